@@ -1,0 +1,28 @@
+// A folder may import only from the rows below its own, and from its own row.
+const layers = [
+  ["cli", "mcp", "adapters"],
+  ["tools"],
+  ["capture", "audit", "warm"],
+  ["client"],
+  ["keeper"],
+  ["computers", "guard"],
+  ["jobs"],
+  ["store", "output", "terminal"],
+  ["process"],
+  ["protocol"],
+];
+
+const folders = (names) => `^src/(${names.join("|")})/`;
+
+module.exports = {
+  forbidden: [
+    { name: "no-cycles", severity: "error", from: {}, to: { circular: true } },
+    ...layers.slice(1).map((layer, above) => ({
+      name: `${layer[0]}-imports-upward`,
+      severity: "error",
+      from: { path: folders(layer) },
+      to: { path: folders(layers.slice(0, above + 1).flat()) },
+    })),
+  ],
+  options: { parser: "swc", doNotFollow: { path: "node_modules" } },
+};

@@ -1,0 +1,107 @@
+/** What Hawser needs from an operating system. `linux` and `portable` both implement it. */
+export interface Backend {
+  readonly name: "linux" | "portable";
+  /** What this back end cannot do as well as the tuned one, a sentence each. */
+  readonly limitations: readonly string[];
+  /** Starts a program. Throws a `LaunchError` if it cannot be run. The listener is never called before this returns. */
+  launch(request: LaunchRequest, listener: ChildListener): Child;
+  /** The processes that carry a mark, for a tree whose owner is gone. */
+  findTree(mark: number): ProcessTree;
+  /** Makes this process the one that orphans fall to, and reaps them. For the keeper: never call it in a host. */
+  adoptOrphans(): void;
+  /** Whether a TCP port listens on this machine, on IPv4 or IPv6. */
+  isListening(port: number): Promise<boolean>;
+}
+
+export type Environment = Readonly<Record<string, string>>;
+
+export type Io =
+  | { kind: "pipes"; stdin: "null" | "open"; streams: "merged" | "separate" }
+  | { kind: "terminal"; cols: number; rows: number };
+
+export interface LaunchRequest {
+  /** The program is looked up on the `PATH` of `env`. */
+  argv: readonly string[];
+  /** The whole environment: nothing is inherited. */
+  env: Environment;
+  cwd: string;
+  umask?: number;
+  io: Io;
+  /** From `newMark()`. Every process of the tree inherits it, so it can be recorded before the launch. */
+  mark: number;
+}
+
+/** How a process ended, as the kernel told it. */
+export type Exit = { code: number; signal?: undefined } | { signal: string; signalNumber: number };
+
+export type StreamName = "stdout" | "stderr";
+
+export interface ChildListener {
+  /** The buffer is reused after the call. Merged streams and terminals report as `stdout`. */
+  output(chunk: Buffer, stream: StreamName): void;
+  /** The first process has ended, and all that was written before then has been delivered, also while paused. */
+  exit(exit: Exit): void;
+  /** After `exit`: nothing holds the output open any more, and the child has closed itself. */
+  close?(): void;
+}
+
+/**
+ * - `blocked`: a process waits for the job's input alone, and nothing in the job is busy.
+ * - `watching`: the same, but it also waits for sockets or timers, so it may not be a prompt.
+ * - `no`: the job is busy, waits for something else, or has input that it can read and has not yet.
+ * - `unknown`: this back end, or this process's rights, cannot tell.
+ */
+export type InputWait = "blocked" | "watching" | "no" | "unknown";
+
+export interface Child {
+  readonly pid: number;
+  readonly tree: ProcessTree;
+  readonly stdinWritable: boolean;
+  /** Queues input, in order, and never cuts it. Resolves once the kernel has all of it, or false if the reader went away. */
+  write(data: Buffer): Promise<boolean>;
+  /** After the queued input: closes a pipe, or types a terminal's end-of-file character. */
+  endInput(): void;
+  resize(cols: number, rows: number): void;
+  /** Never reports a wait that the latest `write` is about to end. */
+  inputWait(): InputWait;
+  /** How the terminal treats input now. Nothing for pipes, or where it cannot be read. */
+  terminalMode(): { echo: boolean; cooked: boolean } | undefined;
+  /** Delivers the output that is ready, before it returns. */
+  drain(): void;
+  /** Stops reading output, so that the program waits for a slow consumer. */
+  pause(): void;
+  resume(): void;
+  /** Lets go of every descriptor. It ends no process, and `exit` is still reported. */
+  close(): void;
+}
+
+export interface ProcessInfo {
+  pid: number;
+  ppid: number;
+  pgid: number;
+  sid: number;
+  command: string;
+}
+
+/** Every live process that descends from one launch, wherever it has moved. Zombies do not count. */
+export interface ProcessTree {
+  members(): ProcessInfo[];
+  /** Sends one signal to each member. */
+  signal(signal: NodeJS.Signals): void;
+  /** SIGTERM, and SIGKILL after the grace (2 s). Resolves as soon as all are gone, or with those that would not end. */
+  terminate(graceMs?: number): Promise<ProcessInfo[]>;
+  /** Resolves once there is no member left. It does not keep the event loop alive. */
+  emptied(): Promise<void>;
+}
+
+/** The program never started. */
+export class LaunchError extends Error {
+  override readonly name: string = "LaunchError";
+  /** Such as `ENOENT` or `EACCES`. */
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}

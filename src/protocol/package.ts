@@ -1,0 +1,11 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+/** A file of the installed package, such as `dist/keeper/main.js`. It is the same path from `src` and from `dist`. */
+export function packageFile(path: string): string {
+  return join(import.meta.dirname, "../..", path);
+}
+
+export function packageVersion(): string {
+  return JSON.parse(readFileSync(packageFile("package.json"), "utf8")).version;
+}

@@ -1,0 +1,134 @@
+export type JobStatus = "starting" | "running" | "completed" | "failed" | "unknown";
+
+export type ExitReason = "exit" | "signal" | "timeout" | "manual-cancel" | "launch-error" | "finalizer-error";
+
+/** The lines that were cut from the middle of `output`. */
+export interface Omitted {
+  fromLine: number;
+  lines: number;
+}
+
+export interface Match {
+  line: number;
+  text: string;
+}
+
+export interface Screen {
+  /** One for each row, without trailing blanks. */
+  lines: string[];
+  /** From 0, at the top left. */
+  cursor: { x: number; y: number };
+  cols: number;
+  rows: number;
+  alternate: boolean;
+}
+
+export interface Leftover {
+  pid: number;
+  command: string;
+}
+
+/** Who asked for a job. */
+export interface Origin {
+  agentId?: string;
+  conversationId?: string;
+  turnId?: string;
+  runId?: string;
+  effectId?: string;
+}
+
+/** A job's state and outcome, which every answer about it carries. */
+export interface JobState {
+  jobId: string;
+  status: JobStatus;
+  exitReason?: ExitReason;
+  exitCode?: number;
+  signal?: string;
+}
+
+export interface JobEvent extends JobState {
+  id: string;
+  command: string;
+  /** The exit label and the end of the output. */
+  text: string;
+  at: number;
+}
+
+export interface JobResult extends JobState {
+  pid?: number;
+  cwd?: string;
+  computer?: string;
+  durationMs?: number;
+  output?: string;
+  stdout?: string;
+  stderr?: string;
+  tail?: string;
+  omitted?: Omitted;
+  /** From `log`: the number of the first line of `output`. */
+  fromLine?: number;
+  totalLines?: number;
+  waitingForInput?: boolean;
+  stdinWritable?: boolean;
+  met?: boolean;
+  leftovers?: Leftover[];
+  matches?: Match[];
+  screen?: Screen;
+  /** A PNG of the screen, in base64. */
+  image?: string;
+  events?: JobEvent[];
+  note?: string;
+}
+
+export interface JobSummary extends JobResult {
+  command: string;
+  /** Only where every scope is listed. */
+  scope?: string;
+}
+
+export interface ListResult {
+  jobs: JobSummary[];
+  events?: JobEvent[];
+  note?: string;
+}
+
+export interface JobRecord extends JobState {
+  schemaVersion: number;
+  scope: string;
+  command: string;
+  cwd: string;
+  generation: string;
+  pid?: number;
+  key?: string;
+  shell?: string;
+  computer?: string;
+  terminal?: { cols: number; rows: number };
+  origin: Origin;
+  /** Milliseconds since the epoch. */
+  createdAt: number;
+  endedAt?: number;
+  /** What the exit label alone does not say: why a launch failed, which limit ran out. */
+  detail?: string;
+}
+
+export type TaskStatus = "running" | "succeeded" | "failed" | "timed-out" | "cancelled" | "lost";
+
+export interface Task {
+  jobId: string;
+  status: TaskStatus;
+  command: string;
+  createdAt: number;
+  endedAt?: number;
+}
+
+export interface KeeperStatus {
+  pid: number;
+  version: string;
+  protocol: number;
+  backend: string;
+  /** What this back end cannot do as well as the tuned one. */
+  limitations: string[];
+  generation: string;
+  stateDir: string;
+  runningJobs: number;
+  residentBytes: number;
+}
