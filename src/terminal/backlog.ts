@@ -1,0 +1,119 @@
+import { KIB } from "../protocol/limits.js";
+
+const ESCAPE = 0x1b;
+const CARRIAGE_RETURN = 0x0d;
+const LINE_FEED = 0x0a;
+const SHIFT_OUT = 0x0e;
+const SHIFT_IN = 0x0f;
+const BRACKET = 0x5b;
+const ZERO = 0x30;
+const SEMICOLON = 0x3b;
+/** In UTF-8, the first byte of the C1 controls. */
+const C1_LEAD = 0xc2;
+const SET_STYLE = 0x6d;
+const ERASE_IN_LINE = 0x4b;
+const MOVE_TO_COLUMN = 0x47;
+const EMPTY: Buffer = Buffer.alloc(0);
+
+export const BACKLOG_BYTES = 256 * KIB;
+
+/** Plain output that has not been drawn yet. It changes no mode and asks nothing, so it can wait, and most of it never needs drawing. */
+export class Backlog {
+  #buffer = EMPTY;
+  #length = 0;
+  #state: "text" | "escape" | "parameters" | "c1" = "text";
+
+  get length(): number {
+    return this.#length;
+  }
+
+  /**
+   * Whether the next chunk of the stream is plain: text, line controls, colours, and moves within a line.
+   * It must see every chunk, because a sequence may span two.
+   */
+  isPlain(chunk: Buffer): boolean {
+    let plain = true;
+    let state = this.#state;
+    for (let at = 0; at < chunk.length; at++) {
+      if (state === "text") at = skipText(chunk, at);
+      const byte = chunk[at];
+      if (byte === undefined) break;
+      if (state === "parameters" && isParameter(byte)) continue;
+      if (state === "escape" && byte === BRACKET) {
+        state = "parameters";
+        continue;
+      }
+      if (state === "parameters") plain &&= byte === SET_STYLE || byte === ERASE_IN_LINE || byte === MOVE_TO_COLUMN;
+      else if (state === "c1") plain &&= byte >= 0xa0;
+      else plain &&= state === "text" && byte !== SHIFT_OUT && byte !== SHIFT_IN;
+      state = byte === ESCAPE ? "escape" : byte === C1_LEAD ? "c1" : "text";
+    }
+    this.#state = state;
+    return plain;
+  }
+
+  append(chunk: Buffer): void {
+    const length = this.#length + chunk.length;
+    if (length > this.#buffer.length) {
+      const larger = Buffer.allocUnsafe(length * 2);
+      this.#buffer.copy(larger, 0, 0, this.#length);
+      this.#buffer = larger;
+    }
+    this.#buffer.set(chunk, this.#length);
+    this.#length = length;
+  }
+
+  /** Forgets all but the last `count` lines, and keeps the colours that the forgotten ones left switched on. */
+  keepLastLines(count: number): void {
+    const held = this.#buffer.subarray(0, this.#length);
+    let feed = held.length;
+    for (let seen = 0; seen <= count || held[feed - 1] !== CARRIAGE_RETURN; seen++) {
+      feed = held.lastIndexOf(LINE_FEED, feed - 1);
+      if (feed <= 0) return;
+    }
+    const cut = feed - 1;
+    const start = held.write(lastingStyles(held.subarray(0, cut)), "latin1");
+    this.#length = start + held.copy(held, start, cut);
+  }
+
+  /** Empties the backlog. The bytes are valid until the next `append`. */
+  take(): Buffer {
+    const held = this.#buffer.subarray(0, this.#length);
+    this.#length = 0;
+    return held;
+  }
+}
+
+function skipText(chunk: Buffer, from: number): number {
+  const { length } = chunk;
+  for (let at = from; at < length; at++) {
+    const byte = chunk[at] as number;
+    if (byte > ESCAPE ? byte === C1_LEAD : byte > CARRIAGE_RETURN) return at;
+  }
+  return length;
+}
+
+function isParameter(byte: number): boolean {
+  return byte >= ZERO && byte <= SEMICOLON;
+}
+
+/** A style sequence only assigns attributes, so nothing counts but the last use of each since the last reset. */
+function lastingStyles(bytes: Buffer): string {
+  const seen = new Set<number | string>();
+  let styles = "";
+  for (let start = bytes.lastIndexOf(ESCAPE); start >= 0; start--) {
+    if (bytes[start] !== ESCAPE) continue;
+    // The parameters as a number in base 13, which spares making a string of each repeat.
+    let digits = 0;
+    let end = start + 2;
+    for (; isParameter(bytes[end] ?? 0); end++) digits = digits * 13 + (bytes[end] as number) - ZERO + 1;
+    if (bytes[end] !== SET_STYLE) continue;
+    const key = Number.isSafeInteger(digits) ? digits : bytes.toString("latin1", start, end);
+    if (seen.has(key)) continue;
+    seen.add(key);
+    const style = bytes.toString("latin1", start, end + 1);
+    styles = style + styles;
+    if (/^\x1b\[0*[;m]/.test(style)) break;
+  }
+  return styles;
+}

@@ -1,0 +1,131 @@
+import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless";
+import { BACKGROUND, FOREGROUND, paletteColour, rgbColour } from "./palette.js";
+
+/** The part of a redactor that a screen needs. */
+export interface SecretFinder {
+  spans(text: string): readonly { start: number; end: number }[];
+}
+
+/** Colours are `#rrggbb`, with inverse video applied. What is as by default is left out. */
+export interface Style {
+  fg?: string;
+  bg?: string;
+  bold?: true;
+  dim?: true;
+  italic?: true;
+  underline?: true;
+  strike?: true;
+}
+
+/** Neighbouring cells of one style. A wide character is a run of its own. */
+export interface Run extends Style {
+  text: string;
+  cells: number;
+}
+
+export interface Row {
+  line: IBufferLine;
+  /** Redacted, and as long as the original, so that the layout stays. */
+  text: string;
+}
+
+const MASK = "[redacted]";
+
+export function visibleRows(terminal: Terminal, secrets: SecretFinder): Row[] {
+  const buffer = terminal.buffer.active;
+  const rows: Row[] = [];
+  for (let y = 0; y < buffer.baseY + terminal.rows; y++) {
+    const line = buffer.getLine(y);
+    if (line) rows.push({ line, text: line.translateToString(true, 0, terminal.cols) });
+  }
+  const originals = rows.map((row) => row.text);
+  const wrapped = rows.map((_, y) => rows[y + 1]?.line.isWrapped === true);
+  // Editors and pagers break long lines themselves, so any full row may continue on the next.
+  const full = rows.map(
+    ({ line }, y) =>
+      wrapped[y] ||
+      Boolean(
+        line
+          .getCell(terminal.cols - 1)
+          ?.getChars()
+          .trim(),
+      ),
+  );
+  for (const continues of full.some((value, y) => value !== wrapped[y]) ? [wrapped, full] : [wrapped]) {
+    const pieces = originals.map((text, y) => (continues[y] ? text : `${text}\n`));
+    maskSpans(rows, pieces, secrets.spans(pieces.join("")));
+  }
+  return rows.slice(buffer.baseY);
+}
+
+function maskSpans(rows: Row[], pieces: string[], spans: ReturnType<SecretFinder["spans"]>): void {
+  for (const { start, end } of spans) {
+    const mask = (end - start < MASK.length ? "" : MASK).padEnd(end - start, "*");
+    let offset = 0;
+    for (const [y, row] of rows.entries()) {
+      const from = Math.max(start - offset, 0);
+      const to = Math.min(end - offset, row.text.length);
+      if (from < to) {
+        row.text =
+          row.text.slice(0, from) + mask.slice(offset + from - start, offset + to - start) + row.text.slice(to);
+      }
+      offset += pieces[y]?.length ?? 0;
+    }
+  }
+}
+
+/** A row's runs, without the blanks at its end that show nothing. */
+export function styledRuns({ line, text }: Row, cols: number): Run[] {
+  const runs: Run[] = [];
+  let open: Run | undefined;
+  let openKey = "";
+  let offset = 0;
+  let cell: IBufferCell | undefined;
+  for (let x = 0; x < cols; x++) {
+    cell = line.getCell(x, cell);
+    const cells = cell?.getWidth();
+    if (!cell || !cells) continue;
+    const original = cell.getChars() || " ";
+    const shown = text.slice(offset, offset + original.length) || " ";
+    offset += original.length;
+    const chars = cell.isInvisible()
+      ? " ".repeat(cells)
+      : shown === original
+        ? shown
+        : shown.padEnd(cells, "*").slice(0, cells);
+    const style = cell.isAttributeDefault() ? undefined : styleOf(cell);
+    const key = style ? JSON.stringify(style) : "{}";
+    if (open && cells === 1 && key === openKey) {
+      open.text += chars;
+      open.cells++;
+    } else {
+      const run = { text: chars, cells, ...style };
+      runs.push(run);
+      open = cells === 1 ? run : undefined;
+      openKey = key;
+    }
+  }
+  for (let last = runs.at(-1); last && !last.bg && !last.underline && !last.strike; last = runs.at(-1)) {
+    const kept = last.text.trimEnd();
+    last.cells -= last.text.length - kept.length;
+    last.text = kept;
+    if (kept) break;
+    runs.pop();
+  }
+  return runs;
+}
+
+function styleOf(cell: IBufferCell): Style {
+  let fg = cell.isFgDefault() ? undefined : (cell.isFgRGB() ? rgbColour : paletteColour)(cell.getFgColor());
+  let bg = cell.isBgDefault() ? undefined : (cell.isBgRGB() ? rgbColour : paletteColour)(cell.getBgColor());
+  if (cell.isInverse()) [fg, bg] = [bg ?? BACKGROUND, fg ?? FOREGROUND];
+  const style: Style = {};
+  if (fg) style.fg = fg;
+  if (bg) style.bg = bg;
+  if (cell.isBold()) style.bold = true;
+  if (cell.isDim()) style.dim = true;
+  if (cell.isItalic()) style.italic = true;
+  if (cell.isUnderline()) style.underline = true;
+  if (cell.isStrikethrough()) style.strike = true;
+  return style;
+}
