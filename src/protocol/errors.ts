@@ -22,6 +22,7 @@ export type ErrorCode =
   | "confinement_mismatch"
   | "keeper_unavailable"
   | "keeper_busy"
+  | "keeper_retired"
   | "computer_unreachable"
   | "sandbox_unavailable"
   | "process_capture_failed"
