@@ -1,0 +1,57 @@
+import { readlinkSync } from "node:fs";
+import type { Backend, Child, ChildListener, LaunchRequest } from "../backend.js";
+import { RunningChild } from "../child.js";
+import { failLaunch } from "../launch-checks.js";
+import { newMark } from "../mark.js";
+import { inputWait } from "./input-wait.js";
+import { checked, libc, pidfdOpen, pidfdSignal } from "./libc.js";
+import { markOf, withMark } from "./marks.js";
+import { wirePipes } from "./pipes.js";
+import { isListening } from "./ports.js";
+import { adoptOrphans, onExit } from "./reaper.js";
+import { spawn } from "./spawn.js";
+import { wireTerminal } from "./terminal.js";
+import { LinuxTree } from "./tree.js";
+
+/** Throws where the kernel or a sandbox withholds something that this back end needs. */
+export function linuxBackend(): Backend {
+  if (readlinkSync("/proc/self") !== String(process.pid)) throw new Error("/proc is of another pid namespace");
+  const pidfd = checked("pidfd_open", pidfdOpen(process.pid));
+  try {
+    checked("pidfd_send_signal", pidfdSignal(pidfd, 0));
+  } finally {
+    libc.close(pidfd);
+  }
+  const mark = newMark();
+  if (withMark(mark, () => markOf(process.pid)) !== mark) throw new Error("RLIMIT_LOCKS cannot be set");
+
+  return { name: "linux", limitations: [], launch, findTree: (mark) => new LinuxTree(mark), adoptOrphans, isListening };
+}
+
+function launch(request: LaunchRequest, listener: ChildListener): Child {
+  const { io } = request;
+  const opened: number[] = [];
+  const own = (fd: number): number => {
+    opened.push(fd);
+    return fd;
+  };
+  try {
+    const wiring = io.kind === "pipes" ? wirePipes(io, own) : wireTerminal(io, own);
+    const pid = spawn(request, wiring.stdio);
+    onExit(pid, (exit) => {
+      tree.leaderReaped();
+      child.exited(exit);
+    });
+    opened.length = 0;
+    const tree = new LinuxTree(request.mark, pid);
+    const { inputFile, ...streams } = wiring.connect();
+    const child = new RunningChild(
+      { pid, tree, ...streams, inputWait: () => (inputFile ? inputWait(inputFile, () => tree.glance()) : "no") },
+      listener,
+    );
+    return child;
+  } catch (error) {
+    for (const fd of opened) libc.close(fd);
+    return failLaunch(request, error);
+  }
+}

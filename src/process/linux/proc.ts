@@ -1,0 +1,79 @@
+import { constants, readdirSync, statfsSync } from "node:fs";
+import { KIB } from "../../protocol/limits.js";
+import type { Relations } from "../tree.js";
+import { libc, O_CLOEXEC } from "./libc.js";
+
+const PROC_SUPER_MAGIC = 0x9fa0;
+const READ_ONLY = constants.O_RDONLY | O_CLOEXEC;
+const scratch = Buffer.allocUnsafeSlow(64 * KIB);
+
+/** The start of a file, or nothing. Processes vanish all the time, and Node's exceptions cost more than the read. */
+export function readProc(
+  path: string,
+  length: number = scratch.length,
+  position: bigint | number = 0,
+  encoding: BufferEncoding = "utf8",
+): string | undefined {
+  const fd = libc.open(path, READ_ONLY);
+  if (fd < 0) return undefined;
+  const count = libc.pread(fd, scratch, Math.min(length, scratch.length), position);
+  libc.close(fd);
+  return count < 0 ? undefined : scratch.toString(encoding, 0, count);
+}
+
+export interface Stat extends Relations {
+  name: string;
+  state: string;
+  /** The controlling terminal's device number, and the group that is in its foreground. */
+  terminal: number;
+  foreground: number;
+  threads: number;
+  /** In clock ticks since boot. With the pid, it names one process for good. */
+  started: number;
+}
+
+/** Nothing for a process that has ended, and for the id of a thread. */
+export function statOf(pid: number): Stat | undefined {
+  const text = readProc(`/proc/${pid}/stat`);
+  if (!text) return undefined;
+  const nameEnd = text.lastIndexOf(")");
+  const fields = text.slice(nameEnd + 2).split(" ", 36);
+  /** Numbered as in proc_pid_stat(5). */
+  const field = (number: number): number => Number(fields[number - 3]);
+  const [state = "X"] = fields;
+  const threads = field(20);
+  const isThread = field(38) === -1;
+  // A process whose first thread has left shows as a zombie while the others run.
+  if (isThread || state === "X" || (state === "Z" && threads <= 1)) return undefined;
+  return {
+    pid,
+    name: text.slice(text.indexOf("(") + 1, nameEnd),
+    state,
+    ppid: field(4),
+    pgid: field(5),
+    sid: field(6),
+    terminal: field(7),
+    foreground: field(8),
+    threads,
+    started: field(22),
+  };
+}
+
+/** The numbered entries of a directory such as `/proc`, or none if it is gone. */
+export function idsIn(directory: string): number[] {
+  try {
+    return readdirSync(directory).map(Number).filter(Number.isInteger);
+  } catch {
+    return [];
+  }
+}
+
+// Some containers put an imitation in this file's place.
+const loadavg = statfsSync("/proc/loadavg").type === PROC_SUPER_MAGIC ? libc.open("/proc/loadavg", READ_ONLY) : -1;
+
+/** The pid that was given out last, or NaN where that cannot be known. */
+export function lastPid(): number {
+  const count = libc.pread(loadavg, scratch, 128, 0);
+  if (count <= 0) return Number.NaN;
+  return Number(scratch.toString("latin1", scratch.lastIndexOf(0x20, count - 1), count)) || Number.NaN;
+}

@@ -1,0 +1,122 @@
+import { constants } from "node:os";
+import { Tree, withRelatives } from "../tree.js";
+import { failedWith, libc, pidfdOpen, pidfdSignal } from "./libc.js";
+import { markOf } from "./marks.js";
+import { idsIn, lastPid, readProc, type Stat, statOf } from "./proc.js";
+import { Watch } from "./watch.js";
+
+/** No machine uses up its pids this fast, so within this time none comes round again. */
+const NO_REUSE_MS = 100;
+/** Past this many pids it is cheaper to list the processes than to try each number. */
+const LONGEST_RANGE = 256;
+const MOST_CATCH_UPS = 8;
+const COMMAND_BYTES = 4096;
+
+/** The marks of this process's running children. Whatever carries one of them belongs to no other tree. */
+const runningMarks = new Set<number>();
+
+/** The pids given out after one and up to another, if those are few. */
+function pidsBetween(after: number, last: number): number[] | undefined {
+  const length = last - after;
+  return length >= 0 && length <= LONGEST_RANGE ? Array.from({ length }, (_, index) => after + 1 + index) : undefined;
+}
+
+export class LinuxTree extends Tree<Stat> {
+  readonly #mark: number;
+  readonly #firstPid: number;
+  readonly #launchedAt = performance.now();
+  #sessionOursUntil: number;
+  /** Start times by pid. A member stays one when the parent that it was found by has gone. */
+  #known = new Map<number, number>();
+  #seenUpTo: number;
+
+  constructor(mark: number, leader?: number) {
+    super(leader);
+    this.#mark = mark;
+    this.#firstPid = leader ?? Number.NaN;
+    this.#seenUpTo = this.#firstPid - 1;
+    this.#sessionOursUntil = leader === undefined ? 0 : Number.POSITIVE_INFINITY;
+    if (leader !== undefined) runningMarks.add(mark);
+  }
+
+  override leaderReaped(): void {
+    super.leaderReaped();
+    runningMarks.delete(this.#mark);
+    this.#sessionOursUntil = performance.now() + NO_REUSE_MS;
+  }
+
+  /** The members, from those known and those born since. For frequent probes: in a race it can miss one. */
+  glance(): Stat[] {
+    const last = lastPid();
+    const born = pidsBetween(this.#seenUpTo, last);
+    return born ? this.#select([...this.#known.keys(), ...born], last) : this.scan();
+  }
+
+  protected scan(): Stat[] {
+    let last = lastPid();
+    const young = performance.now() - this.#launchedAt < NO_REUSE_MS;
+    let members = this.#select((young && pidsBetween(this.#firstPid - 1, last)) || idsIn("/proc"), last);
+    // A member may have forked and left while the others were read.
+    for (let round = 0; members.length === 0 && round < MOST_CATCH_UPS; round++) {
+      const before = last;
+      last = lastPid();
+      if (last === before || Number.isNaN(last)) break;
+      members = this.#select(pidsBetween(before, last) ?? idsIn("/proc"), last);
+    }
+    return members;
+  }
+
+  protected commandOf({ pid, name }: Stat): string {
+    return readProc(`/proc/${pid}/cmdline`, COMMAND_BYTES)?.replaceAll("\0", " ").trim() || name;
+  }
+
+  protected send(member: Stat, signal: NodeJS.Signals): boolean {
+    const pidfd = pin(member);
+    if (pidfd === undefined) return true;
+    const refused = pidfdSignal(pidfd, constants.signals[signal]) < 0 && failedWith("EPERM");
+    libc.close(pidfd);
+    return !refused;
+  }
+
+  protected watch(member: Stat, changed: () => void): () => void {
+    const pidfd = pin(member);
+    if (pidfd === undefined) {
+      const timer = setTimeout(changed, 1).unref();
+      return () => clearTimeout(timer);
+    }
+    const watch = new Watch(pidfd, "readable", changed).unref();
+    return () => {
+      watch.close();
+      libc.close(pidfd);
+    };
+  }
+
+  #select(pids: number[], seenUpTo: number): Stat[] {
+    const sessionIsOurs = performance.now() < this.#sessionOursUntil;
+    const certain: Stat[] = [];
+    const strangers: number[] = [];
+    for (const pid of new Set(pids)) {
+      const mark = pid === process.pid ? undefined : markOf(pid);
+      if (mark === undefined || (mark !== this.#mark && runningMarks.has(mark))) continue;
+      const ours = mark === this.#mark || (sessionIsOurs && libc.getsid(pid) === this.#firstPid);
+      const stat = ours || this.#known.has(pid) ? statOf(pid) : undefined;
+      if (stat && (ours || this.#known.get(pid) === stat.started)) certain.push(stat);
+      else if (!ours) strangers.push(pid);
+    }
+    // Reading a process's relations costs ten times as much as reading its mark, and most trees are empty.
+    const others = certain.length > 0 ? strangers.flatMap((pid) => statOf(pid) ?? []) : [];
+    const members = withRelatives(certain, others).sort((a, b) => a.started - b.started || a.pid - b.pid);
+    this.#known = new Map(members.map(({ pid, started }) => [pid, started]));
+    this.#seenUpTo = seenUpTo;
+    return members;
+  }
+}
+
+/** A descriptor for this very process, or nothing if it has ended and its pid may be another's. */
+function pin({ pid, started }: Stat): number | undefined {
+  const pidfd = pidfdOpen(pid);
+  if (pidfd < 0) return undefined;
+  if (statOf(pid)?.started === started) return pidfd;
+  libc.close(pidfd);
+  return undefined;
+}

@@ -1,0 +1,54 @@
+import type { Child } from "./backend.js";
+
+/** A program that also watches sockets or timers may be between two lines of output. */
+const WATCHING_QUIET_MS = 25;
+
+/** With no word from the kernel, this much silence after an unfinished line passes for a prompt. */
+export const GUESS_QUIET_MS = 200;
+
+export interface OutputView {
+  /** The time since the latest output. */
+  quietMs(): number;
+  /** Whether the last line is unfinished, or the program is on the alternate screen. */
+  looksLikePrompt(): boolean;
+}
+
+/** Decides whether a program waits for input. What it printed first is delivered before the answer is yes. */
+export class PromptProbe {
+  readonly #child: Pick<Child, "inputWait" | "drain">;
+  readonly #view: OutputView;
+
+  constructor(child: Pick<Child, "inputWait" | "drain">, view: OutputView) {
+    this.#child = child;
+    this.#view = view;
+  }
+
+  check(): "waiting" | "guessed" | "no" {
+    switch (this.#observe()) {
+      case "blocked":
+        return "waiting";
+      case "watching":
+        return this.#showsPrompt(WATCHING_QUIET_MS) ? "waiting" : "no";
+      case "unknown":
+        return this.#showsPrompt(GUESS_QUIET_MS) ? "guessed" : "no";
+      case "no":
+        return "no";
+    }
+  }
+
+  /** Whether the program has read all its input and is ready for more. */
+  inputTaken(): boolean {
+    const wait = this.#observe();
+    return wait === "unknown" ? this.#showsPrompt(GUESS_QUIET_MS) : wait !== "no";
+  }
+
+  #observe(): ReturnType<Child["inputWait"]> {
+    const wait = this.#child.inputWait();
+    if (wait !== "no") this.#child.drain();
+    return wait;
+  }
+
+  #showsPrompt(quietMs: number): boolean {
+    return this.#view.quietMs() >= quietMs && this.#view.looksLikePrompt();
+  }
+}
