@@ -1,0 +1,72 @@
+import { createHash } from "node:crypto";
+import { HawserError, messageOf } from "../protocol/errors.js";
+import type { Approve, Policy } from "../protocol/settings.js";
+import type { Launch } from "./launch.js";
+
+export interface PolicyGuards {
+  policy?: Policy;
+  approve?: Approve;
+  /** Remembers the launches that were approved with "always". */
+  approved: Set<string>;
+}
+
+export async function enforcePolicy(launch: Launch, { policy = {}, approve, approved }: PolicyGuards): Promise<void> {
+  const { security = "full", ask = "off", allow = [] } = policy;
+  if (security === "deny") throw refusal("this host allows no commands", "");
+
+  const miss = security === "full" ? undefined : (await inspector()).findMiss(launch, allow);
+  if (miss === undefined && ask !== "always") return;
+  const reason = miss ?? "every command needs approval";
+  const advice = miss === undefined ? "" : describeAllowlist(allow);
+  if (ask === "off") throw refusal(reason, advice);
+
+  const identity = identify(launch);
+  if (approved.has(identity)) return;
+  if (!approve) throw refusal(`${reason}, and there is nobody to ask`, advice);
+
+  const answer = await askFor(launch, reason, approve);
+  if (answer === "always") approved.add(identity);
+  else if (answer !== "once") throw refusal(`${reason}, and approval was not given`, advice);
+}
+
+let loading: Promise<typeof import("./inspect.js")> | undefined;
+
+/** Kept, because a repeated `import()` costs more than the check itself. */
+function inspector(): NonNullable<typeof loading> {
+  loading ??= import("./inspect.js");
+  return loading;
+}
+
+async function askFor(launch: Launch, reason: string, approve: Approve): Promise<unknown> {
+  const { command, argv, cwd, explicitEnv, stdin } = launch;
+  const request = { command: command ?? argv.map(quote).join(" "), cwd, env: { ...explicitEnv }, reason };
+  try {
+    return await approve(stdin ? Object.assign(request, { stdin }) : request);
+  } catch (error) {
+    throw refusal(`${reason}, and asking for approval failed (${messageOf(error)})`, "");
+  }
+}
+
+function quote(word: string): string {
+  return /^[\w./+@:,%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** "Always" covers this command with this input and these variables in this directory, and nothing like it. */
+function identify({ command, argv, cwd, explicitEnv, stdin, shellFunctions = [] }: Launch): string {
+  const variables = Object.entries(explicitEnv).sort(([a], [b]) => a.localeCompare(b));
+  return createHash("sha256")
+    .update(JSON.stringify([command ?? argv, cwd, variables, stdin, shellFunctions]))
+    .digest("base64");
+}
+
+const SHOWN_ENTRIES = 40;
+
+function describeAllowlist(allow: readonly string[]): string {
+  if (allow.length === 0) return " The allowlist is empty.";
+  const more = allow.length > SHOWN_ENTRIES ? `, and ${allow.length - SHOWN_ENTRIES} more` : "";
+  return ` Allowed: ${allow.slice(0, SHOWN_ENTRIES).join(", ")}${more}.`;
+}
+
+function refusal(reason: string, advice: string): HawserError {
+  return new HawserError("denied", `Denied by policy: ${reason}. Nothing was run.${advice}`, { details: { reason } });
+}
