@@ -1,0 +1,22 @@
+/** Printable ASCII, from the most to the least common in logs and source code. */
+const BY_FREQUENCY =
+  " etsoirnalc/d.pmu01-2:hg_fb3\"54,689=7vy()kwxETSAIRCNO[]LDP'MF;{}jB*UGH><#@zqWV|+\\K$Y&!X%`?JQZ^~";
+
+const RARITY = new Uint8Array(256).fill(40);
+for (const [rank, character] of [...BY_FREQUENCY].entries()) RARITY[character.charCodeAt(0)] = rank;
+
+/** The offset of the `length` bytes of `literal` that are least likely to turn up by chance. */
+export function rarestPart(literal: Buffer, length: number): number {
+  let best = 0;
+  let bestScore = -1;
+  for (let at = 0; at + length <= literal.length; at++) {
+    const part = literal.subarray(at, at + length);
+    // Repeats, as in rules and padding, are common whatever the byte.
+    const score = part.reduce(
+      (sum, byte, i) => sum + (byte === part[i - 1] ? 0 : Math.log(2 + (RARITY[byte] ?? 0))),
+      0,
+    );
+    if (score > bestScore) [best, bestScore] = [at, score];
+  }
+  return best;
+}
