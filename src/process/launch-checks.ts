@@ -1,5 +1,6 @@
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, existsSync } from "node:fs";
 import { constants as os } from "node:os";
+import { resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { errnoOf } from "../protocol/errors.js";
 import { LaunchError, type LaunchRequest } from "./backend.js";
@@ -16,6 +17,14 @@ export function programOf(request: LaunchRequest): string {
   return file;
 }
 
+/** For a way of launching that cannot itself report that the directory or the program is unusable. */
+export function checkedProgramOf(request: LaunchRequest): string {
+  const file = programOf(request);
+  checkDirectory(request.cwd);
+  if (findProgram(file, undefined, request.cwd)) return file;
+  throw cannotRun(request, existsSync(resolve(request.cwd, file)) ? "EACCES" : "ENOENT");
+}
+
 /** The environment as `NAME=value` strings. */
 export function environOf({ env }: Pick<LaunchRequest, "env">): string[] {
   return Object.keys(env).map((name) => {
@@ -27,7 +36,7 @@ export function environOf({ env }: Pick<LaunchRequest, "env">): string[] {
   });
 }
 
-export function checkDirectory(cwd: string): void {
+function checkDirectory(cwd: string): void {
   try {
     accessSync(`${cwd}/.`, constants.X_OK);
   } catch (error) {
@@ -40,7 +49,11 @@ export function failLaunch(request: LaunchRequest, error: unknown): never {
   const code = errnoOf(error);
   if (error instanceof LaunchError || !code) throw error;
   checkDirectory(request.cwd);
-  throw failure(`Cannot run "${request.argv[0]}"`, code);
+  throw cannotRun(request, code);
+}
+
+export function cannotRun({ argv }: LaunchRequest, code: string): LaunchError {
+  return failure(`Cannot run "${argv[0]}"`, code);
 }
 
 function failure(what: string, code = "EINVAL"): LaunchError {

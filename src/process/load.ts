@@ -23,5 +23,5 @@ async function loadLinux(): Promise<Backend> {
 }
 
 async function loadPortable(): Promise<Backend> {
-  throw new HawserError("unsupported", "This system needs the portable back end.");
+  return (await import("./portable/index.js")).portableBackend;
 }

@@ -1,4 +1,4 @@
-import type { Child } from "./backend.js";
+import type { Child, InputWait } from "./backend.js";
 
 /** A program that also watches sockets or timers may be between two lines of output. */
 const WATCHING_QUIET_MS = 25;
@@ -42,7 +42,7 @@ export class PromptProbe {
     return wait === "unknown" ? this.#showsPrompt(GUESS_QUIET_MS) : wait !== "no";
   }
 
-  #observe(): ReturnType<Child["inputWait"]> {
+  #observe(): InputWait {
     const wait = this.#child.inputWait();
     if (wait !== "no") this.#child.drain();
     return wait;

@@ -1,3 +1,4 @@
+import { errnoOf } from "../protocol/errors.js";
 import type { ProcessInfo, ProcessTree } from "./backend.js";
 
 const GRACE_MS = 2000;
@@ -5,27 +6,53 @@ const GRACE_MS = 2000;
 const KILL_MS = 2000;
 const RESCAN_MS = 100;
 
-export type Relations = Omit<ProcessInfo, "command">;
+/** No machine uses up its pids this fast, so within this time none comes round again. */
+export const NO_REUSE_MS = 100;
+
+export interface Relations extends Omit<ProcessInfo, "command"> {
+  /** In the back end's own unit. With the pid, it names one process for good. */
+  started: number;
+}
 
 /** Finds and ends one launch's processes. A back end says how they are listed, signalled and watched. */
 export abstract class Tree<Member extends Relations> implements ProcessTree {
-  /** The first process, until it is reaped. For that long its id, and so its group's, cannot be reused. */
-  protected leader: number | undefined;
+  protected readonly mark: number;
+  /** The first process, and so the first group and session. NaN for a tree that is known by its mark alone. */
+  protected readonly leader: number;
+  readonly #launchedAt = performance.now();
+  #reapedAt: number | undefined;
+  /** Start times by pid. A member stays one when the parent that it was found by has gone. */
+  protected known = new Map<number, number>();
 
-  constructor(leader?: number) {
+  constructor(mark: number, leader: number = Number.NaN) {
+    this.mark = mark;
     this.leader = leader;
+  }
+
+  protected get ageMs(): number {
+    return performance.now() - this.#launchedAt;
+  }
+
+  /** Whether a group or session with the leader's id can only be this tree's. */
+  protected get ownsLeaderId(): boolean {
+    return this.#reapedAt === undefined || performance.now() - this.#reapedAt < NO_REUSE_MS;
+  }
+
+  protected remember(members: Member[]): Member[] {
+    this.known = new Map(members.map(({ pid, started }) => [pid, started]));
+    return members;
   }
 
   /** The live members, oldest first. */
   protected abstract scan(): Member[];
-  protected abstract commandOf(member: Member): string;
+  protected abstract commandsOf(members: Member[]): (string | undefined)[];
   /** False if this process has no right to. */
   protected abstract send(member: Member, signal: NodeJS.Signals): boolean;
   /** Calls back, later, when the member may be gone. Returns how to cancel. It does not keep the event loop alive. */
   protected abstract watch(member: Member, changed: () => void): () => void;
 
   leaderReaped(): void {
-    this.leader = undefined;
+    this.#reapedAt = performance.now();
   }
 
   members(): ProcessInfo[] {
@@ -58,10 +85,10 @@ export abstract class Tree<Member extends Relations> implements ProcessTree {
 
   /** Returns those that could be signalled. */
   #signalAll(members: Member[], signal: NodeJS.Signals): Member[] {
-    const group = this.leader;
     // A signal to a group also reaches a child that is being forked at that moment.
-    const groupReached = group !== undefined && kill(-group, signal);
-    return members.filter((member) => (groupReached && member.pgid === group) || this.send(member, signal));
+    // Until the leader is reaped, its id cannot be reused.
+    const groupReached = this.leader > 0 && this.#reapedAt === undefined && kill(-this.leader, signal) === "sent";
+    return members.filter((member) => (groupReached && member.pgid === this.leader) || this.send(member, signal));
   }
 
   #change(member: Member, deadline?: number): Promise<void> {
@@ -77,41 +104,42 @@ export abstract class Tree<Member extends Relations> implements ProcessTree {
   }
 
   #describe(members: Member[]): ProcessInfo[] {
-    return members.map((member) => {
-      const { pid, ppid, pgid, sid } = member;
-      return { pid, ppid, pgid, sid, command: this.commandOf(member) };
-    });
+    const commands = members.length > 0 ? this.commandsOf(members) : [];
+    return members.map(({ pid, ppid, pgid, sid }, index) => ({ pid, ppid, pgid, sid, command: commands[index] ?? "" }));
   }
 }
 
-/** Whether the signal was delivered. */
-export function kill(pid: number, signal: NodeJS.Signals | 0): boolean {
+export function kill(pid: number, signal: NodeJS.Signals | 0): "sent" | "gone" | "refused" {
   try {
-    return process.kill(pid, signal);
-  } catch {
-    return false;
+    process.kill(pid, signal);
+    return "sent";
+  } catch (error) {
+    return errnoOf(error) === "ESRCH" ? "gone" : "refused";
   }
 }
 
 /**
- * The members, with those of the others that descend from one or share its session. A launch begins a session,
- * and a session is entered only by birth, so no stranger can be in a member's.
+ * The members, with those of the others that descend from one or share its session, oldest first. A launch begins
+ * a session, and a session is entered only by birth, so no stranger can be in a member's.
  */
 export function withRelatives<Member extends Relations>(members: Member[], others: Member[]): Member[] {
   const byParent = new Map<number, Member[]>();
   const bySession = new Map<number, Member[]>();
   for (const other of others) {
     file(byParent, other.ppid, other);
-    // 0 is a session that cannot be seen from here.
-    if (other.sid !== 0) file(bySession, other.sid, other);
+    if (sessionOf(other) !== 0) file(bySession, sessionOf(other), other);
   }
   const family = new Set(members);
-  for (const { pid, sid } of family) {
-    for (const relative of [...(byParent.get(pid) ?? []), ...(bySession.get(sid) ?? [])]) family.add(relative);
-    bySession.delete(sid);
+  for (const member of family) {
+    for (const child of byParent.get(member.pid) ?? []) family.add(child);
+    for (const peer of bySession.get(sessionOf(member)) ?? []) family.add(peer);
+    bySession.delete(sessionOf(member));
   }
-  return [...family];
+  return [...family].sort((a, b) => a.started - b.started || a.pid - b.pid);
 }
+
+/** The `ps` of macOS shows every session as 0, so there the group stands in. */
+const sessionOf = ({ sid, pgid }: Relations): number => sid || pgid;
 
 function file<Item>(index: Map<number, Item[]>, key: number, item: Item): void {
   const items = index.get(key);

@@ -1,5 +1,4 @@
 import { constants } from "node:os";
-import { getSystemErrorName } from "node:util";
 import koffi from "koffi";
 
 const library = koffi.load(null);
@@ -30,6 +29,7 @@ export const libc = {
   fcntl: bind<[number, number, number]>("int fcntl(int, int, long)"),
   ioctl: bind<[number, number, ArrayBufferView]>("int ioctl(int, unsigned long, void *)"),
   poll: bind<[Int32Array, number, number]>("int poll(void *, unsigned long, int)"),
+  socket: bind<[number, number, number]>("int socket(int, int, int)"),
   umask: bind<[number]>("int umask(int)"),
   getsid: bind<[number]>("int getsid(int)"),
   prctl: bind<[number, number]>("int prctl(int, unsigned long)"),
@@ -86,7 +86,7 @@ export function failedWith(code: keyof typeof constants.errno): boolean {
 }
 
 export function systemError(call: string, errno: number = koffi.errno()): Error {
-  const code = getSystemErrorName(-errno);
+  const code = Object.entries(constants.errno).find(([, number]) => number === errno)?.[0] ?? `errno ${errno}`;
   return Object.assign(new Error(`${call} failed with ${code}`), { code });
 }
 

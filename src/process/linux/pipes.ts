@@ -1,4 +1,4 @@
-import { constants, fstatSync } from "node:fs";
+import { constants, fstatSync, type Stats } from "node:fs";
 import type { Io } from "../backend.js";
 import { type Input, writeAll } from "../input.js";
 import { DescriptorOutput, DescriptorWriter } from "./descriptors.js";
@@ -29,7 +29,7 @@ class PipeInput extends DescriptorWriter implements Input, InputFile {
     return libc.ioctl(this.fd, FIONREAD, unread) === 0 && unread[0] !== 0;
   }
 
-  identity(): ReturnType<InputFile["identity"]> {
+  identity(): Stats {
     return fstatSync(this.fd);
   }
 }

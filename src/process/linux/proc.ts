@@ -28,8 +28,6 @@ export interface Stat extends Relations {
   terminal: number;
   foreground: number;
   threads: number;
-  /** In clock ticks since boot. With the pid, it names one process for good. */
-  started: number;
 }
 
 /** Nothing for a process that has ended, and for the id of a thread. */

@@ -1,4 +1,4 @@
-import { constants, fstatSync } from "node:fs";
+import { constants, fstatSync, type Stats } from "node:fs";
 import type { Io } from "../backend.js";
 import { type TerminalDevice, TerminalInput, type TerminalMode } from "../terminal-input.js";
 import { DescriptorOutput, DescriptorWriter } from "./descriptors.js";
@@ -49,7 +49,7 @@ class Terminal extends DescriptorWriter implements TerminalDevice, InputFile {
     return readable && !broken;
   }
 
-  identity(): ReturnType<InputFile["identity"]> {
+  identity(): Stats {
     return fstatSync(this.#slave);
   }
 

@@ -1,12 +1,10 @@
 import { constants } from "node:os";
-import { Tree, withRelatives } from "../tree.js";
+import { NO_REUSE_MS, Tree, withRelatives } from "../tree.js";
 import { failedWith, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf } from "./marks.js";
 import { idsIn, lastPid, readProc, type Stat, statOf } from "./proc.js";
 import { Watch } from "./watch.js";
 
-/** No machine uses up its pids this fast, so within this time none comes round again. */
-const NO_REUSE_MS = 100;
 /** Past this many pids it is cheaper to list the processes than to try each number. */
 const LONGEST_RANGE = 256;
 const MOST_CATCH_UPS = 8;
@@ -22,40 +20,29 @@ function pidsBetween(after: number, last: number): number[] | undefined {
 }
 
 export class LinuxTree extends Tree<Stat> {
-  readonly #mark: number;
-  readonly #firstPid: number;
-  readonly #launchedAt = performance.now();
-  #sessionOursUntil: number;
-  /** Start times by pid. A member stays one when the parent that it was found by has gone. */
-  #known = new Map<number, number>();
-  #seenUpTo: number;
+  #seenUpTo = this.leader - 1;
 
   constructor(mark: number, leader?: number) {
-    super(leader);
-    this.#mark = mark;
-    this.#firstPid = leader ?? Number.NaN;
-    this.#seenUpTo = this.#firstPid - 1;
-    this.#sessionOursUntil = leader === undefined ? 0 : Number.POSITIVE_INFINITY;
+    super(mark, leader);
     if (leader !== undefined) runningMarks.add(mark);
   }
 
   override leaderReaped(): void {
     super.leaderReaped();
-    runningMarks.delete(this.#mark);
-    this.#sessionOursUntil = performance.now() + NO_REUSE_MS;
+    runningMarks.delete(this.mark);
   }
 
   /** The members, from those known and those born since. For frequent probes: in a race it can miss one. */
   glance(): Stat[] {
     const last = lastPid();
     const born = pidsBetween(this.#seenUpTo, last);
-    return born ? this.#select([...this.#known.keys(), ...born], last) : this.scan();
+    return born ? this.#select([...this.known.keys(), ...born], last) : this.scan();
   }
 
   protected scan(): Stat[] {
     let last = lastPid();
-    const young = performance.now() - this.#launchedAt < NO_REUSE_MS;
-    let members = this.#select((young && pidsBetween(this.#firstPid - 1, last)) || idsIn("/proc"), last);
+    const young = this.ageMs < NO_REUSE_MS;
+    let members = this.#select((young && pidsBetween(this.leader - 1, last)) || idsIn("/proc"), last);
     // A member may have forked and left while the others were read.
     for (let round = 0; members.length === 0 && round < MOST_CATCH_UPS; round++) {
       const before = last;
@@ -66,8 +53,10 @@ export class LinuxTree extends Tree<Stat> {
     return members;
   }
 
-  protected commandOf({ pid, name }: Stat): string {
-    return readProc(`/proc/${pid}/cmdline`, COMMAND_BYTES)?.replaceAll("\0", " ").trim() || name;
+  protected commandsOf(members: Stat[]): string[] {
+    return members.map(
+      ({ pid, name }) => readProc(`/proc/${pid}/cmdline`, COMMAND_BYTES)?.replaceAll("\0", " ").trim() || name,
+    );
   }
 
   protected send(member: Stat, signal: NodeJS.Signals): boolean {
@@ -92,23 +81,21 @@ export class LinuxTree extends Tree<Stat> {
   }
 
   #select(pids: number[], seenUpTo: number): Stat[] {
-    const sessionIsOurs = performance.now() < this.#sessionOursUntil;
+    const sessionIsOurs = this.ownsLeaderId;
     const certain: Stat[] = [];
     const strangers: number[] = [];
     for (const pid of new Set(pids)) {
       const mark = pid === process.pid ? undefined : markOf(pid);
-      if (mark === undefined || (mark !== this.#mark && runningMarks.has(mark))) continue;
-      const ours = mark === this.#mark || (sessionIsOurs && libc.getsid(pid) === this.#firstPid);
-      const stat = ours || this.#known.has(pid) ? statOf(pid) : undefined;
-      if (stat && (ours || this.#known.get(pid) === stat.started)) certain.push(stat);
+      if (mark === undefined || (mark !== this.mark && runningMarks.has(mark))) continue;
+      const ours = mark === this.mark || (sessionIsOurs && libc.getsid(pid) === this.leader);
+      const stat = ours || this.known.has(pid) ? statOf(pid) : undefined;
+      if (stat && (ours || this.known.get(pid) === stat.started)) certain.push(stat);
       else if (!ours) strangers.push(pid);
     }
     // Reading a process's relations costs ten times as much as reading its mark, and most trees are empty.
     const others = certain.length > 0 ? strangers.flatMap((pid) => statOf(pid) ?? []) : [];
-    const members = withRelatives(certain, others).sort((a, b) => a.started - b.started || a.pid - b.pid);
-    this.#known = new Map(members.map(({ pid, started }) => [pid, started]));
     this.#seenUpTo = seenUpTo;
-    return members;
+    return this.remember(withRelatives(certain, others));
   }
 }
 

@@ -1,0 +1,32 @@
+import { constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { runUtility } from "./utilities.js";
+
+export interface Pipe {
+  read: number;
+  write: number;
+}
+
+const BATCH = 32;
+const ready: Pipe[] = [];
+
+/** Node offers only socket pairs, on which `/dev/stderr` cannot be opened. An unlinked FIFO is a real pipe. */
+export function takePipe(): Pipe {
+  if (ready.length === 0) makeBatch();
+  return ready.pop() as Pipe;
+}
+
+function makeBatch(): void {
+  const directory = mkdtempSync(join(tmpdir(), "hawser-"));
+  try {
+    const paths = Array.from({ length: BATCH }, (_, index) => join(directory, String(index)));
+    runUtility("mkfifo", ["-m", "600", ...paths]);
+    for (const path of paths) {
+      const read = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+      ready.push({ read, write: openSync(path, constants.O_WRONLY) });
+    }
+  } finally {
+    rmSync(directory, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,70 @@
+import type { Backend, Child, ChildListener, Exit, LaunchRequest } from "../backend.js";
+import { RunningChild, type Streams } from "../child.js";
+import { checkedProgramOf, environOf, failLaunch } from "../launch-checks.js";
+import { shellArgv } from "../shell.js";
+import { startOnPipes } from "./pipes.js";
+import { isListening } from "./ports.js";
+import { openMasters, startOnTerminal } from "./terminal.js";
+import { MARK_VARIABLE, PortableTree } from "./tree.js";
+
+const END_CHECK_MS = 500;
+
+export const portableBackend: Backend = {
+  name: "portable",
+  limitations: [
+    "A wait for input is guessed from 200 ms of quiet after an unfinished line.",
+    "A process is lost if it leaves its job's session, outlives its parent and clears or hides its environment.",
+    `Every job has one more variable, ${MARK_VARIABLE}, by which its processes are found.`,
+    "Processes are listed with ps, which holds up other jobs meanwhile, and are signalled by pid.",
+    "Ports are seen with ss or netstat, and where there is neither, by connecting to them.",
+    "On Linux, stdin text cannot be opened as /dev/stdin, and death by a real-time signal shows as code 0.",
+  ],
+  launch,
+  findTree: (mark) => new PortableTree(mark),
+  // Orphans fall to init, which reaps them.
+  adoptOrphans() {},
+  isListening,
+};
+
+function launch(request: LaunchRequest, listener: ChildListener): Child {
+  const { pid, ...streams } = start(request, (exit) => {
+    tree.leaderReaped();
+    child.exited(exit);
+    if (process.platform === "darwin" && !silent()) watchForEnd();
+  });
+  const silent = (): boolean => streams.outputs.every((output) => output.closed);
+  const tree = new PortableTree(request.mark, pid, silent);
+  const child = new RunningChild({ pid, tree, ...streams, inputWait: () => "unknown" }, listener);
+
+  /** kqueue does not report that a FIFO's last writer has gone. A read does. */
+  function watchForEnd(): void {
+    const timer = setInterval(() => (silent() ? clearInterval(timer) : child.drain()), END_CHECK_MS).unref();
+  }
+  return child;
+}
+
+function start(given: LaunchRequest, exited: (exit: Exit) => void): Streams & { pid: number } {
+  const { io, umask } = given;
+  const ownUmask = umask === undefined ? undefined : process.umask(umask);
+  try {
+    environOf(given);
+    const [program, argv] = closingMasters(checkedProgramOf(given), given.argv);
+    const request = { ...given, argv, env: { ...given.env, [MARK_VARIABLE]: String(given.mark) } };
+    return io.kind === "pipes"
+      ? startOnPipes(program, request, io, exited)
+      : startOnTerminal(program, request, io, exited);
+  } catch (error) {
+    return failLaunch(given, error);
+  } finally {
+    if (ownUmask !== undefined) process.umask(ownUmask);
+  }
+}
+
+/** Outside macOS a child would inherit the other jobs' terminals, so bash closes them on its way to the program. */
+function closingMasters(program: string, argv: readonly string[]): [program: string, argv: readonly string[]] {
+  const masters = openMasters();
+  if (masters.length === 0 || process.platform === "darwin") return [program, argv];
+  const [shell = "", ...args] = shellArgv(`exec -- "$@" ${masters.map((fd) => `${fd}<&-`).join(" ")}`);
+  // Other shells cannot name a descriptor above 9.
+  return shell.endsWith("bash") ? [shell, [shell, ...args, ...argv]] : [program, argv];
+}

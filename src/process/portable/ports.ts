@@ -1,0 +1,28 @@
+import { execFile } from "node:child_process";
+import { connect } from "node:net";
+import { promisify } from "node:util";
+import { findProgram } from "../find-program.js";
+import { UTILITY_OPTIONS } from "./utilities.js";
+
+const LISTERS = [
+  { name: "ss", args: ["-ltn"] },
+  { name: "netstat", args: process.platform === "darwin" ? ["-an", "-p", "tcp"] : ["-ltn"] },
+];
+
+/** A connection would use up a server that accepts only one, and a trial bind could take the port from the job. */
+export async function isListening(port: number): Promise<boolean> {
+  const lister = LISTERS.find(({ name }) => findProgram(name, UTILITY_OPTIONS.env.PATH, "/"));
+  if (!lister) return (await accepts("127.0.0.1", port)) || accepts("::1", port);
+  const { stdout } = await promisify(execFile)(lister.name, lister.args, UTILITY_OPTIONS);
+  const address = new RegExp(`[.:]${port}\\s`);
+  return stdout.split("\n").some((line) => line.includes("LISTEN") && address.test(line));
+}
+
+function accepts(host: string, port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect({ host, port }, () => {
+      socket.destroy();
+      resolve(true);
+    }).on("error", () => resolve(false));
+  });
+}
