@@ -5,7 +5,8 @@ import type { GuardedLaunch, Launch } from "./launch.js";
 export async function applySandbox(launch: Launch, sandbox: Sandbox): Promise<GuardedLaunch> {
   try {
     if ("prepare" in sandbox) return await prepare(launch, sandbox);
-    throw new Error("this build has no workspace sandbox.");
+    const { confineToWorkspace } = await import("./workspace.js");
+    return await confineToWorkspace(launch, sandbox);
   } catch (error) {
     const message = `The sandbox "${sandbox.name}" could not be set up, so nothing was run: ${messageOf(error)}`;
     throw new HawserError("sandbox_unavailable", message, { cause: error });

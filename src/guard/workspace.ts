@@ -1,0 +1,69 @@
+import { execFile } from "node:child_process";
+import { realpathSync } from "node:fs";
+import { delimiter, isAbsolute } from "node:path";
+import { isSecretName } from "../output/secret-names.js";
+import { findProgram } from "../process/find-program.js";
+import type { WorkspaceSandbox } from "../protocol/settings.js";
+import type { GuardedLaunch, Launch } from "./launch.js";
+import { isWithin, mounts, writableRoots } from "./workspace-mounts.js";
+
+const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";
+const ISOLATION = ["--unshare-all", "--cap-drop", "ALL"];
+/** Bubblewrap would die of these in place of the command, which may want to handle them. */
+const SIGNALS = "HUP,INT,QUIT,TERM,USR1,USR2";
+/** The C library acts on these as a program starts, so they may be set only once the sandbox stands. */
+const LOADER_VARIABLE = /^(LD_|MALLOC_|GCONV_PATH$|GLIBC_TUNABLES$|LOCPATH$|NLSPATH$)/;
+const TRIAL_MS = 10_000;
+
+export async function confineToWorkspace(launch: Launch, sandbox: WorkspaceSandbox): Promise<GuardedLaunch> {
+  const { network = false } = sandbox;
+  const roots = writableRoots(launch, sandbox);
+  const bwrap = findHelper("bwrap", "bubblewrap", launch, roots);
+  const env = findHelper("env", "coreutils", launch, roots);
+  const isolation = [env, `--ignore-signal=${SIGNALS}`, bwrap, ...ISOLATION, ...(network ? ["--share-net"] : [])];
+  const wrapper = [...isolation, ...mounts(launch, roots, network), "--", env, `--default-signal=${SIGNALS}`];
+  await tryOnce(isolation.join(" "), wrapper);
+  if (launch.argv[0]?.includes("="))
+    throw new Error("it cannot start a program with `=` in its path, except from a shell.");
+
+  const variables = Object.entries({ ...launch.env, TMPDIR: "/tmp" }).filter(
+    ([name]) => !isSecretName(name) || Object.hasOwn(launch.explicitEnv, name),
+  );
+  const late = variables.filter(([name]) => LOADER_VARIABLE.test(name)).map((variable) => variable.join("="));
+  return {
+    argv: [...wrapper, "--", ...late, ...launch.argv],
+    env: Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name))),
+    cwd: launch.cwd,
+  };
+}
+
+/** These run outside the sandbox, so they never come from a place that a command could have chosen or written. */
+function findHelper(name: string, source: string, { env, explicitEnv }: Launch, roots: string[]): string {
+  const path = "PATH" in explicitEnv ? SYSTEM_PATH : (env.PATH ?? SYSTEM_PATH);
+  const isTrusted = (file: string): boolean => !roots.some((root) => isWithin(file, root));
+  for (const directory of path.split(delimiter).filter(isAbsolute)) {
+    const file = findProgram(name, directory, "/");
+    if (file && [file, realpathSync(directory), realpathSync(file)].every(isTrusted)) return file;
+  }
+  throw new Error(`it needs Linux and \`${name}\` on PATH, outside the project. Install ${source}.`);
+}
+
+const working = new Set<string>();
+
+/** Bubblewrap's own failure would pass for the command's exit code 1, so it is tried first with no command. */
+async function tryOnce(setup: string, [program = "", ...args]: string[]): Promise<void> {
+  if (working.has(setup)) return;
+  await new Promise<void>((resolve, reject) => {
+    execFile(
+      program,
+      args,
+      { env: {}, cwd: "/", timeout: TRIAL_MS, killSignal: "SIGKILL" },
+      (error, _stdout, stderr) => {
+        if (!error) return resolve();
+        const cause = stderr.trim() || `bubblewrap ended with ${error.signal ?? `code ${error.code}`}`;
+        reject(new Error(`${cause}. It needs user namespaces, which containers and AppArmor can forbid.`));
+      },
+    );
+  });
+  working.add(setup);
+}
