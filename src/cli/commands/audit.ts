@@ -1,0 +1,104 @@
+import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { audit } from "../../audit/audit.js";
+import { classifySpawns } from "../../audit/classify.js";
+import { type Plan, readPlan } from "../../audit/plan.js";
+import type { AuditResult } from "../../audit/records.js";
+import { renderReport } from "../../audit/report.js";
+import { updateBlockers } from "../../audit/update.js";
+import { HawserError } from "../../protocol/errors.js";
+
+const HELP = `Usage: hawser audit [flags] -- PROGRAM ARG…
+       hawser audit [flags] PLAN
+
+Proves that a program launches none of the watched programs, or shows the line that does.
+Exits with 0 if the audit passes, and with 1 if it fails.
+
+  --watch NAMES     Programs to watch, with commas between them. Default: Node and its package managers
+  --expect FILE     Known launches to accept
+  --update          Draft an entry there for each unexpected launch, and drop the stale ones
+  --pass-through    Run the real program after recording it, instead of exiting with 127
+  --mask            Also catch launches by path (Linux, with bubblewrap)
+  -o, --out DIR     Write report.md and report.json
+  --json            Print the result instead of the report
+`;
+
+const OPTIONS = {
+  watch: { type: "string", multiple: true },
+  expect: { type: "string" },
+  update: { type: "boolean" },
+  "pass-through": { type: "boolean" },
+  mask: { type: "boolean" },
+  out: { type: "string", short: "o" },
+  json: { type: "boolean" },
+  help: { type: "boolean", short: "h" },
+} as const;
+
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export async function main(args: string[]): Promise<number> {
+  const split = args.includes("--") ? args.indexOf("--") : args.length;
+  const command = args.slice(split + 1);
+  const { values, positionals } = parseArgs({ args: args.slice(0, split), options: OPTIONS, allowPositionals: true });
+  if (values.help) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  if (positionals.length + Math.min(command.length, 1) !== 1) {
+    throw new HawserError("invalid_params", "Give one plan file, or a program after --. See hawser audit --help.");
+  }
+
+  const [planFile] = positionals;
+  const plan: Plan = planFile === undefined ? { steps: [{ name: "main", command }] } : readPlan(planFile);
+  const blockers = values.expect ?? plan.blockers;
+  const blockersFile = typeof blockers === "string" ? blockers : planFile;
+  if (values.update && !blockersFile) throw new HawserError("invalid_params", "--update needs --expect FILE.");
+  if (values.out) mkdirSync(values.out, { recursive: true });
+
+  let result = await untilInterrupted((signal) =>
+    audit({
+      steps: plan.steps,
+      watch: values.watch?.flatMap((names) => names.split(",")).map((name) => name.trim()) ?? plan.watch,
+      blockers: values.update && blockersFile && !existsSync(blockersFile) ? [] : blockers,
+      mask: values.mask ?? plan.mask,
+      passThrough: values["pass-through"] ?? plan.passThrough,
+      onOutput: values.json ? undefined : (chunk) => process.stderr.write(chunk),
+      signal,
+    }),
+  );
+  if (blockersFile) result.blockersFile = blockersFile;
+  if (blockersFile && values.update) result = update(blockersFile, result);
+  publish(result, values);
+  return result.ok ? 0 : 1;
+}
+
+async function untilInterrupted<T>(run: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const interruption = new AbortController();
+  const interrupt = () => interruption.abort();
+  for (const signal of STOP_SIGNALS) process.on(signal, interrupt);
+  try {
+    return await run(interruption.signal);
+  } finally {
+    for (const signal of STOP_SIGNALS) process.off(signal, interrupt);
+  }
+}
+
+function update(file: string, result: AuditResult): AuditResult {
+  const blockers = updateBlockers(file, result, process.cwd());
+  const dropped = result.staleBlockers.length;
+  const note = `Updated ${file}: ${blockers.length - result.blockers.length + dropped} drafted, ${dropped} dropped.`;
+  return classifySpawns({ ...result, blockers, notes: [note, ...(result.notes ?? [])] });
+}
+
+function publish(result: AuditResult, { out, json }: { out?: string; json?: boolean }): void {
+  // The audit has already redacted what it recorded, as the settings ask.
+  const markdown = renderReport(result, (text) => text);
+  const asJson = () => `${JSON.stringify(result, null, 2)}\n`;
+  if (out) {
+    writeFileSync(join(out, "report.md"), markdown);
+    writeFileSync(join(out, "report.json"), asJson());
+  }
+  if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `\n${markdown}`);
+  process.stdout.write(json ? asJson() : markdown);
+}
