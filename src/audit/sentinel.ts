@@ -33,16 +33,16 @@ case $hawser_name in ${names.map(shellQuote).join("|")}) ;; *) hawser_name=${she
   while [ "$hawser_pid" -gt 1 ] && [ "$hawser_pid" != ${auditPid} ]; do
     hawser_pids="$hawser_pids $hawser_pid"
     hawser_cmdlines="$hawser_cmdlines /proc/$hawser_pid/cmdline ${directory}/boundary"
-    read -r hawser_stat </proc/$hawser_pid/stat || break
-    hawser_stat=\${hawser_stat##*) ? }
-    hawser_pid=\${hawser_stat%% *}
+    hawser_key=
+    while read -r hawser_key hawser_pid && [ "$hawser_key" != PPid: ]; do :; done </proc/$hawser_pid/status
+    [ "$hawser_key" = PPid: ] || break
   done
 
   hawser_id=$$
   while [ -e ${directory}/records/$hawser_id ]; do hawser_id=$hawser_id+; done
   printf '%s\\0' "$hawser_name" "$0" $$ $PPID "$PWD" "$hawser_pids" $# "$@" >${directory}/records/$hawser_id
   echo $hawser_id >>${directory}/ledger
-  [ -z "$hawser_pids" ] || ${shellQuote(cat)} $hawser_cmdlines >>${directory}/records/$hawser_id
+  [ -z "$hawser_pids" ] || LC_ALL=C ${shellQuote(cat)} $hawser_cmdlines >>${directory}/records/$hawser_id
 } 2>/dev/null
 ${passThrough === undefined ? "" : `${findReal}\n[ -z "$hawser_real" ] || { ${passThrough}; }`}
 printf '%s: not found (hawser audit)\\n' "$hawser_name" >&2

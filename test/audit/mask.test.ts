@@ -89,7 +89,10 @@ test("where masking cannot be done it is an error", async () => {
   mkdirSync(join(cwd, "empty"));
   const masked = (directory, watch) => auditOne(":", { cwd, mask: true, watch, env: { PATH: join(cwd, directory) } });
   await expect(masked("empty")).rejects.toThrow("bwrap on PATH");
-  await expect(masked("bin")).rejects.toMatchObject({ code: "sandbox_unavailable", message: /no namespaces/ });
+  await expect(masked("bin")).rejects.toMatchObject({
+    code: "sandbox_unavailable",
+    message: expect.stringContaining("no namespaces"),
+  });
   await expect(masked("bin", ["applet"])).rejects.toThrow("which is other programs too");
 });
 

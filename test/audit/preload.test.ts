@@ -115,3 +115,10 @@ testWith("node")("raises no deprecation in a Node that is strict about them", ()
   const { records } = preloaded(process.execPath, 'require("child_process").execSync(": npm")', { flags });
   expect(records).toHaveLength(1);
 });
+
+testWith("bun")("Bun's shell keeps its settings and helpers", () => {
+  const source = `const { $ } = Bun;
+    $.cwd("/").env({ SHADE: "teal" }).nothrow();
+    $\`pwd; echo $SHADE; exit 1\`.text().then((text) => console.log(text + $.escape("a b")));`;
+  expect(preloaded(BUN, source).stdout).toBe('/\nteal\n"a b"\n');
+});

@@ -15,10 +15,25 @@ export interface BunGlobal {
 export function traceBun(tracer: Tracer, bun: BunGlobal): void {
   bun.spawn = tracer.wrap(bun.spawn, describeSpawn);
   bun.spawnSync = tracer.wrap(bun.spawnSync, describeSpawn);
-  bun.$ = tracer.wrap(bun.$, describeShell);
-  bun.$.Shell = new Proxy(bun.$.Shell, {
+  const Shell = new Proxy(bun.$.Shell, {
     construct: (...args) => tracer.wrap(Reflect.construct(...args), describeShell),
   });
+  bun.$ = tracer.wrap(withOwnShell(bun.$, Shell), describeShell);
+}
+
+/** `$.Shell` can be neither replaced nor hidden by a proxy, so this is a new function that shares all else with `$`. */
+function withOwnShell(original: BunGlobal["$"], Shell: BunGlobal["$"]["Shell"]): BunGlobal["$"] {
+  function $(this: unknown, ...args: ShellArguments) {
+    return Reflect.apply(original, this, args);
+  }
+  for (const key of Reflect.ownKeys(original)) {
+    Reflect.defineProperty($, key, {
+      enumerable: Reflect.getOwnPropertyDescriptor(original, key)?.enumerable,
+      get: () => (key === "Shell" ? Shell : Reflect.get(original, key)),
+      set: (value) => Reflect.set(original, key, value),
+    });
+  }
+  return Object.setPrototypeOf($, Object.getPrototypeOf(original));
 }
 
 function describeSpawn([first, options]: SpawnArguments, child?: { pid: number }): Launch {
