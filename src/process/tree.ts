@@ -129,11 +129,16 @@ export function withRelatives<Member extends Relations>(members: Member[], other
     file(byParent, other.ppid, other);
     if (sessionOf(other) !== 0) file(bySession, sessionOf(other), other);
   }
+  // A mark that a stranger came by must not draw in the whole of the stranger's session.
+  const strangers = new Set([process.pid, ...others.map(({ pid }) => pid)]);
   const family = new Set(members);
   for (const member of family) {
     for (const child of byParent.get(member.pid) ?? []) family.add(child);
-    for (const peer of bySession.get(sessionOf(member)) ?? []) family.add(peer);
-    bySession.delete(sessionOf(member));
+    strangers.delete(member.pid);
+    const session = sessionOf(member);
+    if (strangers.has(session)) continue;
+    for (const peer of bySession.get(session) ?? []) family.add(peer);
+    bySession.delete(session);
   }
   return [...family].sort((a, b) => a.started - b.started || a.pid - b.pid);
 }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { withRelatives } from "../../src/process/tree.js";
 import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 import { describeBackends, OPEN_STDIN, TERMINAL } from "./harness.js";
@@ -6,6 +7,13 @@ import { describeBackends, OPEN_STDIN, TERMINAL } from "./harness.js";
 /** As the `setsid` command, which macOS lacks. */
 const SETSID = `perl -MPOSIX -e 'setsid; exec @ARGV'`;
 const FOR_EVER = 100_000;
+
+test("takes in a member's session, unless a stranger leads it", () => {
+  const row = (pid, ppid, sid) => ({ pid: 5e6 + pid, ppid: 5e6 + ppid, pgid: 5e6 + pid, sid: 5e6 + sid, started: pid });
+  const [leader, member, child, peer] = [row(10, 1, 10), row(11, 1, 10), row(12, 11, 12), row(13, 1, 10)];
+  expect(withRelatives([member], [child, peer])).toEqual([member, child, peer]);
+  expect(withRelatives([member], [leader, child, peer])).toEqual([member, child]);
+});
 
 describeBackends((start, backend) => {
   test("has no member after a plain command", async () => {

@@ -1,6 +1,6 @@
 import { readlinkSync, type Stats, statSync } from "node:fs";
 import type { InputWait } from "../backend.js";
-import { idsIn, readProc, type Stat } from "./proc.js";
+import { idsIn, isBusy, readProc, type Stat } from "./proc.js";
 import { type Wait, waitOf } from "./syscalls.js";
 
 /** The pipe or terminal that a job's input goes into. */
@@ -16,24 +16,26 @@ const DEV_TTY = 5 << 8;
 const WAKE_UPS = /^anon_inode:\[(eventfd|signalfd|io_uring)\]$/;
 
 const isStopped = ({ state }: Stat): boolean => state === "T" || state === "t";
-const isBusy = ({ state }: Stat): boolean => state === "R" || state === "D";
+const roster = (members: Stat[]): string => members.map(({ pid, state, threads }) => [pid, state, threads]).join();
 const sameFile = (a: Stats, b: Stats | undefined): boolean => a.ino === b?.ino && a.dev === b.dev;
 
 /** Asks the kernel what each thread of a job is waiting for. */
 export function inputWait(input: InputFile, members: () => Stat[]): InputWait {
   if (input.hasUnread()) return "no";
-  const processes = members().filter((member) => !isStopped(member));
+  const unstopped = (): Stat[] => members().filter((member) => !isStopped(member));
+  const processes = unstopped();
   if (processes.some(isBusy)) return "no";
 
   const tasks = processes.map(tasksOf);
-  // Threads are read one by one, and work may pass between them meanwhile. If none has run, the picture is true.
+  // Threads are read one by one, and work may pass between them meanwhile. The picture is true if none has run
+  // and none has come or gone.
   const runs = (): string => tasks.flatMap((own) => own.map((task) => readProc(`${task}/schedstat`))).join();
   const before = runs();
   const file = input.identity();
   const verdicts = processes.map((member, index) => judge(member, tasks[index] ?? [], file));
   if (verdicts.includes("busy")) return "no";
   const wait = (["blocked", "watching", "unknown"] as const).find((verdict) => verdicts.includes(verdict));
-  return wait && runs() === before ? wait : "no";
+  return wait && runs() === before && roster(unstopped()) === roster(processes) ? wait : "no";
 }
 
 function tasksOf({ pid, threads, state }: Stat): string[] {

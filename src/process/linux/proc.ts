@@ -30,6 +30,8 @@ export interface Stat extends Relations {
   threads: number;
 }
 
+export const isBusy = ({ state }: Stat): boolean => state === "R" || state === "D";
+
 /** Nothing for a process that has ended, and for the id of a thread. */
 export function statOf(pid: number): Stat | undefined {
   const text = readProc(`/proc/${pid}/stat`);

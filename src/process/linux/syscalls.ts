@@ -71,7 +71,7 @@ const decoders = new Map(Object.values(SYSCALLS).map((call) => [call[process.arc
 /** For a directory such as `/proc/PID/task/TID`. `hidden` is a thread that this process has no right to look at. */
 export function waitOf(task: string): Wait | "busy" | "hidden" {
   const text = readProc(`${task}/syscall`);
-  if (text === undefined) return "hidden";
+  if (text === undefined) return readProc(`${task}/stat`) ? "hidden" : "busy";
   // -1 is a thread that is held up outside any call, as by a page fault.
   if (text.startsWith("running") || text.startsWith("-1")) return "busy";
   const [number, ...args] = text.split(" ", 7);

@@ -1,26 +1,20 @@
 import { constants } from "node:os";
 import { NO_REUSE_MS, Tree, withRelatives } from "../tree.js";
+import { everyPid, pidsBetween, settledUpTo } from "./candidates.js";
 import { failedWith, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf } from "./marks.js";
-import { idsIn, lastPid, readProc, type Stat, statOf } from "./proc.js";
+import { isBusy, lastPid, readProc, type Stat, statOf } from "./proc.js";
 import { Watch } from "./watch.js";
 
-/** Past this many pids it is cheaper to list the processes than to try each number. */
-const LONGEST_RANGE = 256;
 const MOST_CATCH_UPS = 8;
 const COMMAND_BYTES = 4096;
 
 /** The marks of this process's running children. Whatever carries one of them belongs to no other tree. */
 const runningMarks = new Set<number>();
 
-/** The pids given out after one and up to another, if those are few. */
-function pidsBetween(after: number, last: number): number[] | undefined {
-  const length = last - after;
-  return length >= 0 && length <= LONGEST_RANGE ? Array.from({ length }, (_, index) => after + 1 + index) : undefined;
-}
-
 export class LinuxTree extends Tree<Stat> {
   #seenUpTo = this.leader - 1;
+  readonly #isSibling = (mark: number): boolean => mark !== this.mark && runningMarks.has(mark);
 
   constructor(mark: number, leader?: number) {
     super(mark, leader);
@@ -32,7 +26,7 @@ export class LinuxTree extends Tree<Stat> {
     runningMarks.delete(this.mark);
   }
 
-  /** The members, from those known and those born since. For frequent probes: in a race it can miss one. */
+  /** The members among those known and those born since. For frequent probes: it assumes that pids have not wrapped. */
   glance(): Stat[] {
     const last = lastPid();
     const born = pidsBetween(this.#seenUpTo, last);
@@ -42,13 +36,13 @@ export class LinuxTree extends Tree<Stat> {
   protected scan(): Stat[] {
     let last = lastPid();
     const young = this.ageMs < NO_REUSE_MS;
-    let members = this.#select((young && pidsBetween(this.leader - 1, last)) || idsIn("/proc"), last);
+    let members = this.#select((young && pidsBetween(this.leader - 1, last)) || everyPid(last, this.#isSibling), last);
     // A member may have forked and left while the others were read.
     for (let round = 0; members.length === 0 && round < MOST_CATCH_UPS; round++) {
       const before = last;
       last = lastPid();
       if (last === before || Number.isNaN(last)) break;
-      members = this.#select(pidsBetween(before, last) ?? idsIn("/proc"), last);
+      members = this.#select(pidsBetween(before, last) ?? everyPid(last, this.#isSibling), last);
     }
     return members;
   }
@@ -80,13 +74,13 @@ export class LinuxTree extends Tree<Stat> {
     };
   }
 
-  #select(pids: number[], seenUpTo: number): Stat[] {
+  #select(pids: number[], last: number): Stat[] {
     const sessionIsOurs = this.ownsLeaderId;
     const certain: Stat[] = [];
     const strangers: number[] = [];
     for (const pid of new Set(pids)) {
       const mark = pid === process.pid ? undefined : markOf(pid);
-      if (mark === undefined || (mark !== this.mark && runningMarks.has(mark))) continue;
+      if (mark === undefined || this.#isSibling(mark)) continue;
       const ours = mark === this.mark || (sessionIsOurs && libc.getsid(pid) === this.leader);
       const stat = ours || this.known.has(pid) ? statOf(pid) : undefined;
       if (stat && (ours || this.known.get(pid) === stat.started)) certain.push(stat);
@@ -94,8 +88,10 @@ export class LinuxTree extends Tree<Stat> {
     }
     // Reading a process's relations costs ten times as much as reading its mark, and most trees are empty.
     const others = certain.length > 0 ? strangers.flatMap((pid) => statOf(pid) ?? []) : [];
-    this.#seenUpTo = seenUpTo;
-    return this.remember(withRelatives(certain, others));
+    const members = this.remember(withRelatives(certain, others));
+    // A busy member may be in the middle of a fork.
+    this.#seenUpTo = members.some(isBusy) ? settledUpTo(last) : last;
+    return members;
   }
 }
 
