@@ -5,7 +5,7 @@ import { newMark } from "../../src/process/mark.js";
 import { PromptProbe } from "../../src/process/prompt.js";
 import { shellArgv } from "../../src/process/shell.js";
 
-export const onLinux = process.platform === "linux";
+const onLinux = process.platform === "linux";
 export const PIPES = { kind: "pipes", stdin: "null", streams: "merged" };
 export const OPEN_STDIN = { ...PIPES, stdin: "open" };
 export const TERMINAL = { kind: "terminal", cols: 80, rows: 24 };

@@ -9,7 +9,7 @@ import { killedBy } from "../exit.js";
 import type { Input } from "../input.js";
 import { cannotRun } from "../launch-checks.js";
 import { takePipe } from "./fifos.js";
-import { SocketOutput } from "./socket-output.js";
+import { openOutput } from "./outputs.js";
 
 const ignore = (): void => {};
 
@@ -43,9 +43,7 @@ export function startOnPipes(
   child.on("exit", (code, signal) => exited(signal ? killedBy(constants.signals[signal]) : { code: code as number }));
   return {
     pid: child.pid,
-    outputs: pipes.map(
-      ({ read: fd }) => new SocketOutput(fd, (options) => new Socket({ fd, writable: false, ...options })),
-    ),
+    outputs: pipes.map(({ read: fd }) => openOutput(fd, (options) => new Socket({ fd, writable: false, ...options }))),
     input: child.stdin ? streamInput(child.stdin) : undefined,
   };
 }

@@ -9,7 +9,7 @@ import { killedBy } from "../exit.js";
 import { READER_GONE } from "../input.js";
 import { environOf } from "../launch-checks.js";
 import { CONTROL_D, type TerminalDevice, TerminalInput, type TerminalMode } from "../terminal-input.js";
-import { SocketOutput } from "./socket-output.js";
+import { type FileOutput, openOutput } from "./outputs.js";
 import { runUtility } from "./utilities.js";
 
 /** node-pty's addon. Its JavaScript wrapper can lose the last output, and hangs up on leftovers. */
@@ -43,7 +43,7 @@ function spawnHelper(): string {
   return createRequire(require.resolve(PACKAGE)).resolve(`${PACKAGE}-darwin-${process.arch}/spawn-helper`);
 }
 
-const masters = new Map<number, SocketOutput>();
+const masters = new Map<number, FileOutput>();
 
 /** The descriptors of the terminals that are open. node-pty does not mark them to be closed on exec. */
 export function openMasters(): number[] {
@@ -53,12 +53,12 @@ export function openMasters(): number[] {
 
 class Terminal implements TerminalDevice {
   readonly #master: number;
-  readonly #output: SocketOutput;
+  readonly #output: FileOutput;
   /** Held while the job runs, so that a program which closes its streams can still open `/dev/tty`. */
   #slave: number | undefined;
   #stalls = 0;
 
-  constructor(master: number, slavePath: string, output: SocketOutput) {
+  constructor(master: number, slavePath: string, output: FileOutput) {
     this.#master = master;
     this.#output = output;
     this.#slave = openSync(slavePath, constants.O_RDWR | constants.O_NOCTTY);
@@ -129,7 +129,7 @@ export function startOnTerminal(
     spawnHelper(),
     (code, signal) => exited(signal ? killedBy(signal) : { code }),
   );
-  const output = new SocketOutput(fd, (options) => new ReadStream(fd, { readable: true, ...options }));
+  const output = openOutput(fd, (options) => new ReadStream(fd, { readable: true, ...options }));
   masters.set(fd, output);
   const terminal = new Terminal(fd, pty, output);
   return { pid, outputs: [output], input: new TerminalInput(terminal), terminal };
