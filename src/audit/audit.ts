@@ -71,7 +71,7 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
   try {
     const { results, leftovers } = await runSteps(commands, stage, outputOf, signal);
     const { ledger, masked } = stage;
-    const records = { sentinelRecords: ledger.sentinelRecords(), traceRecords: ledger.traceRecords() };
+    const records = { sentinelRecords: stage.sentinelRecords(), traceRecords: ledger.traceRecords() };
     const attempts = attributeSpawns({ ...records, steps: results, watch });
     return classifySpawns({
       ...bunRuntime(commands),

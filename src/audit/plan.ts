@@ -34,6 +34,8 @@ export interface Plan {
 type Complain = (message: string, ...path: PropertyKey[]) => void;
 
 const text = z.string().regex(/\S/, "must not be blank");
+// One file may spell an accent as one character, and the other as two.
+const stepName = text.normalize();
 const argument = z.string().regex(/^[^\0]*$/, "must not hold a NUL byte");
 const program = z.string().regex(/^([^\0]*\/)?(?!\.\.?$)[^\0\s,/]+$/, "expected the name or path of one program");
 const evidence = z.enum(["spawn", "failure"]);
@@ -48,7 +50,7 @@ const remark = z.string().optional();
 
 const stepSchema = z
   .strictObject({
-    name: text,
+    name: stepName,
     command: z.union([text.pipe(argument), z.array(argument).min(1)]),
     background: z.boolean().optional(),
     untilOutput: pattern.optional(),
@@ -70,7 +72,7 @@ const blockerSchema = z
     origin: remark,
     owner: remark,
     callSite: remark,
-    step: text.nullable(),
+    step: stepName.nullable(),
     notExercisedReason: text.optional(),
     evidence: z.union([evidence, z.array(evidence).min(1)]),
     match: z.strictObject({ stack: z.array(text).optional(), argv: z.array(text).optional() }).optional(),

@@ -10,6 +10,7 @@ import { Ledger } from "./ledger.js";
 import { cannotMask, filesToMask, maskCommand, SYSTEM_PATH } from "./mask.js";
 import type { PreloadSettings } from "./preload/install.js";
 import { lastName, shellQuote } from "./programs.js";
+import type { SentinelRecord } from "./records.js";
 import { sentinelScript } from "./sentinel.js";
 
 export interface StageSettings {
@@ -66,6 +67,15 @@ export class Stage {
       NODE_OPTIONS: `--require=${preload} ${env.NODE_OPTIONS ?? ""}`.trim(),
       BUN_OPTIONS: `--preload=${preload} ${env.BUN_OPTIONS ?? ""}`.trim(),
     };
+  }
+
+  /** The sentinels' records, without the process that set up the mask among their ancestors. */
+  sentinelRecords(): SentinelRecord[] {
+    const own = `${this.#maskCommand.join("\0")}\0`;
+    return this.ledger.sentinelRecords().map((record) => ({
+      ...record,
+      ancestors: record.ancestors.filter(({ cmdline }) => !cmdline.startsWith(own)),
+    }));
   }
 
   remove(): void {

@@ -16,7 +16,6 @@ export function updateBlockers(file: string, result: Classification, cwd: string
   const drafts = draftBlockers(result, cwd);
   if (drafts.length + result.staleBlockers.length > 0 || !existsSync(file)) {
     list.flow &&= list.items.length > 0;
-    // The comment above a list's first entry is not that entry's, so it outlives it.
     list.items = list.items.filter((_, at) => result.blockers[at]?.status !== "stale");
     for (const draft of drafts) list.add(document.createNode(draft));
     const isJson = extname(file).toLowerCase() === ".json";

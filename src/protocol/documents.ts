@@ -38,7 +38,7 @@ export function readYaml(path: string): { document: Yaml.Document; placeOf(offse
   const { LineCounter, parseDocument } = yaml();
   const text = orInvalidFile(path, () => new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)));
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter, merge: true, prettyErrors: false });
   const placeOf = (offset: number) => {
     const { line, col } = lineCounter.linePos(offset);
     return `${path}:${line}:${col}`;
@@ -46,7 +46,10 @@ export function readYaml(path: string): { document: Yaml.Document; placeOf(offse
   // A warning, such as an unknown tag, means that part of what was typed would be dropped.
   const fault = document.errors[0] ?? document.warnings[0];
   if (!fault) return { document, placeOf };
-  const message = fault.code === "MULTIPLE_DOCS" ? "the file holds more than one document" : fault.message;
+  const message =
+    fault.code === "MULTIPLE_DOCS"
+      ? "the file holds more than one document"
+      : `${fault.message} (not valid YAML or JSON)`;
   throw new HawserError("invalid_file", `${placeOf(fault.pos[0])}: ${message}`);
 }
 

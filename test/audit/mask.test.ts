@@ -64,7 +64,7 @@ testWith("bwrap")("a masked Node launches itself through its stand-in, as the sa
   const source = `console.log(process.getuid(), require("child_process").spawnSync(process.execPath).status)`;
   const result = await auditOne([NODE, "-e", source.replace(/\((.*)\)$/, "([$1].join())")], { mask: true });
   expect(result.steps[0].stdout).toBe(`${process.getuid()},127\n`);
-  expect(result.attempts).toMatchObject([{ sentinel: { exe: NODE }, trace: { cmd: [NODE] } }]);
+  expect(result.attempts).toMatchObject([{ sentinel: { exe: NODE, ancestors: [{}] }, trace: { cmd: [NODE] } }]);
 });
 
 testWith("bwrap")("masks the shells themselves, without counting the step's own", async () => {

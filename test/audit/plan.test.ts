@@ -42,3 +42,8 @@ test("the example plan and its blockers are valid, and it watches Node and its p
   expect(plan.watch).toEqual(["node", "nodejs", "npm", "npx", "pnpm", "pnpx", "yarn", "corepack"]);
   expect(readBlockers(plan.blockers, plan.steps)).toEqual([]);
 });
+
+test("a step's name is the same however its accents are encoded", () => {
+  const { steps } = readPlan(file("steps: [{ name: caf\u00e9, command: x }]"));
+  expect(readBlockers(file(ENTRY.replace("build", "cafe\u0301")), steps)).toMatchObject([{ step: "caf\u00e9" }]);
+});

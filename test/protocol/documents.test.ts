@@ -15,6 +15,7 @@ const read = (content, using = schema) => readDocument(join(scratch({ plan: cont
 test.each([
   ["YAML", "steps:\n  - name: é\n"],
   ["YAML with a byte order mark and CRLF", "\ufeffsteps:\r\n  - name: é\r\n"],
+  ["YAML with CR alone", "steps:\r  - name: é\r"],
   ["JSON indented with tabs", '{\n\t"steps": [\n\t\t{"name": "é"}\n\t]\n}'],
 ])("reads %s", (_, content) => {
   expect(read(content)).toEqual({ steps: [{ name: "é", tries: 1 }] });
