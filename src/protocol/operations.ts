@@ -1,0 +1,170 @@
+import type { ParameterName, ValueOf } from "./parameters.js";
+import type { JobEvent, JobRecord, JobResult, ListResult } from "./results.js";
+
+export interface Operation {
+  summary: string;
+  required: readonly ParameterName[];
+  optional: readonly ParameterName[];
+  /** The parameters that the CLI takes by position. A list takes all the rest. */
+  positional?: readonly ParameterName[];
+  /** It is an action of the `process` tool. */
+  action?: boolean;
+  /** Doing it twice is harmless, so a client repeats it when the keeper dies in mid-call. */
+  repeatable?: boolean;
+}
+
+const LAUNCH = ["workdir", "env", "pty", "timeoutSec", "idleTimeoutSec", "key", "cols", "rows", "streams"] as const;
+const UNTIL = ["waitMs", "untilOutput", "untilPort"] as const;
+const RESPONSE = ["waitMs", "untilOutput"] as const;
+const JOB = ["jobId"] as const;
+
+/** The keeper's dispatch and validation, the tools' schemas and the CLI's flags all derive from this table. */
+export const operations = {
+  exec: {
+    summary: "Run a command, and give its output and outcome",
+    required: [],
+    optional: ["command", "argv", "stdin", "background", "shell", ...UNTIL, ...LAUNCH],
+    positional: ["command"],
+  },
+  run: {
+    summary: "Run a program as a wrapper would: stdin, stdout, stderr and exit code pass through",
+    required: ["argv"],
+    optional: [...LAUNCH, "warm"],
+    positional: ["argv"],
+  },
+  list: {
+    summary: "List the running jobs and the latest ended ones",
+    required: [],
+    optional: ["all"],
+    action: true,
+    repeatable: true,
+  },
+  poll: {
+    summary: "Wait for a job, or for the next one to end, and give its new output",
+    required: [],
+    optional: ["jobId", ...UNTIL],
+    positional: JOB,
+    action: true,
+    repeatable: true,
+  },
+  log: {
+    summary: "Read any lines of a job's output",
+    required: JOB,
+    optional: ["offset", "limit"],
+    positional: JOB,
+    action: true,
+    repeatable: true,
+  },
+  search: {
+    summary: "Find the lines of a job's output that match a pattern",
+    required: ["jobId", "pattern"],
+    optional: ["limit"],
+    positional: ["jobId", "pattern"],
+    action: true,
+    repeatable: true,
+  },
+  screen: {
+    summary: "Show a job's terminal as it stands",
+    required: JOB,
+    optional: ["image"],
+    positional: JOB,
+    action: true,
+    repeatable: true,
+  },
+  write: {
+    summary: "Send exactly this input, and give the response",
+    required: JOB,
+    optional: ["data", "eof", ...RESPONSE],
+    positional: ["jobId", "data"],
+    action: true,
+  },
+  submit: {
+    summary: "Send a line and Enter, and give the response",
+    required: JOB,
+    optional: ["data", ...RESPONSE],
+    positional: ["jobId", "data"],
+    action: true,
+  },
+  "send-keys": {
+    summary: "Type text, bytes and named keys, and give the response",
+    required: JOB,
+    optional: ["literal", "hex", "keys", ...RESPONSE],
+    positional: ["jobId", "keys"],
+    action: true,
+  },
+  paste: {
+    summary: "Paste text, and give the response",
+    required: ["jobId", "data"],
+    optional: RESPONSE,
+    positional: ["jobId", "data"],
+    action: true,
+  },
+  resize: {
+    summary: "Resize a job's terminal",
+    required: ["jobId", "cols", "rows"],
+    optional: [],
+    positional: ["jobId", "cols", "rows"],
+    action: true,
+  },
+  kill: {
+    summary: "End a job and every process that it started",
+    required: JOB,
+    optional: ["signal", "waitMs"],
+    positional: JOB,
+    action: true,
+  },
+  remove: {
+    summary: "Kill a job if need be, and delete its record and log",
+    required: JOB,
+    optional: [],
+    positional: JOB,
+    action: true,
+  },
+  show: { summary: "Print a job's record", required: JOB, optional: [], positional: JOB, repeatable: true },
+  events: { summary: "Show the endings that nobody has collected", required: [], optional: [], repeatable: true },
+  ack: { summary: "Consume an event", required: ["id"], optional: [], positional: ["id"], repeatable: true },
+  attach: { summary: "Join a job's terminal; Ctrl-] detaches", required: JOB, optional: [], positional: JOB },
+  stream: { summary: "Stream a job's live bytes", required: JOB, optional: [] },
+  feed: { summary: "Send bytes, and wait only until the kernel has them", required: JOB, optional: ["base64", "eof"] },
+  raw: { summary: "Stream a job's stored bytes", required: JOB, optional: [] },
+  "follow-raw": { summary: "Stream a job's stored bytes until it ends", required: JOB, optional: [] },
+  follow: { summary: "Stream a job's clean text until it ends", required: JOB, optional: ["offset"] },
+  "follow-events": { summary: "Stream events as they come", required: [], optional: [], repeatable: true },
+} as const satisfies Record<string, Operation>;
+
+export type OperationName = keyof typeof operations;
+
+export type ActionName = {
+  [Name in OperationName]: (typeof operations)[Name] extends { action: true } ? Name : never;
+}[OperationName];
+
+export type Params<Name extends OperationName> = {
+  [Key in (typeof operations)[Name]["required"][number]]: ValueOf<Key>;
+} & { [Key in (typeof operations)[Name]["optional"][number]]?: ValueOf<Key> };
+
+interface OtherResults {
+  list: ListResult;
+  /** With no `jobId` and no ending to tell, it lists the jobs that still run. */
+  poll: JobResult | ListResult;
+  show: JobRecord;
+  events: { events: JobEvent[] };
+  ack: { consumed: boolean };
+  feed: { accepted: boolean };
+  "follow-events": Record<string, never>;
+}
+
+export type Result<Name extends OperationName> = Name extends keyof OtherResults ? OtherResults[Name] : JobResult;
+
+/** What a streaming operation sends ahead of its result. */
+export type Item =
+  | { kind: "started"; jobId: string }
+  | { kind: "bytes"; stream: "stdout" | "stderr"; base64: string }
+  | { kind: "event"; event: JobEvent };
+
+export const actionNames = (Object.keys(operations) as OperationName[]).filter(
+  (name): name is ActionName => "action" in operations[name],
+);
+
+export function parameterNames(name: OperationName): ParameterName[] {
+  return [...operations[name].required, ...operations[name].optional];
+}

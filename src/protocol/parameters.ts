@@ -1,0 +1,97 @@
+import { LIMITS } from "./limits.js";
+
+/** The part of JSON Schema that the parameters need, as plain data, so that the CLI loads no validator. */
+export interface Parameter {
+  type: "string" | "boolean" | "integer" | "number" | "array" | "object";
+  description: string;
+  minimum?: number;
+  maximum?: number;
+  enum?: readonly string[];
+  maxBytes?: number;
+  /** It reaches the kernel as a C string, so it cannot hold a NUL. */
+  cString?: boolean;
+  /** The library and the CLI take it, and the tools do not. */
+  hostOnly?: boolean;
+}
+
+/** Timers overflow beyond this. */
+const MAX_MS = 2 ** 31 - 1;
+const MAX_SEC = Math.floor(MAX_MS / 1000);
+
+/** A parameter has one name and one meaning in the tools, the library and the CLI. */
+export const parameters = {
+  command: { type: "string", description: "Bash command line or script", maxBytes: LIMITS.commandBytes, cString: true },
+  argv: {
+    type: "array",
+    description: "Program and arguments, run with no shell",
+    maxBytes: LIMITS.commandBytes,
+    cString: true,
+    hostOnly: true,
+  },
+  workdir: { type: "string", description: "Directory to run in", cString: true },
+  env: { type: "object", description: "Extra environment variables", cString: true },
+  stdin: { type: "string", description: "Text to feed it, then end of file", maxBytes: LIMITS.inputBytes },
+  pty: { type: "boolean", description: "Run in a terminal, for REPLs, prompts and full-screen programs" },
+  background: { type: "boolean", description: "Return once started, or once an until… condition holds" },
+  waitMs: { type: "integer", description: "Longest wait; the job runs on afterwards", minimum: 0, maximum: MAX_MS },
+  untilOutput: { type: "string", description: "Stop waiting when this RE2 pattern matches new output", maxBytes: 4096 },
+  untilPort: { type: "integer", description: "Stop waiting when this TCP port listens", minimum: 1, maximum: 65535 },
+  timeoutSec: {
+    type: "number",
+    description: "Kill it after this long. Default 1800, none with background or pty; 0 is none",
+    minimum: 0,
+    maximum: MAX_SEC,
+  },
+  idleTimeoutSec: {
+    type: "number",
+    description: "Kill it after this long without output or input",
+    minimum: 0,
+    maximum: MAX_SEC,
+    hostOnly: true,
+  },
+  key: { type: "string", description: "A second call with this key gets the same job", maxBytes: 1024, cString: true },
+  shell: {
+    type: "string",
+    description: "A name under which directory, exports and functions carry over to the next command",
+    maxBytes: 256,
+    cString: true,
+  },
+  streams: {
+    type: "string",
+    description: "Whether stdout and stderr are also kept apart",
+    enum: ["merged", "separate"],
+    hostOnly: true,
+  },
+  warm: { type: "string", description: "Serve argv's arguments with this warm handler", hostOnly: true },
+  jobId: { type: "string", description: "The job", maxBytes: 256, cString: true },
+  all: { type: "boolean", description: "Every scope's jobs", hostOnly: true },
+  offset: { type: "integer", description: "First line, from 1; negative counts from the end" },
+  limit: { type: "integer", description: "Most lines or matches", minimum: 1 },
+  pattern: { type: "string", description: "RE2 pattern", maxBytes: 4096 },
+  image: { type: "boolean", description: "Also give a PNG" },
+  data: { type: "string", description: "Text to send", maxBytes: LIMITS.inputBytes },
+  base64: { type: "string", description: "Bytes to send", hostOnly: true },
+  eof: { type: "boolean", description: "Then send end of file" },
+  literal: { type: "string", description: "Text to type", maxBytes: LIMITS.inputBytes },
+  hex: { type: "array", description: 'Bytes to type, such as ["1b","5b41"]', maxBytes: LIMITS.inputBytes },
+  keys: { type: "array", description: "Key names: Enter, Up, Escape, C-c, F1…", maxBytes: LIMITS.inputBytes },
+  cols: { type: "integer", description: "Terminal width", minimum: 2, maximum: 1000 },
+  rows: { type: "integer", description: "Terminal height", minimum: 1, maximum: 1000 },
+  signal: { type: "string", description: "Send only this signal, such as SIGINT" },
+  id: { type: "string", description: "The event", cString: true },
+} as const satisfies Record<string, Parameter>;
+
+export type ParameterName = keyof typeof parameters;
+
+interface ValueTypes {
+  string: string;
+  boolean: boolean;
+  integer: number;
+  number: number;
+  array: string[];
+  object: Record<string, string>;
+}
+
+export type ValueOf<Name extends ParameterName> = (typeof parameters)[Name] extends { enum: readonly (infer Choice)[] }
+  ? Choice
+  : ValueTypes[(typeof parameters)[Name]["type"]];

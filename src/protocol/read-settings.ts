@@ -1,0 +1,51 @@
+import { lstatSync } from "node:fs";
+import { z } from "zod";
+import { parseValue, readDocument } from "./documents.js";
+import { HawserError, messageOf } from "./errors.js";
+import { KIB, MIB } from "./limits.js";
+import type { Settings } from "./settings.js";
+import { settingsFileIn } from "./state-dir.js";
+
+const strings = z.array(z.string().min(1));
+
+const schema: z.ZodType<Settings> = z
+  .strictObject({
+    maxOutputBytes: z
+      .int()
+      .min(256)
+      .max(4 * MIB),
+    redact: z.union([z.boolean(), z.strictObject({ values: strings, patterns: strings }).partial()]),
+    hideEnv: strings,
+    notify: z.union([z.boolean(), z.strictObject({ emptySuccess: z.boolean() })]),
+    tools: strings,
+    policy: z
+      .strictObject({
+        security: z.enum(["full", "allowlist", "deny"]),
+        ask: z.enum(["off", "on-miss", "always"]),
+        allow: strings,
+      })
+      .partial(),
+    sandbox: z.strictObject({
+      name: z.literal("workspace"),
+      network: z.boolean().optional(),
+      writable: strings.optional(),
+    }),
+    warm: strings,
+    retention: z
+      .strictObject({ days: z.number().min(0), totalBytes: z.int().min(0), logBytes: z.int().min(64 * KIB) })
+      .partial(),
+  })
+  .partial();
+
+/** The settings of `file`, or else of the state directory's file if it has one, with `overrides` on top. */
+export function readSettings(stateDir: string, file?: string, overrides: unknown = {}): Settings {
+  const given = parseValue(schema, overrides, "settings", "invalid_settings");
+  const path = file ?? settingsFileIn(stateDir);
+  // A link that leads nowhere is an error too: a missing policy must not pass for none.
+  if (file === undefined && !lstatSync(path, { throwIfNoEntry: false })) return given;
+  try {
+    return { ...readDocument(path, schema), ...given };
+  } catch (cause) {
+    throw new HawserError("invalid_settings", messageOf(cause), { cause });
+  }
+}
