@@ -1,0 +1,68 @@
+import type { JobEvent } from "../protocol/results.js";
+import type { Database } from "./database.js";
+
+/** The end of a handed-back job that nobody has collected yet. One that is not worth telling has no event. */
+export interface Ending {
+  jobId: string;
+  scope: string;
+  reader: string;
+  announced: boolean;
+  event?: JobEvent;
+}
+
+interface Row extends Omit<Ending, "announced" | "event"> {
+  announced: number;
+  event: string | null;
+}
+
+export class EndingTable {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  save({ jobId, scope, reader, announced, event }: Ending): void {
+    this.#db.run(
+      "INSERT OR IGNORE INTO endings (job_id, scope, reader, announced, event) VALUES (?, ?, ?, ?, ?)",
+      jobId,
+      scope,
+      reader,
+      Number(announced || !event),
+      event ? JSON.stringify(event) : null,
+    );
+  }
+
+  /** Removes a job's ending, and returns it. */
+  take(scope: string, jobId: string): Ending | undefined {
+    const [ending] = this.#select("job_id = ? AND +scope = ?", jobId, scope);
+    if (ending) this.#db.run("DELETE FROM endings WHERE job_id = ?", jobId);
+    return ending;
+  }
+
+  setAnnounced(jobId: string, announced: boolean): void {
+    this.#db.run("UPDATE endings SET announced = ? WHERE job_id = ?", Number(announced), jobId);
+  }
+
+  withEvents(scope: string, limit: number): Ending[] {
+    return this.#select("scope = ? AND event IS NOT NULL ORDER BY seq LIMIT ?", scope, limit);
+  }
+
+  unannounced(scope: string, reader: string, limit: number): Ending[] {
+    return this.#select("scope = ? AND reader = ? AND announced = 0 ORDER BY seq LIMIT ?", scope, reader, limit);
+  }
+
+  oldest(scope: string, reader: string): Ending | undefined {
+    return this.#select("scope = ? AND reader = ? ORDER BY seq LIMIT 1", scope, reader)[0];
+  }
+
+  readersWithNews(): { scope: string; reader: string }[] {
+    return this.#db.all("SELECT DISTINCT scope, reader FROM endings WHERE announced = 0");
+  }
+
+  #select(clause: string, ...values: (string | number)[]): Ending[] {
+    return this.#db
+      .all<Row>(`SELECT job_id AS jobId, scope, reader, announced, event FROM endings WHERE ${clause}`, ...values)
+      .map((row) => ({ ...row, announced: row.announced === 1, event: row.event ? JSON.parse(row.event) : undefined }));
+  }
+}

@@ -1,0 +1,40 @@
+import { Database } from "./database.js";
+import { EndingTable } from "./ending-table.js";
+import { JobTable } from "./job-table.js";
+
+/** All that a keeper remembers for its successor. */
+export class Store {
+  readonly db: Database;
+  readonly jobs: JobTable;
+  readonly endings: EndingTable;
+
+  constructor(path: string) {
+    this.db = new Database(path);
+    this.jobs = new JobTable(this.db);
+    this.endings = new EndingTable(this.db);
+  }
+
+  /** Only that a named shell exists is stored, so that the loss of its state can be told. */
+  rememberShell(id: string): void {
+    this.db.run("INSERT OR IGNORE INTO shells VALUES (?)", id);
+  }
+
+  /** Whether it was known. */
+  forgetShell(id: string): boolean {
+    return this.db.run("DELETE FROM shells WHERE id = ?", id) > 0;
+  }
+
+  oweFinalizer(jobId: string, scope: string, sandbox: string): void {
+    this.db.run("INSERT INTO finalizers VALUES (?, ?, ?)", jobId, scope, sandbox);
+  }
+
+  /** Whether it was still owed. */
+  settleFinalizer(jobId: string): boolean {
+    return this.db.run("DELETE FROM finalizers WHERE job_id = ?", jobId) > 0;
+  }
+
+  jobsOwedFinalizer(scope: string, sandbox: string): string[] {
+    const sql = "SELECT job_id AS jobId FROM finalizers WHERE scope = ? AND sandbox = ?";
+    return this.db.all<{ jobId: string }>(sql, scope, sandbox).map(({ jobId }) => jobId);
+  }
+}
