@@ -1,0 +1,42 @@
+import { HawserError } from "../protocol/errors.js";
+import { formatBytes, LIMITS } from "../protocol/limits.js";
+import type { Job } from "./job.js";
+import type { Run } from "./run.js";
+
+const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
+const MAX_PASSWORD_CHARS = 4096;
+
+/** For each job that takes input: what the kernel has not taken yet, and the hidden line being typed. */
+const states = new WeakMap<Run, { queuedBytes: number; hiddenLine: string }>();
+
+/** The job's live side, if it can take input now. */
+export function inputOf(job: Job): Run {
+  if (job.run?.takesInput) return job.run;
+  const why = job.ended ? "has ended" : "has no open stdin";
+  const remedy = "Start it with background: true or pty: true, and no stdin text, to type into it.";
+  throw new HawserError("stdin_closed", `Job ${job.id} ${why}, so nothing was sent. ${remedy}`);
+}
+
+/** Queues input. Resolves once the kernel has it all, or with false if the program closed its input first. */
+export function sendInput(run: Run, bytes: Buffer, eof = false): Promise<boolean> {
+  const state = states.get(run) ?? { queuedBytes: 0, hiddenLine: "" };
+  states.set(run, state);
+  if (state.queuedBytes + bytes.length > MAX_QUEUED_BYTES) {
+    const message = `The job has not read its last ${formatBytes(state.queuedBytes)} of input, so nothing was sent.`;
+    throw new HawserError("limit_exceeded", message);
+  }
+
+  const mode = run.child.terminalMode();
+  const atPasswordPrompt = mode?.cooked && !mode.echo && bytes.length <= MAX_PASSWORD_CHARS;
+  const lines = atPasswordPrompt ? (state.hiddenLine + bytes.toString()).split(/[\r\n]/) : [];
+  state.hiddenLine = lines.pop() ?? "";
+  for (const password of lines) if (password !== "") run.output.redactor.addSecret(password, "password");
+
+  run.noteActivity();
+  state.queuedBytes += bytes.length;
+  const sent = bytes.length > 0 ? run.child.write(bytes) : Promise.resolve(true);
+  if (eof) run.child.endInput();
+  return sent.finally(() => {
+    state.queuedBytes -= bytes.length;
+  });
+}

@@ -1,0 +1,117 @@
+import type { Redactor } from "../output/redactor.js";
+import type { Backend, Exit, LaunchRequest } from "../process/backend.js";
+import { HawserError, messageOf } from "../protocol/errors.js";
+import { LIMITS } from "../protocol/limits.js";
+import type { StoredJob } from "../store/stored-job.js";
+import type { Job } from "./job.js";
+import { JobOutput } from "./job-output.js";
+import { decideOutcome, type Facts, type Stop } from "./outcome.js";
+import type { Registry } from "./registry.js";
+import { Run } from "./run.js";
+
+type Finalized = Pick<Facts & { kind: "exited" }, "finalizerError" | "remark">;
+
+export interface Launch {
+  record: StoredJob;
+  request: LaunchRequest;
+  launch: Backend["launch"];
+  newRedactor(): Redactor;
+  logBytes: number;
+  timeoutSec?: number;
+  idleTimeoutSec?: number;
+  /** The intent must survive a power cut too. */
+  synced: boolean;
+  /** Stores more with the intent, all or nothing. */
+  alsoRecord?(): void;
+  /** Runs before anyone sees the outcome. It has no exit if the program never started. */
+  finalize?(exit?: Exit, stop?: Stop): Promise<Finalized>;
+}
+
+/** Records the intent, and only then launches. It throws only if nothing was launched. */
+export function startJob(registry: Registry, launch: Launch): Job {
+  if (registry.liveCount >= LIMITS.runningJobs) {
+    const message = `${LIMITS.runningJobs} jobs are running, which is the limit. Wait for some, or kill them.`;
+    throw new HawserError("limit_exceeded", message);
+  }
+  recordIntent(registry, launch);
+  const job = registry.jobOf(launch.record);
+  registry.hold(job);
+  try {
+    job.begin(runOf(job, launch));
+  } catch (error) {
+    conclude(registry, job, { kind: "not-launched", error: launch.newRedactor().text(messageOf(error)) });
+    void launch.finalize?.();
+    return job;
+  }
+  registry.save(job);
+  void follow(registry, job, launch);
+  return job;
+}
+
+/** Takes over what earlier keepers left: their unfinished jobs are lost, and their processes are leftovers. */
+export function recoverJobs(registry: Registry, backend: Backend): void {
+  for (const record of registry.store.jobs.withProcesses()) {
+    const job = registry.jobOf(record);
+    registry.hold(job);
+    job.tree = backend.findTree(record.mark);
+    if (!job.ended) conclude(registry, job, { kind: "lost" });
+    else if (releaseWhenEmpty(registry, job)) registry.save(job);
+  }
+}
+
+function recordIntent({ store }: Registry, { record, synced, alsoRecord }: Launch): void {
+  const save = (): void => {
+    store.jobs.save(record);
+    alsoRecord?.();
+  };
+  if (synced || alsoRecord) store.db.transaction(save, { synced });
+  else save();
+}
+
+function runOf(job: Job, { request, launch, newRedactor, logBytes, timeoutSec, idleTimeoutSec }: Launch): Run {
+  return new Run({
+    launch: (listener) => launch(request, listener),
+    openOutput: (child) =>
+      new JobOutput(job.record, job.logPath, {
+        newRedactor,
+        limitBytes: logBytes,
+        separate: request.io.kind === "pipes" && request.io.streams === "separate",
+        reply: (bytes) => void child.write(bytes),
+      }),
+    timeoutSec,
+    idleTimeoutSec,
+    onOutput: () => job.changed(),
+  });
+}
+
+async function follow(registry: Registry, job: Job, { finalize }: Launch): Promise<void> {
+  const run = job.run as Run;
+  const { exit, stop } = await run.ended;
+  conclude(registry, job, { kind: "exited", exit, stop, ...(finalize && (await finalize(exit, stop))) });
+  await run.outputClosed;
+  run.output.close();
+  job.run = undefined;
+}
+
+function conclude(registry: Registry, job: Job, facts: Facts): void {
+  job.record.state = decideOutcome(facts, Date.now());
+  job.record.logIncomplete = job.output.log.incomplete;
+  releaseWhenEmpty(registry, job);
+  registry.saveOutcome(job);
+  job.changed();
+}
+
+/** Whether it is empty already. */
+function releaseWhenEmpty(registry: Registry, job: Job): boolean {
+  if (!job.tree || job.tree.members().length === 0) {
+    registry.release(job);
+    return true;
+  }
+  void job.tree.emptied().then(() => {
+    job.run?.child.drain();
+    registry.release(job);
+    registry.saveSoon(job);
+    job.changed();
+  });
+  return false;
+}
