@@ -1,0 +1,31 @@
+import type { Job } from "../jobs/job.js";
+import type { Registry } from "../jobs/registry.js";
+import type { Requester } from "../jobs/requester.js";
+import type { Shells } from "../jobs/shells.js";
+import type { Taker } from "../jobs/streaming.js";
+import type { Backend } from "../process/backend.js";
+import type { Origin } from "../protocol/results.js";
+import type { Session } from "./session.js";
+
+/** What the handlers of one keeper share. */
+export interface Services {
+  readonly stateDir: string;
+  readonly generation: string;
+  readonly ephemeral: boolean;
+  readonly backend: Backend;
+  readonly registry: Registry;
+  readonly shells: Shells;
+  /** Throws unless this keeper may start a job for that session now. */
+  admitLaunch(session: Session): void;
+}
+
+/** One call of an operation, as its handler sees it. */
+export interface Call extends Requester, Taker {
+  keeper: Services;
+  session: Session;
+  origin: Origin;
+}
+
+export function findJob({ keeper, scope, session }: Call, jobId: string): Job {
+  return keeper.registry.find(scope, jobId, { byPrefix: session.opening.interface === "cli" });
+}

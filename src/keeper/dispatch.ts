@@ -1,0 +1,92 @@
+import { joinNotes } from "../jobs/answer.js";
+import { HawserError } from "../protocol/errors.js";
+import { KIB } from "../protocol/limits.js";
+import { type OperationName, operations, type Params, type Result } from "../protocol/operations.js";
+import type { IncomingCall } from "../protocol/peer.js";
+import type { JobResult, ListResult } from "../protocol/results.js";
+import { type Call, findJob, type Services } from "./call.js";
+import { followEvents } from "./handlers/events.js";
+import { exec, run } from "./handlers/exec.js";
+import { feed, paste, resize, sendKeys, submit, write } from "./handlers/input.js";
+import { kill, remove } from "./handlers/kill.js";
+import { list, poll } from "./handlers/poll.js";
+import { attach, follow, followRaw, log, raw, screen, search, stream } from "./handlers/read.js";
+import type { Session } from "./session.js";
+import { validateContext, validateParams } from "./validation.js";
+
+const DEFAULT_OUTPUT_BYTES = 16 * KIB;
+
+type Handler<Name extends OperationName> = (params: Params<Name>, call: Call) => Result<Name> | Promise<Result<Name>>;
+
+const handlers: { [Name in OperationName]: Handler<Name> } = {
+  exec,
+  run,
+  list,
+  poll,
+  log,
+  search,
+  screen,
+  write,
+  submit,
+  "send-keys": sendKeys,
+  paste,
+  resize,
+  kill,
+  remove,
+  show: ({ jobId }, call) => findJob(call, jobId).publicRecord(),
+  events: (_, { keeper, scope }) => ({ events: keeper.registry.events.peek(scope) }),
+  ack: ({ id }, call) => ({ consumed: call.keeper.registry.events.consume(id, call) }),
+  attach,
+  stream,
+  feed,
+  raw,
+  "follow-raw": followRaw,
+  follow,
+  "follow-events": followEvents,
+};
+
+/** Validates a call, and hands it to its operation's handler. */
+export async function dispatch(keeper: Services, session: Session, incoming: IncomingCall): Promise<unknown> {
+  const { origin = {}, caller } = validateContext(incoming.context);
+  if (caller) session.caller = caller;
+  if (!Object.hasOwn(operations, incoming.name)) {
+    const message = `This keeper has no operation "${incoming.name}". It makes way for a newer one once its jobs have ended.`;
+    throw new HawserError("version_mismatch", message);
+  }
+  const name = incoming.name as OperationName;
+  const call: Call = {
+    keeper,
+    session,
+    origin,
+    scope: session.opening.scope,
+    reader: origin.conversationId === undefined ? session.opening.interface : `conversation ${origin.conversationId}`,
+    budget: session.settings.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES,
+    signal: incoming.signal,
+    emit: incoming.emit,
+    unlessReceived: incoming.unlessReceived,
+  };
+  const result = await handle(name, incoming.params, call);
+  return name === "exec" || "action" in operations[name] ? withNews(result as JobResult | ListResult, call) : result;
+}
+
+function handle<Name extends OperationName>(
+  name: Name,
+  params: unknown,
+  call: Call,
+): Result<Name> | Promise<Result<Name>> {
+  const handler: Handler<Name> = handlers[name];
+  return handler(validateParams(name, params), call);
+}
+
+/** What the caller has not been told yet: other jobs' endings, and a store that was set aside. */
+function withNews(result: JobResult | ListResult, call: Call): JobResult | ListResult {
+  const { events, store } = call.keeper.registry;
+  try {
+    result.events = events.announce(call, "jobId" in result ? result.jobId : undefined);
+  } catch {
+    // The store cannot be written. The events stay for a later answer, and this one is not lost for their sake.
+  }
+  result.note = joinNotes(result.note, store.db.damageReport);
+  store.db.damageReport = undefined;
+  return result;
+}

@@ -1,0 +1,114 @@
+import type { Launch } from "../jobs/lifecycle.js";
+import { observed } from "../jobs/outcome.js";
+import type { Environment } from "../process/backend.js";
+import { messageOf } from "../protocol/errors.js";
+import type { Approve, CustomSandbox, FinalizeRequest } from "../protocol/settings.js";
+import type { Call, Services } from "./call.js";
+import type { Session } from "./session.js";
+
+const FINALIZER_MS = 30_000;
+
+export interface Unguarded {
+  jobId: string;
+  command?: string;
+  argv: string[];
+  cwd: string;
+  env: Environment;
+  explicitEnv: Environment;
+  shellFunctions?: string[];
+  terminal: boolean;
+  reachable?: string[];
+}
+
+export interface Guarded {
+  argv: readonly string[];
+  env: Environment;
+  cwd: string;
+  stdin?: "open" | "closed";
+}
+
+export function isSandboxed({ settings, opening }: Session): boolean {
+  return Boolean(opening.callbacks.sandbox ?? settings.sandbox);
+}
+
+/** Applies the session's policy and sandbox. The host's own parts of them are calls back over the connection. */
+export async function guard({ session, keeper, signal }: Call, { jobId, ...launch }: Unguarded): Promise<Guarded> {
+  const { settings, opening, peer, approved } = session;
+  if (!settings.policy && !isSandboxed(session)) return launch;
+
+  const approve: Approve = (request) => peer.call("approve", request, { signal });
+  const custom: CustomSandbox | undefined = opening.callbacks.sandbox && {
+    name: opening.callbacks.sandbox.name,
+    prepare: (request) => peer.call("prepare", { ...request, jobId }, { signal }),
+  };
+  const { guardLaunch } = await import("../guard/guard.js");
+  return guardLaunch(
+    { ...launch, project: opening.project, stateDir: keeper.stateDir },
+    {
+      policy: settings.policy,
+      approve: opening.callbacks.approve ? approve : undefined,
+      sandbox: custom ?? settings.sandbox,
+      approved,
+    },
+  );
+}
+
+/** The parts of a launch that run the host's finalizer, or leave it owed to the host's next connection. */
+export function finalizing(
+  { session, keeper, scope }: Call,
+  jobId: string,
+  redact: (text: string) => string,
+): Pick<Launch, "alsoRecord" | "finalize"> {
+  const { sandbox } = session.opening.callbacks;
+  if (!sandbox?.finalize) return {};
+  return {
+    alsoRecord: () => keeper.registry.store.oweFinalizer(jobId, scope, sandbox.name),
+    finalize: async (exit, stop) => {
+      const request = { jobId, ...(exit && observed(exit)), timedOut: stop?.reason === "timeout" };
+      const { ran, error } = await runFinalizer(keeper, session, request);
+      if (ran) return { finalizerError: error && redact(error) };
+      return { remark: `Its host was gone, so the finalizer of the sandbox "${sandbox.name}" has not run yet.` };
+    },
+  };
+}
+
+/** Runs the finalizers of jobs that ended while their host was gone. By now they only clean up. */
+export async function runOwedFinalizers(keeper: Services, session: Session): Promise<void> {
+  const { scope, callbacks } = session.opening;
+  if (!callbacks.sandbox?.finalize) return;
+  const { store } = keeper.registry;
+  for (const jobId of store.jobsOwedFinalizer(scope, callbacks.sandbox.name)) {
+    const record = store.jobs.byId(jobId);
+    const state = record && keeper.registry.jobOf(record).state();
+    if (state && state.endedAt === undefined) continue;
+    const { exitCode, signal, exitReason } = state ?? {};
+    await runFinalizer(keeper, session, { jobId, exitCode, signal, timedOut: exitReason === "timeout" });
+  }
+}
+
+const finalizersRunning = new Set<string>();
+
+async function runFinalizer(
+  { registry }: Services,
+  { peer }: Session,
+  request: FinalizeRequest & { jobId: string },
+): Promise<{ ran: boolean; error?: string }> {
+  if (finalizersRunning.has(request.jobId)) return { ran: false };
+  finalizersRunning.add(request.jobId);
+  const signal = AbortSignal.timeout(FINALIZER_MS);
+  let error: string | undefined;
+  try {
+    await peer.call("finalize", request, { signal });
+  } catch (failure) {
+    if (!peer.open) return { ran: false };
+    error = signal.aborted ? `it did not finish in ${FINALIZER_MS / 1000} s` : messageOf(failure) || "no message";
+  } finally {
+    finalizersRunning.delete(request.jobId);
+  }
+  try {
+    registry.store.settleFinalizer(request.jobId);
+  } catch {
+    // The store cannot be written, which must not keep the outcome back. At worst the cleanup runs again.
+  }
+  return { ran: true, error };
+}

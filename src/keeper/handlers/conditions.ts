@@ -1,0 +1,23 @@
+import type { Job } from "../../jobs/job.js";
+import type { Conditions } from "../../jobs/waiting.js";
+import { compilePattern } from "../../output/pattern.js";
+import type { Params } from "../../protocol/operations.js";
+import type { Call } from "../call.js";
+
+type Until = Pick<Params<"poll">, "waitMs" | "untilOutput" | "untilPort">;
+
+/** In two steps, so that a wrong pattern is refused before anything is launched or sent. */
+export function conditionsOf(
+  { waitMs, untilOutput, untilPort }: Until,
+  { reader, signal, keeper }: Call,
+): (job: Job, options?: { from?: number; echo?: string }) => Conditions {
+  const pattern = untilOutput === undefined ? undefined : compilePattern(untilOutput);
+  const isListening = (port: number): Promise<boolean> => keeper.backend.isListening(port);
+  return (job, { from = job.record.positions[reader] ?? 0, echo } = {}) => ({
+    reader,
+    signal,
+    waitMs,
+    output: pattern && { pattern, from, echo },
+    port: untilPort === undefined ? undefined : { number: untilPort, isListening },
+  });
+}

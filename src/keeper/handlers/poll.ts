@@ -1,0 +1,67 @@
+import { deliver, summarize } from "../../jobs/answer.js";
+import type { Job } from "../../jobs/job.js";
+import { firstOf, type Waited, waitFor } from "../../jobs/waiting.js";
+import { HawserError } from "../../protocol/errors.js";
+import type { Params } from "../../protocol/operations.js";
+import type { JobResult, JobSummary, ListResult } from "../../protocol/results.js";
+import { type Call, findJob } from "../call.js";
+import { conditionsOf } from "./conditions.js";
+
+const DEFAULT_WAIT_MS = 30_000;
+
+/** Looking for a prompt reads the process table, which a list of very many jobs must not do for each. */
+const MAX_PROBED_IN_LIST = 32;
+
+export async function poll(params: Params<"poll">, call: Call): Promise<JobResult | ListResult> {
+  const { jobId, waitMs = DEFAULT_WAIT_MS } = params;
+  if (jobId === undefined) {
+    if (params.untilOutput === undefined && params.untilPort === undefined) return pollAny(waitMs, call);
+    throw new HawserError("invalid_params", "untilOutput and untilPort need a jobId.");
+  }
+  const job = findJob(call, jobId);
+  return collect(job, call, await waitFor(job, conditionsOf({ ...params, waitMs }, call)(job)));
+}
+
+/** The answer of a `poll`. One that holds the outcome consumes the job's event. */
+export function collect(job: Job, call: Call, waited: Waited): JobResult {
+  const result = deliver(call.keeper.registry, job, call, waited);
+  consumeEvent(job, call);
+  return result;
+}
+
+export function consumeEvent(job: Job, call: Call): void {
+  if (job.ended && job.record.handedBack && !job.unsaved) call.keeper.registry.events.consume(job.id, call);
+}
+
+export function list({ all }: Params<"list">, { keeper, scope }: Call): ListResult {
+  return { jobs: summaries(keeper.registry.list(all ? undefined : scope), all) };
+}
+
+async function pollAny(waitMs: number, call: Call): Promise<JobResult | ListResult> {
+  const { registry } = call.keeper;
+  const running = (): Job[] =>
+    registry.live(call.scope).filter((job) => !job.ended && job.record.reader === call.reader);
+  const deadline = performance.now() + waitMs;
+  for (;;) {
+    const jobId = registry.events.nextUncollected(call);
+    if (jobId !== undefined) return collect(findJob(call, jobId), call, {});
+
+    const jobs = running().filter(({ record }) => record.handedBack);
+    if (jobs.length === 0) return { jobs: [], note: "None of your jobs is running, and every ending has been told." };
+    const left = deadline - performance.now();
+    if (left <= 0 || call.signal.aborted) return { jobs: summaries(jobs), note: "None of your jobs has ended yet." };
+    await firstOf(call.signal, left, (finish) =>
+      registry.events.listen(({ scope }) => scope === call.scope && finish()),
+    );
+  }
+}
+
+function summaries(jobs: Job[], withScope = false): JobSummary[] {
+  const probed = new Set(jobs.filter((job) => !job.ended).slice(-MAX_PROBED_IN_LIST));
+  return jobs.map((job) => ({
+    ...summarize(job, (probed.has(job) && job.run?.prompt()) || "no"),
+    ...(!probed.has(job) && { waitingForInput: undefined }),
+    command: job.title,
+    scope: withScope ? job.record.scope : undefined,
+  }));
+}

@@ -1,0 +1,40 @@
+import { createHash } from "node:crypto";
+import { resolveWorkdir } from "../jobs/environment.js";
+import { HawserError } from "../protocol/errors.js";
+import type { Call } from "./call.js";
+import { type Launched, type LaunchParams, launch } from "./launch.js";
+
+/** Launches that are still before their guards, and so not in the store yet. */
+const underway = new Map<string, Promise<unknown>>();
+
+/** Launches, unless the key already names a job. */
+export async function launchOnce(params: LaunchParams, call: Call): Promise<Launched> {
+  const { key } = params;
+  if (key === undefined) return launch(params, call);
+
+  const slot = `${call.scope}\0${key}`;
+  while (underway.has(slot)) await underway.get(slot);
+  const fingerprint = fingerprintOf(params, call);
+  const job = call.keeper.registry.findByKey(call.scope, key);
+  if (job?.record.fingerprint === fingerprint) return { job, fresh: false };
+  if (job) {
+    throw new HawserError(
+      "key_conflict",
+      `The key "${key}" already names job ${job.id} (${job.title}), which had another command, directory or input. Nothing was run. Use a new key, or remove that job.`,
+    );
+  }
+
+  const launching = launch({ ...params, fingerprint }, call);
+  const done = (): boolean => underway.delete(slot);
+  underway.set(slot, launching.then(done, done));
+  return launching;
+}
+
+/** A named shell's directory moves with its commands, so there the name stands for the directory. */
+function fingerprintOf({ command, argv, workdir, shell, stdin }: LaunchParams, { session: { caller } }: Call): string {
+  const inShell = shell !== undefined && workdir === undefined;
+  const place = inShell ? { shell } : resolveWorkdir(workdir ?? ".", caller.cwd, caller.env);
+  return createHash("sha256")
+    .update(JSON.stringify([command ?? argv, place, stdin]))
+    .digest("base64url");
+}

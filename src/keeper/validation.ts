@@ -1,0 +1,97 @@
+import { z } from "zod";
+import { parseValue } from "../protocol/documents.js";
+import { HawserError } from "../protocol/errors.js";
+import { formatBytes } from "../protocol/limits.js";
+import { type OperationName, operations, type Params } from "../protocol/operations.js";
+import { type Parameter, type ParameterName, parameters } from "../protocol/parameters.js";
+import type { Opening, WireContext } from "../protocol/session.js";
+
+const schemas = new Map<OperationName, z.ZodType>();
+
+/** Checks a call's parameters against the table of operations. `null` means absent. */
+export function validateParams<Name extends OperationName>(name: Name, params: unknown): Params<Name> {
+  const schema = schemas.get(name) ?? schemaOf(name);
+  schemas.set(name, schema);
+  const isObject = typeof params === "object" && params !== null && !Array.isArray(params);
+  const given = isObject ? Object.fromEntries(Object.entries(params).filter(([, value]) => value !== null)) : params;
+  const valid = parseValue(schema, given ?? {}, `parameters for ${name}`) as Record<string, unknown>;
+  for (const [key, value] of Object.entries(valid)) checkSize(key as ParameterName, value);
+  return valid as Params<Name>;
+}
+
+const text = z.string();
+const optionalText = text.max(1024).optional();
+
+// These two ignore keys that they do not know, which lets a newer client add some.
+const openingSchema = z.object({
+  protocol: z.int(),
+  version: text,
+  scope: text.min(1).max(4096),
+  project: text,
+  interface: z.enum(["library", "cli", "mcp"]),
+  confinement: text,
+  settingsFile: text.optional(),
+  settings: z.unknown(),
+  callbacks: z.object({
+    approve: z.boolean().optional(),
+    sandbox: z.object({ name: text, finalize: z.boolean() }).optional(),
+  }),
+});
+
+const contextSchema = z.object({
+  origin: z
+    .object({
+      agentId: optionalText,
+      conversationId: optionalText,
+      turnId: optionalText,
+      runId: optionalText,
+      effectId: optionalText,
+    })
+    .optional(),
+  caller: z.object({ cwd: text, env: z.record(text, text), umask: z.int() }).optional(),
+});
+
+export function validateOpening(opening: unknown): Opening {
+  return parseValue(openingSchema, opening, "options");
+}
+
+export function validateContext(context: unknown): WireContext {
+  return parseValue(contextSchema, context ?? {}, "context");
+}
+
+function schemaOf(name: OperationName): z.ZodType {
+  const { required, optional } = operations[name];
+  return z.strictObject(
+    Object.fromEntries([
+      ...required.map((key) => [key, typeOf(parameters[key])]),
+      ...optional.map((key) => [key, typeOf(parameters[key]).optional()]),
+    ]),
+  );
+}
+
+function typeOf({ type, minimum = -Infinity, maximum = Infinity, enum: choices, cString }: Parameter): z.ZodType {
+  const string = cString ? text.regex(/^[^\0]*$/, "must not hold a NUL character") : text;
+  switch (type) {
+    case "string":
+      return choices ? z.enum(choices) : string;
+    case "boolean":
+      return z.boolean();
+    case "integer":
+      return z.int().min(minimum).max(maximum);
+    case "number":
+      return z.number().min(minimum).max(maximum);
+    case "array":
+      return z.array(string);
+    case "object":
+      return z.record(text.regex(/^[^=\0]+$/, "is not the name of a variable"), string);
+  }
+}
+
+function checkSize(name: ParameterName, value: unknown): void {
+  const { maxBytes }: Parameter = parameters[name];
+  if (maxBytes === undefined) return;
+  const bytes = ([value].flat() as string[]).reduce((sum, part) => sum + Buffer.byteLength(part), 0);
+  if (bytes > maxBytes) {
+    throw new HawserError("limit_exceeded", `${name} has ${bytes} bytes, over the limit of ${formatBytes(maxBytes)}.`);
+  }
+}
