@@ -1,0 +1,100 @@
+import { existsSync, readdirSync, statfsSync } from "node:fs";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { keeperStatus } from "../../client/keeper-control.js";
+import type { Link } from "../../client/link.js";
+import { locate } from "../../client/locate.js";
+import { messageOf } from "../../protocol/errors.js";
+import { formatBytes, MIB } from "../../protocol/limits.js";
+import type { Params } from "../../protocol/operations.js";
+import { packageVersion } from "../../protocol/package.js";
+import { renderResult } from "../../protocol/text.js";
+import { LOCATION_FLAGS, locationOf } from "../flags.js";
+import { linkAt } from "../operation.js";
+import { printJson, printTable } from "../print.js";
+
+const HELP = `Usage: hawser doctor [--json]
+
+Checks the state directory, the settings and the keeper, runs a real job on a pipe and on a terminal,
+and says what the back end in use cannot do. Exits with 1 if a check fails.
+`;
+
+const LOW_DISK_BYTES = 100 * MIB;
+
+interface Finding {
+  check: string;
+  status: "ok" | "note" | "failed";
+  detail: string;
+}
+
+type Found = Omit<Finding, "check">[];
+
+export async function main(args: string[]): Promise<number> {
+  const options = { ...LOCATION_FLAGS, json: { type: "boolean" }, help: { type: "boolean", short: "h" } } as const;
+  const { values } = parseArgs({ args, options });
+  if (values.help) return (process.stdout.write(HELP), 0);
+
+  const { stateDir } = locate(locationOf(values));
+  const link = linkAt({ ...locationOf(values), scope: "hawser doctor" });
+  const checks: Record<string, () => Found | Promise<Found>> = {
+    version: () => [ok(`Hawser ${packageVersion()} on Node ${process.versions.node}, ${process.platform}`)],
+    keeper: () => checkKeeper(link, stateDir),
+    state: () => checkState(stateDir),
+    pipes: () => checkJob(link, { command: "echo ready" }),
+    terminals: () => checkJob(link, { command: "test -t 0 && echo ready", pty: true }),
+  };
+
+  const findings: Finding[] = [];
+  for (const [check, look] of Object.entries(checks)) {
+    const found = await Promise.resolve()
+      .then(look)
+      .catch((error): Found => [{ status: "failed", detail: messageOf(error) }]);
+    findings.push(...found.map((finding) => ({ check, ...finding })));
+  }
+
+  const healthy = findings.every(({ status }) => status !== "failed");
+  const colours = { ok: "green", note: "yellow", failed: "red" } as const;
+  if (values.json) printJson({ ok: healthy, findings });
+  else {
+    const rows = findings.map(({ status, check, detail }) => [status, check, detail]);
+    printTable(rows, (row, column) => (column === 0 ? colours[findings[row]?.status ?? "ok"] : undefined));
+  }
+  return healthy ? 0 : 1;
+}
+
+function ok(detail: string): Found[number] {
+  return { status: "ok", detail };
+}
+
+function note(detail: string): Found[number] {
+  return { status: "note", detail };
+}
+
+async function checkKeeper(link: Link, stateDir: string): Promise<Found> {
+  await link.open();
+  const status = await keeperStatus(stateDir);
+  if (!status) throw new Error("It left as soon as it had started.");
+  const { pid, version, backend, runningJobs, limitations } = status;
+  return [ok(`pid ${pid}, version ${version}, ${backend} back end, ${runningJobs} running`), ...limitations.map(note)];
+}
+
+function checkState(stateDir: string): Found {
+  const { bavail, bsize } = statfsSync(stateDir);
+  const free = bavail * bsize;
+  const damaged = readdirSync(stateDir).filter((name) => /\.damaged-\d+$/.test(name));
+  const fault = join(stateDir, "last-fault.log");
+  return [
+    (free < LOW_DISK_BYTES ? note : ok)(`${stateDir}, ${formatBytes(free)} free`),
+    ...damaged.map((name) => note(`A damaged store was set aside as ${join(stateDir, name)}`)),
+    ...(existsSync(fault) ? [note(`A keeper met a fault of its own. Please report ${fault}`)] : []),
+  ];
+}
+
+async function checkJob(link: Link, params: Params<"exec">): Promise<Found> {
+  const { policy } = await link.open();
+  if (policy?.security && policy.security !== "full") return [note("Not tried, because a policy limits what may run")];
+  const result = await link.call("exec", { ...params, workdir: "/", timeoutSec: 10 });
+  await link.call("remove", { jobId: result.jobId });
+  if (result.output !== "ready\n") throw new Error(renderResult(result));
+  return [ok(`a job ran in ${result.durationMs} ms`)];
+}

@@ -1,0 +1,37 @@
+import { parseArgs } from "node:util";
+import { keeperStatus, stopKeeper } from "../../client/keeper-control.js";
+import { locate } from "../../client/locate.js";
+import { HawserError } from "../../protocol/errors.js";
+import { LOCATION_FLAGS, locationOf } from "../flags.js";
+import { printFields, printJson } from "../print.js";
+
+const HELP = `Usage: hawser keeper status [--json]
+       hawser keeper stop [--force]
+
+The keeper owns every job. It starts on first use, and leaves after five idle minutes.
+stop refuses while jobs run. With --force it ends them, and records their outcomes.
+`;
+
+export async function main(args: string[]): Promise<number> {
+  const flag = { type: "boolean" } as const;
+  const options = { ...LOCATION_FLAGS, json: flag, force: flag, help: { ...flag, short: "h" } };
+  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+  const { stateDir } = locate(locationOf(values));
+  const action = positionals.join(" ");
+
+  if (values.help) {
+    process.stdout.write(HELP);
+  } else if (action === "status") {
+    const status = await keeperStatus(stateDir);
+    if (values.json) printJson({ running: status !== undefined, ...status });
+    else if (status) printFields(status);
+    else process.stdout.write("No keeper is running. One starts with the next command.\n");
+  } else if (action === "stop") {
+    const stopped = await stopKeeper(stateDir, values.force ?? false);
+    if (values.json) printJson({ stopped });
+    else process.stdout.write(stopped ? "The keeper has stopped.\n" : "No keeper is running.\n");
+  } else {
+    throw new HawserError("invalid_params", "Use hawser keeper status, or hawser keeper stop.");
+  }
+  return 0;
+}

@@ -1,0 +1,64 @@
+import { errnoOf, HawserError, messageOf, toHawserError } from "../protocol/errors.js";
+import { actionNames, type OperationName, operations } from "../protocol/operations.js";
+import { packageVersion } from "../protocol/package.js";
+import { main as keeper } from "./commands/keeper.js";
+import { main as run } from "./commands/run.js";
+import { HAWSER_FAILED } from "./exit-code.js";
+import { helpFor, overview } from "./help.js";
+import { ack, act, events, show } from "./operation.js";
+import { paint, printJson } from "./print.js";
+
+type Command = (args: string[]) => Promise<number>;
+
+/** Loaded only when it is used, so that the everyday commands start fast. */
+function lazy(load: () => Promise<{ main: Command }>): Command {
+  return async (args) => (await load()).main(args);
+}
+
+const commands: Record<string, Command> = {
+  ...Object.fromEntries((["exec", ...actionNames] as const).map((name) => [name, (args: string[]) => act(name, args)])),
+  run,
+  show,
+  events,
+  ack,
+  keeper,
+  attach: lazy(() => import("./commands/attach.js")),
+  doctor: lazy(() => import("./commands/doctor.js")),
+  mcp: lazy(() => import("./commands/mcp.js")),
+};
+
+const [name = "--help", ...args] = process.argv.slice(2);
+const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+
+async function main(): Promise<number> {
+  const text = textAskedFor();
+  if (text !== undefined) return (process.stdout.write(text), 0);
+  const command = Object.hasOwn(commands, name) && commands[name];
+  if (command) return command(args);
+  throw new HawserError("invalid_params", `Unknown command "${name}". See hawser --help.`);
+}
+
+function textAskedFor(): string | undefined {
+  if (["--help", "-h", "help"].includes(name)) return overview();
+  if (["--version", "-v"].includes(name)) return `${packageVersion()}\n`;
+  const wantsHelp = flags.includes("--help") || flags.includes("-h");
+  return wantsHelp && Object.hasOwn(operations, name) ? helpFor(name as OperationName) : undefined;
+}
+
+function report(error: unknown): number {
+  const { code, message } = errnoOf(error)?.startsWith("ERR_PARSE_ARGS")
+    ? { code: "invalid_params", message: `${messageOf(error)}\nSee hawser ${name} --help.` }
+    : toHawserError(error);
+  if (flags.includes("--json")) printJson({ error: { code, message } });
+  else process.stderr.write(`${paint("red", "hawser:", process.stderr)} ${message}\n`);
+  return HAWSER_FAILED;
+}
+
+/** Exits once all that was printed is out. Stdin, or a call that is still open, would keep the process alive. */
+function exit(code: number): void {
+  process.stdout.write("", () => process.stderr.write("", () => process.exit(code)));
+}
+
+// A reader that has had enough, such as `head`, ends this process as SIGPIPE would.
+process.stdout.on("error", () => process.exit(141));
+void main().catch(report).then(exit);

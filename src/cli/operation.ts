@@ -1,0 +1,71 @@
+import { once } from "node:events";
+import { createLink } from "../client/create-link.js";
+import { EventFeed } from "../client/event-feed.js";
+import { bytesOf } from "../client/items.js";
+import type { Link } from "../client/link.js";
+import type { Location } from "../client/locate.js";
+import type { ActionName, Item, Params } from "../protocol/operations.js";
+import type { JobEvent } from "../protocol/results.js";
+import { exitCodeOf } from "./exit-code.js";
+import { parseInvocation } from "./flags.js";
+import { printFields, printFooter, printJson, printResult } from "./print.js";
+
+export function linkAt(location: Location): Link {
+  return createLink(location, "cli");
+}
+
+/** Writes a streamed piece where the job wrote it, and holds the job back while that is full. */
+export function passOn(item: Item): Promise<unknown> | undefined {
+  const bytes = bytesOf(item);
+  if (!bytes || item.kind !== "bytes") return undefined;
+  return new Promise((written) => process[item.stream].write(bytes, written));
+}
+
+export async function act(name: ActionName | "exec", args: string[]): Promise<number> {
+  const { params, location, json, switches } = parseInvocation(name, args, name === "log" ? ["follow", "raw"] : []);
+  const link = linkAt(location);
+  if (switches.size > 0) return streamLog(link, params as Params<"log">, switches);
+
+  const result = await link.call(name, params);
+  if (json) printJson(result);
+  else if ("image" in result && result.image) await printPicture(result.image);
+  else printResult(result);
+  return name === "exec" || name === "poll" ? exitCodeOf(result, params as Params<"exec">) : 0;
+}
+
+export async function show(args: string[]): Promise<number> {
+  const { params, location, json } = parseInvocation("show", args);
+  (json ? printJson : printFields)(await linkAt(location).call("show", params));
+  return 0;
+}
+
+export async function ack(args: string[]): Promise<number> {
+  const { params, location, json } = parseInvocation("ack", args);
+  const result = await linkAt(location).call("ack", params);
+  if (json) printJson(result);
+  else process.stderr.write(result.consumed ? "Consumed.\n" : "There is no such event.\n");
+  return 0;
+}
+
+export async function events(args: string[]): Promise<number> {
+  const { location, json, switches } = parseInvocation("events", args, ["follow"]);
+  const feed = new EventFeed(linkAt(location));
+  const print = (event: JobEvent): unknown => (json ? printJson(event) : process.stdout.write(`${event.text}\n`));
+  if (switches.has("follow")) for await (const event of feed) print(event);
+  else if (json) printJson({ events: await feed.peek() });
+  else (await feed.peek()).forEach(print);
+  return 0;
+}
+
+async function streamLog(link: Link, params: Params<"log">, switches: Set<string>): Promise<number> {
+  const follow = switches.has("follow");
+  const name = switches.has("raw") ? (follow ? "follow-raw" : "raw") : "follow";
+  const result = await link.call<typeof name>(name, params, {}, passOn);
+  if (follow) printFooter(result);
+  return 0;
+}
+
+async function printPicture(base64: string): Promise<void> {
+  if (process.stdout.isTTY) process.stderr.write("The picture is a PNG: send it to a file, with > screen.png.\n");
+  else if (!process.stdout.write(Buffer.from(base64, "base64"))) await once(process.stdout, "drain");
+}

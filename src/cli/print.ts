@@ -1,0 +1,79 @@
+import { styleText } from "node:util";
+import type { JobResult, JobSummary, ListResult } from "../protocol/results.js";
+import { eventLines, hasEnded, resultBody, resultFooter, stateSummary, withFinalNewline } from "../protocol/text.js";
+
+type Colour = "green" | "red" | "yellow" | "cyan" | "dim" | "bold";
+
+export function paint(colour: Colour, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY && stream.hasColors() ? styleText(colour, text) : text;
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value)}\n`);
+}
+
+/** The job's output goes to stdout and Hawser's words to stderr, so that `$(hawser exec …)` holds the output alone. */
+export function printResult(result: JobResult | ListResult): void {
+  if ("jobs" in result) return printList(result);
+  process.stdout.write(withFinalNewline(resultBody(result)));
+  printFooter(result);
+}
+
+export function printFooter(result: JobResult): void {
+  process.stderr.write(`${paint(colourOf(result), resultFooter(result), process.stderr)}\n`);
+}
+
+export function printTable(rows: string[][], colourAt: (row: number, column: number) => Colour | undefined): void {
+  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
+  const lines = rows.map((row, rowIndex) =>
+    row.map((cell, column) => {
+      const padded = column === row.length - 1 ? cell : cell.padEnd(widths[column] ?? 0);
+      const colour = colourAt(rowIndex, column);
+      return colour ? paint(colour, padded) : padded;
+    }),
+  );
+  process.stdout.write(lines.map((cells) => `${cells.join("  ")}\n`).join(""));
+}
+
+/** An object as names beside their values. */
+export function printFields(fields: object): void {
+  const rows = Object.entries(fields).map(([name, value]) => [
+    name,
+    typeof value === "string" && !/\p{Cc}/u.test(value) ? value : JSON.stringify(value),
+  ]);
+  printTable(rows, (_, column) => (column === 0 ? "dim" : undefined));
+}
+
+function printList({ jobs, note, events }: ListResult): void {
+  const scoped = jobs.some(({ scope }) => scope !== undefined);
+  const header = ["JOB", "STATE", "TIME", ...(scoped ? ["SCOPE"] : []), "COMMAND"];
+  const rows = jobs.map((job) => [
+    job.jobId,
+    stateSummary(job),
+    durationOf(job),
+    ...(scoped ? [job.scope ?? ""] : []),
+    job.command,
+  ]);
+  const colourAt = (row: number, column: number): Colour | undefined => {
+    const job = jobs[row - 1];
+    return job ? (column === 1 ? colourOf(job) : undefined) : "bold";
+  };
+  if (jobs.length > 0) printTable([header, ...rows], colourAt);
+  const remarks = [note ?? (jobs.length === 0 && "No jobs."), ...eventLines(events)].filter(Boolean);
+  process.stderr.write(withFinalNewline(remarks.join("\n")));
+}
+
+function colourOf(result: JobResult): Colour {
+  if (!hasEnded(result)) return "cyan";
+  if (result.status === "unknown") return "yellow";
+  return result.status === "completed" && result.exitCode === 0 ? "green" : "red";
+}
+
+function durationOf({ durationMs }: JobSummary): string {
+  if (durationMs === undefined) return "";
+  if (durationMs < 1000) return `${durationMs}ms`;
+  const seconds = Math.round(durationMs / 1000);
+  const minutes = Math.floor(seconds / 60);
+  if (minutes === 0) return `${seconds}s`;
+  return minutes < 60 ? `${minutes}m${seconds % 60}s` : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
+}

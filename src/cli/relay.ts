@@ -1,0 +1,51 @@
+import type { Link } from "../client/link.js";
+import { parameters } from "../protocol/parameters.js";
+
+/** Ctrl-], as in telnet. */
+export const DETACH_KEY = "\x1d";
+
+/** Hawser's terminal has answered the program's queries already, so the answers of the person's are dropped. */
+const QUERY_ANSWERS =
+  /\x1b\[\??\d+;\d+R|\x1b\[[?>][\d;]*c|\x1b\[0n|\x1b\[\??[\d;]+\$y|\x1b\]\d+;[^\x07\x1b]*(?:\x07|\x1b\\)/g;
+
+/** Undoes the modes that a program may have set: attributes, cursor, keypad, paste, mouse and scroll region. */
+const RESET_MODES =
+  "\x1b[0m\x1b[?25h\x1b[?1l\x1b>\x1b[?2004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?7h\x1b7\x1b[r\x1b[?1047l\x1b8";
+
+/** The size of the person's terminal, within what a job's may be. */
+export function terminalSize(): { cols: number; rows: number } | undefined {
+  const { columns, rows } = process.stdout;
+  if (!columns || !rows) return undefined;
+  return { cols: Math.min(columns, parameters.cols.maximum), rows: Math.min(rows, parameters.rows.maximum) };
+}
+
+/** Passes this process's stdin to a job, no faster than the job reads it. */
+export async function relayInput(link: Link, jobId: string): Promise<void> {
+  for await (const chunk of process.stdin) {
+    if (!(await link.call("feed", { jobId, base64: chunk.toString("base64") })).accepted) return;
+  }
+  await link.call("feed", { jobId, eof: true });
+}
+
+/** Hands the person's keyboard and window size to a job. The terminal is restored however this process exits. */
+export function relayTerminal(link: Link, jobId: string, onDetach?: () => void): void {
+  const { stdin, stdout } = process;
+  // A job that has just ended takes neither, and its stream says so.
+  const ignore = (): void => {};
+  const resize = (): void => {
+    const size = terminalSize();
+    if (size) link.call("resize", { jobId, ...size }).catch(ignore);
+  };
+  stdin.setRawMode(true);
+  process.on("exit", () => stdout.write(RESET_MODES));
+  stdout.on("resize", resize);
+  if (onDetach) resize();
+
+  stdin.on("data", (chunk: Buffer) => {
+    const typed = chunk.toString("latin1").replace(QUERY_ANSWERS, "");
+    const [before = "", after] = onDetach ? typed.split(DETACH_KEY) : [typed];
+    const base64 = Buffer.from(before, "latin1").toString("base64");
+    const sent = base64 === "" ? Promise.resolve() : link.call("feed", { jobId, base64 }).catch(ignore);
+    if (after !== undefined) void sent.then(onDetach);
+  });
+}

@@ -1,0 +1,33 @@
+import { isHawserError } from "../protocol/errors.js";
+import { Peer } from "../protocol/peer.js";
+import type { KeeperStatus } from "../protocol/results.js";
+import { dial } from "./dial.js";
+
+/** Nothing, if no keeper runs. It starts none. */
+export function keeperStatus(stateDir: string): Promise<KeeperStatus | undefined> {
+  return ask(stateDir, (peer) => peer.call("status", {}));
+}
+
+/** Resolves once the keeper is gone, with whether there was one. */
+export async function stopKeeper(stateDir: string, force: boolean): Promise<boolean> {
+  const stopped = await ask(stateDir, async (peer) => {
+    await peer.call("stop", { force });
+    await peer.closed;
+    return true;
+  });
+  return stopped ?? false;
+}
+
+async function ask<T>(stateDir: string, question: (peer: Peer) => Promise<T>): Promise<T | undefined> {
+  const socket = await dial(stateDir);
+  if (!socket) return undefined;
+  const peer = new Peer(socket, () => {});
+  try {
+    return await question(peer);
+  } catch (error) {
+    if (isHawserError(error) && (error.code === "closed" || error.code === "keeper_retired")) return undefined;
+    throw error;
+  } finally {
+    peer.close();
+  }
+}

@@ -1,0 +1,137 @@
+import type { Socket } from "node:net";
+import { HawserError, isHawserError } from "../protocol/errors.js";
+import { type Item, type OperationName, operations, type Params, type Result } from "../protocol/operations.js";
+import { type IncomingCall, Peer } from "../protocol/peer.js";
+import type { Origin } from "../protocol/results.js";
+import type { Caller, Opening, WireContext } from "../protocol/session.js";
+import type { Settings } from "../protocol/settings.js";
+
+/** How often one call follows a keeper's death or retirement to the next keeper. */
+const MAX_ATTEMPTS = 5;
+
+/** The second argument of every call. All but `signal` becomes the record's `origin`. */
+export interface CallContext extends Origin {
+  signal?: AbortSignal;
+}
+
+export interface LinkOptions {
+  dial(): Promise<Socket>;
+  opening: Opening;
+  /** Answers the keeper's calls back. */
+  serve(call: IncomingCall): unknown;
+  /** What a job launched now inherits. */
+  caller(): Caller;
+}
+
+interface Connection {
+  socket: Socket;
+  peer: Peer;
+  settings: Settings;
+  /** The caller as this keeper last heard it. */
+  sentCaller?: string;
+}
+
+/** The way to the keeper, whichever one that is by now. */
+export class Link {
+  readonly #options: LinkOptions;
+  #connecting: Promise<Connection> | undefined;
+  #connection: Connection | undefined;
+  #callsInFlight = 0;
+  #closed = false;
+
+  constructor(options: LinkOptions) {
+    this.#options = options;
+  }
+
+  /** Connects, and gives the settings in force. */
+  open(): Promise<Settings> {
+    return this.#withConnection(true, async ({ settings }) => settings);
+  }
+
+  call<Name extends OperationName>(
+    name: Name,
+    params: Params<Name>,
+    { signal, ...origin }: CallContext = {},
+    onItem?: (item: Item) => unknown,
+  ): Promise<Result<Name>> {
+    const repeatable = "repeatable" in operations[name] || (name === "exec" && (params as Params<"exec">)?.key != null);
+    return this.#withConnection(repeatable, (connection) => {
+      const context: WireContext = { origin };
+      if (name !== "exec" && name !== "run") return connection.peer.call(name, params, { context, signal, onItem });
+
+      const caller = this.#options.caller();
+      const described = JSON.stringify(caller);
+      if (described !== connection.sentCaller) context.caller = caller;
+      const answer = connection.peer.call<Result<Name>>(name, params, { context, signal, onItem });
+      connection.sentCaller = described;
+      // A call that failed may never have been sent or read.
+      answer.catch(() => (connection.sentCaller = undefined));
+      return answer;
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    const connection = await this.#connecting?.catch(() => undefined);
+    connection?.socket.ref();
+    connection?.peer.close(closed());
+    await connection?.peer.closed;
+  }
+
+  async #withConnection<T>(repeatable: boolean, work: (connection: Connection) => Promise<T>): Promise<T> {
+    // An idle connection does not keep the host's process alive.
+    if (this.#callsInFlight++ === 0) this.#connection?.socket.ref();
+    try {
+      for (let attempt = 1; ; attempt++) {
+        let connection: Connection | undefined;
+        try {
+          if (this.#closed) throw closed();
+          connection = this.#connection?.peer.open ? this.#connection : await this.#connect();
+          return await work(connection);
+        } catch (error) {
+          if (this.#closed || !isHawserError(error) || !["closed", "keeper_retired"].includes(error.code)) throw error;
+          const mayHaveStarted = connection !== undefined && error.code === "closed";
+          if ((mayHaveStarted && !repeatable) || attempt === MAX_ATTEMPTS) throw keeperLost(error);
+          await connection?.peer.closed;
+        }
+      }
+    } finally {
+      if (--this.#callsInFlight === 0 && !this.#closed) this.#connection?.socket.unref();
+    }
+  }
+
+  #connect(): Promise<Connection> {
+    if (this.#connection && !this.#connection.peer.open) this.#connecting = this.#connection = undefined;
+    this.#connecting ??= this.#dialAndOpen().then(
+      (connection) => (this.#connection = connection),
+      (error) => {
+        this.#connecting = undefined;
+        throw error;
+      },
+    );
+    return this.#connecting;
+  }
+
+  async #dialAndOpen(): Promise<Connection> {
+    const { dial, serve, opening } = this.#options;
+    const socket = await dial();
+    const peer = new Peer(socket, serve);
+    try {
+      return { socket, peer, settings: await peer.call("open", opening) };
+    } catch (error) {
+      // A keeper that is leaving closes the connection as it goes, which is the moment to start the next.
+      if (!isHawserError(error) || error.code !== "keeper_retired") peer.close();
+      await peer.closed;
+      throw error;
+    }
+  }
+}
+
+function closed(): HawserError {
+  return new HawserError("closed", "This connection was closed. Call connect() for a new one.");
+}
+
+function keeperLost(cause: unknown): HawserError {
+  const message = "The keeper ended during the call, which may have taken effect. The list action shows what is known.";
+  return new HawserError("keeper_unavailable", message, { cause });
+}

@@ -1,0 +1,9 @@
+import { readSettings } from "../protocol/read-settings.js";
+import type { Settings } from "../protocol/settings.js";
+import { type Located, type Location, locate } from "./locate.js";
+
+/** The settings as a keeper would read them, for what launches programs without one. */
+export function loadSettings(location: Location = {}, overrides: Settings = {}): Located & { settings: Settings } {
+  const located = locate(location);
+  return { ...located, settings: readSettings(located.stateDir, located.settingsFile, overrides) };
+}

@@ -1,0 +1,10 @@
+export type { ExecParams } from "./client/client.js";
+export type { EventFeed } from "./client/event-feed.js";
+export type { JobHandle, JobParams } from "./client/job-handle.js";
+export type { CallContext } from "./client/link.js";
+export { type ErrorCode, HawserError } from "./protocol/errors.js";
+export type * from "./protocol/results.js";
+export type * from "./protocol/settings.js";
+export { renderResult } from "./protocol/text.js";
+export { type ConnectOptions, connect, type Hawser } from "./tools/hawser.js";
+export type { Tool, ToolResult, TurnType } from "./tools/tool.js";
