@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
+import type { Location } from "../client/locate.js";
+import { loadSettings } from "../client/settings.js";
 import { createRedactor, type RedactSetting } from "../output/redactor.js";
 import type { Environment, StreamName } from "../process/backend.js";
 import { loadBackend } from "../process/load.js";
@@ -18,12 +20,12 @@ import { Stage } from "./stage.js";
 import { RunningStep } from "./step.js";
 import { StepOutput } from "./step-output.js";
 
-export interface AuditOptions extends Plan {
+export interface AuditOptions extends Plan, Pick<Location, "config" | "stateDir"> {
   /** Where the steps run, and what a path in `blockers` is relative to. */
   cwd?: string;
   /** Variables on top of this process's own. */
   env?: Record<string, string>;
-  /** As the setting of that name. */
+  /** By default, as in the settings file. */
   redact?: RedactSetting;
   /** Gets the steps' output as it comes, redacted. */
   onOutput?: (chunk: Buffer, stream: StreamName) => void;
@@ -42,7 +44,8 @@ type OutputOf = (stream: StreamName, env: Environment) => StepOutput;
 
 /** Runs the steps among sentinels and preloads, and holds what they launched against the blockers. */
 export async function audit(options: AuditOptions): Promise<AuditResult> {
-  const { cwd: directory = ".", env, redact, onOutput, signal, ...given } = options;
+  const { cwd: directory = ".", env, config, stateDir, redact: chosen, onOutput, signal, ...given } = options;
+  const redact = chosen ?? loadSettings({ config, stateDir }).settings.redact;
   const { watch, steps, mask = false, passThrough = false, ...plan } = parseValue(planSchema, given, "audit plan");
   const cwd = resolve(directory);
   if (!existsSync(`${cwd}/.`)) throw new HawserError("invalid_workdir", `There is no directory ${cwd}.`);

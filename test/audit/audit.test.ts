@@ -8,7 +8,7 @@ import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 import { argvs, auditOne } from "./support.js";
 
-const run = (steps, options) => audit({ steps, cwd: scratch(), ...options });
+const run = (steps, options) => audit({ steps, cwd: scratch(), stateDir: scratch(), ...options });
 const statuses = ({ steps }) => steps.map(({ status }) => status);
 const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
 

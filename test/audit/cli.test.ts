@@ -79,3 +79,10 @@ test("an interrupted audit cleans up", async () => {
   expect((await ended).stderr).toContain("cancelled");
   expect(existsSync(read(cwd, "began").trim())).toBe(false);
 });
+
+test("redacts what the settings file asks for", async () => {
+  const cwd = scratch({ "config.json": '{ "redact": { "patterns": ["acct-[0-9]+"] } }' });
+  const { stdout } = await cli(["--", "sh", "-c", "npm acct-4417"], cwd);
+  expect(stdout).toContain('argv: ["npm","[REDACTED:');
+  expect(stdout).not.toContain("acct-4417");
+});

@@ -13,7 +13,10 @@ export const PATH = [dirname(BUN ?? process.execPath), dirname(process.execPath)
 /** Audits one command in a new directory with these files. */
 export async function auditOne(command, { files = {}, ...options } = {}) {
   const cwd = options.cwd ?? scratch(files);
-  return { cwd, ...(await audit({ steps: [{ name: "main", command }], cwd, env: { PATH }, ...options })) };
+  return {
+    cwd,
+    ...(await audit({ steps: [{ name: "main", command }], cwd, stateDir: cwd, env: { PATH }, ...options })),
+  };
 }
 
 export const argvs = (result) => result.attempts.map(({ argv }) => argv);
@@ -27,7 +30,10 @@ const ENTRY = `import(${JSON.stringify(COMMAND)}).then(({ main }) => main(proces
 export const AUDIT = [process.execPath, "-e", ENTRY, "--"];
 
 export function start([program, ...args], cwd, env = {}) {
-  const child = spawn(program, args, { cwd, env: { ...process.env, GITHUB_STEP_SUMMARY: "", PATH, ...env } });
+  const child = spawn(program, args, {
+    cwd,
+    env: { ...process.env, GITHUB_STEP_SUMMARY: "", HAWSER_HOME: cwd, PATH, ...env },
+  });
   const ended = Promise.all([once(child, "exit"), text(child.stdout), text(child.stderr)]);
   return { child, ended: ended.then(([[code], stdout, stderr]) => ({ code, stdout, stderr })) };
 }

@@ -22,6 +22,8 @@ Exits with 0 if the audit passes, and with 1 if it fails.
   --mask            Also catch launches by path (Linux, with bubblewrap)
   -o, --out DIR     Write report.md and report.json
   --json            Print the result instead of the report
+  --config FILE     The settings file, for its redact setting (HAWSER_CONFIG)
+  --state-dir DIR   Where the default settings file is (HAWSER_HOME)
 `;
 
 const OPTIONS = {
@@ -32,6 +34,8 @@ const OPTIONS = {
   mask: { type: "boolean" },
   out: { type: "string", short: "o" },
   json: { type: "boolean" },
+  config: { type: "string" },
+  "state-dir": { type: "string" },
   help: { type: "boolean", short: "h" },
 } as const;
 
@@ -64,6 +68,8 @@ export async function main(args: string[]): Promise<number> {
       mask: values.mask ?? plan.mask,
       passThrough: values["pass-through"] ?? plan.passThrough,
       onOutput: values.json ? undefined : (chunk) => process.stderr.write(chunk),
+      config: values.config,
+      stateDir: values["state-dir"],
       signal,
     }),
   );
