@@ -30,15 +30,23 @@ export function countNewlines(bytes: Buffer): number {
   return count;
 }
 
+export function wordsOf(bytes: Buffer): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+/** Looks at four bytes at once: the result has the top bit set in each of them that is `byte`. */
+export function bytesEqualTo(word: number, byte: number): number {
+  const difference = word ^ Math.imul(byte, 0x01010101);
+  return ~(((difference & 0x7f7f7f7f) + 0x7f7f7f7f) | difference | 0x7f7f7f7f);
+}
+
 function countDenseNewlines(bytes: Buffer): number {
-  const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const words = wordsOf(bytes);
   const length = bytes.length;
   let count = 0;
   let at = 0;
   for (; at + 4 <= length; at += 4) {
-    const word = words.getInt32(at, true) ^ 0x0a0a0a0a;
-    const zeroBytes = ~(((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word | 0x7f7f7f7f) >>> 7;
-    count += Math.imul(zeroBytes, 0x01010101) >>> 24;
+    count += Math.imul(bytesEqualTo(words.getInt32(at, true), LF) >>> 7, 0x01010101) >>> 24;
   }
   for (; at < length; at++) if (bytes[at] === LF) count++;
   return count;

@@ -1,15 +1,16 @@
 import type { Line } from "./transcript.js";
 
-const PROMPT = /[>$#%:.?)\]] $/;
-const SHELL_PROMPT = /[>$#] $/;
+const PROMPT = /[>$#%:.?)\]] /g;
+const SHELL_PROMPT = /[>$#] /g;
+const MAX_PROMPT = 200;
 
 /** Takes the echo of a caller's input out of the output that follows it. */
 export class Echo {
   readonly #typed: string[];
   /** How many of the typed lines have come back whole. */
   #seen = 0;
-  /** What is left of each finished line that held an echo. The same lines may be passed again. */
-  readonly #stripped = new Map<number, string>();
+  /** The finished lines that were an echo, since the same lines may be passed again. */
+  readonly #echoLines = new Set<number>();
   #lastJudged = 0;
 
   constructor(input: string) {
@@ -25,41 +26,29 @@ export class Echo {
 
   /** `prompt` is the start of the line in which the input was typed. */
   strip({ line, text }: Line, prompt: string): string {
-    if (line <= this.#lastJudged) return this.#stripped.get(line) ?? text;
-    const finished = text.endsWith("\n");
-    const rest = this.#withoutNext(text, prompt, finished);
-    if (!finished) return rest ?? text;
-    this.#lastJudged = line;
-    if (rest !== undefined) this.#seen++;
-    const kept = rest ?? this.#withoutRepeat(text);
-    if (kept !== text) this.#stripped.set(line, kept);
-    return kept;
-  }
-
-  #withoutNext(text: string, prompt: string, finished: boolean): string | undefined {
-    const typed = this.#typed[this.#seen];
-    if (typed === undefined) return undefined;
-    const visible = text.trimEnd();
+    if (line <= this.#lastJudged) return this.#echoLines.has(line) ? "\n" : text;
     // An echo stands at the start of what is new, or after a prompt. Elsewhere the same words are the program's.
-    for (const start of [0, ...promptEnds(text, this.#seen > 0 ? undefined : prompt)]) {
-      const rest = visible.slice(start).trimStart();
-      if (rest === typed || (!finished && rest !== "" && typed.startsWith(rest))) return finished ? "\n" : "";
-    }
-    return undefined;
-  }
-
-  /** Input that is typed ahead is echoed by the terminal, and once more by the line editor that reads it. */
-  #withoutRepeat(text: string): string {
-    const visible = text.trimEnd();
-    const typed = this.#typed[this.#seen - 1];
-    return typed && visible.endsWith(typed) && SHELL_PROMPT.test(visible.slice(0, -typed.length)) ? "\n" : text;
+    const starts = this.#seen > 0 ? promptEnds(text, PROMPT) : promptEnds(text, SHELL_PROMPT);
+    if (this.#seen === 0 && text.startsWith(prompt)) starts.push(prompt.length);
+    const isNext = echoes(text, [0, ...starts], this.#typed[this.#seen]);
+    // Input that is typed ahead is echoed by the terminal, and once more by the line editor that reads it.
+    const isEcho = isNext || echoes(text, promptEnds(text, SHELL_PROMPT), this.#typed[this.#seen - 1]);
+    if (!text.endsWith("\n")) return isEcho ? "" : text;
+    this.#lastJudged = line;
+    if (isNext) this.#seen++;
+    if (isEcho) this.#echoLines.add(line);
+    return isEcho ? "\n" : text;
   }
 }
 
-function promptEnds(text: string, known: string | undefined): number[] {
-  const ends = known && text.startsWith(known) ? [known.length] : [];
-  for (let at = text.indexOf(" "); at >= 0 && at < 200; at = text.indexOf(" ", at + 1)) {
-    if ((known === undefined ? PROMPT : SHELL_PROMPT).test(text.slice(0, at + 1))) ends.push(at + 1);
-  }
-  return ends;
+/** Whether the text, from one of these starts on, is the typed line, or as much of it as has come so far. */
+function echoes(text: string, starts: number[], typed: string | undefined): boolean {
+  return starts.some((start) => {
+    const rest = text.slice(start).trim();
+    return text.endsWith("\n") ? rest === typed : rest !== "" && typed?.startsWith(rest);
+  });
+}
+
+function promptEnds(text: string, prompt: RegExp): number[] {
+  return Array.from(text.slice(0, MAX_PROMPT).matchAll(prompt), (match) => match.index + match[0].length);
 }

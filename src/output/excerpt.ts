@@ -40,7 +40,7 @@ export function excerptOf(view: LogView, range: Range, budget: number): Excerpt 
   if (start >= end && !view.isDropped(start)) return { output: "" };
   const stretches = view.stretches(start, end);
   const dropped = view.isDropped(start) || stretches[0]?.end !== end ? view.droppedBytes() : 0;
-  for (let window = budget + 4 * KIB; ; window *= 4) {
+  for (let window = budget + 4 * KIB; ; window *= 8) {
     if (dropped === 0 && end - start <= 2 * window) {
       const all = view.clean(view.read(start, end), start, range.continues);
       if (sizeOf(all.lines) > budget) return join({ head: all, headStop: 0, tail: all, tailStop: 0 }, budget, 0);
@@ -71,7 +71,7 @@ function readEnds(view: LogView, range: Range, stretches: Span[], window: number
   }
   ends.tailStop = Math.min(view.pointAt(tailStart).line, range.lines?.last ?? Infinity);
   // A line that a window cuts short says little beside whole ones.
-  if (ends.head.lines.length > 1 && sizeOf(ends.head.lines.slice(-1)) < KIB) ends.head.lines.pop();
+  if (!ends.head.binary && sizeOf(ends.head.lines.slice(-1)) < KIB) ends.head.lines.pop();
   if (ends.tail.lines.length > 1 && sizeOf(ends.tail.lines.slice(0, 1)) < KIB) ends.tail.lines.shift();
   return ends;
 }

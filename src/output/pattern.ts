@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type { RE2JS } from "re2js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { LF, startOfLine } from "./bytes.js";
-import { type Prefilter, prefilterFor } from "./prefilter.js";
+import { inOneLine, type Prefilter, prefiltersFor } from "./prefilter.js";
 
 export interface Span {
   start: number;
@@ -14,12 +14,12 @@ export interface Span {
 export class Pattern {
   readonly source: string;
   readonly #compiled: RE2JS;
-  readonly #prefilter: Prefilter;
+  readonly #prefilters: Prefilter[];
 
   constructor(source: string, compiled: RE2JS) {
     this.source = source;
     this.#compiled = compiled;
-    this.#prefilter = prefilterFor(source);
+    this.#prefilters = prefiltersFor(source);
   }
 
   test(text: string): boolean {
@@ -37,9 +37,14 @@ export class Pattern {
     return this.#compiled.matcher(text).replaceAll(replacement);
   }
 
+  /** False only if `bytes` hold no match. Far quicker than `test`. */
+  mayMatch(bytes: Buffer): boolean {
+    return this.#prefilters.every((prefilter) => prefilter(bytes)(0) >= 0);
+  }
+
   /** The lines of `bytes`, without their newlines, in which a match is possible. */
   *candidateLines(bytes: Buffer): Generator<Span> {
-    const nextCandidate = this.#prefilter(bytes);
+    const nextCandidate = inOneLine(this.#prefilters)(bytes);
     for (let at = nextCandidate(0); at >= 0 && at < bytes.length; ) {
       const newline = bytes.indexOf(LF, at);
       const end = newline < 0 ? bytes.length : newline;

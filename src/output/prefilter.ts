@@ -1,6 +1,7 @@
+import { startOfLine } from "./bytes.js";
 import { rarestPart } from "./rarity.js";
 
-/** For some bytes, gives the next offset from `from` on whose line may hold a match, or -1. */
+/** For some bytes, gives an offset in the next line, from the one that starts at `from` on, that may hold a match, or -1. */
 export type Prefilter = (bytes: Buffer) => (from: number) => number;
 
 /** One character of a pattern: as JavaScript would write it, how much it narrows a search, and itself if it is a literal. */
@@ -20,14 +21,36 @@ const TOKEN =
 const PLAIN_CLASS = /^(\\[dw]|\[(?![\]^])(\\[dw](?!-[^\]])|\\[!-/:-@[-`{-~]|[ -Z^-~])+\])$/;
 
 /**
- * A quick search for something that every match of a valid RE2 pattern must hold.
- * What it hands to JavaScript's own engine has a fixed length and no repetition, and so cannot blow up.
+ * Quick searches for what every match of a valid RE2 pattern must hold.
+ * What they hand to JavaScript's own engine has a fixed length and no repetition, and so cannot blow up.
  */
-export function prefilterFor(source: string): Prefilter {
+export function prefiltersFor(source: string): Prefilter[] {
   const tokens = source.match(TOKEN) ?? [];
   const anyCase = tokens.some((token) => /^\(\?[a-zA-Z-]*i[a-zA-Z-]*[:)]$/.test(token));
-  const requirement = source.includes("\\Q") ? undefined : ofAlternatives(tokens.reverse(), anyCase);
-  if (!requirement) return () => (from) => from;
+  const requirements = source.includes("\\Q") ? [] : ofAlternatives(tokens.reverse(), anyCase);
+  const telling = requirements.filter((requirement, i) => i === 0 || (i < 3 && strength(requirement) > 1.5));
+  return telling.map((requirement) => findRequirement(requirement, anyCase));
+}
+
+/** Each search in turn skips to the next line that it accepts, until they agree on one. */
+export function inOneLine(searches: Prefilter[]): Prefilter {
+  return (bytes) => {
+    const finders = searches.map((search) => search(bytes));
+    return (from) => {
+      let line = from;
+      for (let turn = 0, agreed = 0; agreed < finders.length; turn++) {
+        const at = finders[turn % finders.length]?.(line) ?? -1;
+        if (at < 0) return -1;
+        const found = startOfLine(bytes, at);
+        agreed = found === line ? agreed + 1 : 1;
+        line = found;
+      }
+      return line;
+    };
+  };
+}
+
+function findRequirement(requirement: Requirement, anyCase: boolean): Prefilter {
   if (!anyCase && requirement.length <= 4 && requirement.every((atoms) => atoms.every((atom) => atom.literal))) {
     return findLiterals(requirement.map((atoms) => Buffer.from(atoms.map((atom) => atom.literal).join(""))));
   }
@@ -37,14 +60,16 @@ export function prefilterFor(source: string): Prefilter {
   return findExpression(new RegExp(alternatives.join("|"), anyCase ? "gi" : "g"));
 }
 
-/** Takes tokens from the end of the list, up to the bracket that closes the group. */
-function ofAlternatives(tokens: string[], anyCase: boolean): Requirement | undefined {
-  const branches = [ofSequence(tokens, anyCase)];
-  while (tokens.pop() === "|") branches.push(ofSequence(tokens, anyCase));
-  return branches.every((branch) => branch !== undefined) ? branches.flat() : undefined;
+/** The strongest first. Takes tokens from the end of the list, up to the bracket that closes the group. */
+function ofAlternatives(tokens: string[], anyCase: boolean): Requirement[] {
+  const first = ofSequence(tokens, anyCase);
+  const strongest = [first[0]];
+  while (tokens.pop() === "|") strongest.push(ofSequence(tokens, anyCase)[0]);
+  if (strongest.length === 1) return first;
+  return strongest.every((branch) => branch !== undefined) ? [strongest.flat()] : [];
 }
 
-function ofSequence(tokens: string[], anyCase: boolean): Requirement | undefined {
+function ofSequence(tokens: string[], anyCase: boolean): Requirement[] {
   const choices: Requirement[] = [];
   let run: Atom[] = [];
   const endRun = (): void => {
@@ -53,7 +78,7 @@ function ofSequence(tokens: string[], anyCase: boolean): Requirement | undefined
   };
   while (tokens.length > 0 && tokens.at(-1) !== "|" && tokens.at(-1) !== ")") {
     const token = tokens.pop() as string;
-    const group = token.startsWith("(") && !token.endsWith(")") ? ofAlternatives(tokens, anyCase) : undefined;
+    const group = token.startsWith("(") && !token.endsWith(")") ? ofAlternatives(tokens, anyCase) : [];
     const atom = atomOf(token, anyCase);
     const { least, exact } = takeRepetition(tokens);
     const copies: Atom[] = atom ? new Array(Math.min(least, MAX_ATOMS)).fill(atom) : [];
@@ -62,10 +87,10 @@ function ofSequence(tokens: string[], anyCase: boolean): Requirement | undefined
       endRun();
       run.push(...copies);
     }
-    if (group && least > 0) choices.push(group);
+    if (least > 0) choices.push(...group);
   }
   endRun();
-  return choices.sort((a, b) => strength(b) - strength(a))[0];
+  return choices.sort((a, b) => strength(b) - strength(a));
 }
 
 function takeRepetition(tokens: string[]): { least: number; exact: boolean } {

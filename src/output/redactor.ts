@@ -15,7 +15,7 @@ export interface SecretSpan {
 }
 
 const MIN_VARIABLE_LENGTH = 8;
-const MAX_HELD = 64 * KIB;
+const MAX_HELD = 128 * KIB;
 /** So few bytes of what may be a secret are shown while it is undecided: the end of a prompt, or a port. */
 const MAX_PREVIEWED = 5;
 
@@ -48,7 +48,7 @@ export class Redactor {
     const view = new Uncoloured(bytes);
     const findings = this.#scanner.scan(view.bytes, this.#beforeHeld);
     const maxHeld = MAX_HELD + 2 * this.#scanner.longestPrefix;
-    let cut = startOfUndecided(findings, view.bytes.length);
+    let cut = startOfUndecided(findings, view.bytes.length, maxHeld / 2);
     if (bytes.length - view.originalOffset(cut) > maxHeld) cut = view.bytes.length;
 
     const end = view.originalOffset(cut);
@@ -119,12 +119,14 @@ export class Redactor {
   }
 }
 
-/** Where to start holding back: at the first undecided finding, or at the first that overlaps it. */
-function startOfUndecided(findings: Finding[], length: number): number {
+/** Where to start holding back: at the first undecided finding within `reach` of the end, or at the first that overlaps it. */
+function startOfUndecided(findings: Finding[], length: number, reach: number): number {
   let cut = length;
   for (const { from, unsure } of findings) if (unsure !== undefined && from < cut) cut = from;
   if (cut === length) return cut;
-  for (const { from, end } of findings.toSorted((a, b) => b.from - a.from)) if (from < cut && end > cut) cut = from;
+  cut = Math.max(cut, length - reach);
+  const secrets = findings.filter(({ start, end }) => start < end).sort((a, b) => b.from - a.from);
+  for (const { from, end } of secrets) if (from < cut && end > cut) cut = from;
   return cut;
 }
 
@@ -150,7 +152,9 @@ function mask(bytes: Buffer, secrets: SecretSpan[]): Buffer {
   let from = 0;
   let to = 0;
   for (const { start, end, kind } of secrets) {
-    to += bytes.copy(result, to, from, start);
+    // A native copy costs more than a loop over a few bytes.
+    if (start - from > 64) to += bytes.copy(result, to, from, start);
+    else while (from < start) result[to++] = bytes[from++] as number;
     const marker = markerFor(kind);
     result.set(marker, to);
     to += marker.length;

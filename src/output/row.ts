@@ -36,14 +36,19 @@ export class Row {
     while (cells.length < column) cells.push(" ");
     if (cells[column] === FILLER) cells[column - 1] = " ";
     let at = column;
-    for (const character of text) {
-      const narrow = character.charCodeAt(0) < 0x300;
-      if (!narrow && at > 0 && COMBINING.test(character)) {
+    for (let i = 0; i < text.length; i++) {
+      if (text.charCodeAt(i) < 0x300) {
+        cells[at++] = text[i] as string;
+        continue;
+      }
+      const character = String.fromCodePoint(text.codePointAt(i) as number);
+      i += character.length - 1;
+      if (at > 0 && COMBINING.test(character)) {
         cells[cells[at - 1] === FILLER ? at - 2 : at - 1] += character;
         continue;
       }
       cells[at++] = character;
-      if (!narrow && WIDE.test(character)) cells[at++] = FILLER;
+      if (WIDE.test(character)) cells[at++] = FILLER;
     }
     if (cells[at] === FILLER) cells[at] = " ";
     return at;

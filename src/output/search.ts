@@ -9,6 +9,7 @@ import { alternateAfter } from "./escapes.js";
 import { gapNote } from "./excerpt.js";
 import type { LogView } from "./log-view.js";
 import type { Pattern } from "./pattern.js";
+import { Uncoloured } from "./uncoloured.js";
 
 export interface Found {
   matches: Match[];
@@ -19,6 +20,9 @@ export interface Found {
 const BLOCK = 120 * KIB;
 /** A line longer than a block is searched in pieces that share this much. */
 const OVERLAP = 4 * KIB;
+const MOVE = /\r(?!\n)|\x08|\x1b(?!\[[\d;:]*m|\[K)/g;
+/** Nothing that a line held before this is left of it. */
+const WIPE = "\r\x1b[K";
 const TURN_MS = 4;
 /** What a match costs in a result besides its text. */
 const MATCH_OVERHEAD = 8;
@@ -93,17 +97,28 @@ function* matchesIn(view: LogView, pattern: Pattern, maxBytes: number): Generato
   }
 }
 
+/** As many lines as the block has. Only those in which the cursor moves are worked through one by one. */
 function cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number | undefined): Buffer {
+  const text = block.toString("latin1");
+  const pieces: Buffer[] = [];
   let alternate = startsAlternate;
-  let text = "";
   for (let from = 0; from < block.length; ) {
-    const bytes = block.subarray(from, block.indexOf(LF, from) + 1 || block.length);
+    MOVE.lastIndex = from;
+    const move = MOVE.exec(text)?.index;
+    const start = move === undefined ? block.length : startOfLine(block, move);
+    const still = block.subarray(from, start);
+    pieces.push(alternate ? Buffer.alloc(countNewlines(still), LF) : Buffer.from(new Uncoloured(still).bytes));
+    if (move === undefined) break;
+
+    from = block.indexOf(LF, move) + 1 || block.length;
+    const wipe = Math.max(0, text.slice(start, from).lastIndexOf(WIPE));
+    alternate = alternateAfter(block.subarray(start, start + wipe), alternate);
+    const bytes = block.subarray(start + wipe, from);
     const clean = textOf(cleanLines(bytes, { line: 1, alternate, columns }).lines);
-    text += `${clean.replace(/\n$/, "").replaceAll("\n", " ")}\n`;
+    pieces.push(Buffer.from(`${clean.replace(/\n$/, "").replaceAll("\n", " ")}\n`));
     alternate = alternateAfter(bytes, alternate);
-    from += bytes.length;
   }
-  return Buffer.from(text);
+  return Buffer.concat(pieces);
 }
 
 function aroundMatch(text: string, pattern: Pattern, maxBytes: number): string {

@@ -1,4 +1,4 @@
-import { byteClass, CR, LF, startOfLine } from "./bytes.js";
+import { byteClass, CR, LF, startOfLine, wordsOf } from "./bytes.js";
 import type { Pattern } from "./pattern.js";
 import { rarestPart } from "./rarity.js";
 import { type Rule, undecided, type Verdict } from "./secret-rules.js";
@@ -11,6 +11,10 @@ export interface Finding extends Verdict {
 
 /** A rule is looked for by three bytes from this many at the start of its prefix. */
 const ANCHOR_REACH = 12;
+const PAIR = 1;
+const TRIPLE = 2;
+/** A prefix too short for an anchor is tried wherever its pair stands. */
+const UNCONFIRMED = 4;
 const WORD = byteClass(/[A-Za-z0-9]/);
 
 /**
@@ -23,7 +27,8 @@ export class SecretScanner {
   readonly rules: Rule[];
   readonly patterns: Pattern[];
   readonly longestPrefix: number;
-  readonly #isAnchor = new Uint8Array(0x10000);
+  /** For each pair of bytes, PAIR if it is part of an anchor; for each hash of three, TRIPLE if that is one. */
+  readonly #anchors = new Uint8Array(0x10000);
   readonly #byAnchor = new Map<number, { rule: Rule; offset: number }[]>();
   readonly #byFirstByte: (Rule[] | undefined)[] = new Array(256);
 
@@ -37,6 +42,7 @@ export class SecretScanner {
       if (rule.prefix.length >= 3) {
         const at = rarestPart(rule.prefix.subarray(0, ANCHOR_REACH), 3);
         for (const offset of [at, at + 1]) this.#addAnchor(rule.prefix.readUInt16LE(offset), rule, offset);
+        this.#flag(hashOf(rule.prefix.readUIntLE(at, 3)), TRIPLE);
       } else {
         for (let other = 0; other < 256; other++) {
           this.#addAnchor(first | (other << 8), rule, 0);
@@ -49,10 +55,10 @@ export class SecretScanner {
   /** `before` is the two bytes that came before these, the later one lowest. */
   scan(bytes: Buffer, before: number): Finding[] {
     const findings: Finding[] = [];
-    const pairs = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const pairs = wordsOf(bytes);
     // Near the end a prefix may be cut off before its anchor, so there every place is tried.
-    const nearEnd = Math.max(0, bytes.length - ANCHOR_REACH - 2);
-    for (let at = nextAnchor(pairs, 0, this.#isAnchor); at >= 0; at = nextAnchor(pairs, at + 2, this.#isAnchor)) {
+    const nearEnd = Math.max(0, bytes.length - ANCHOR_REACH - 4);
+    for (let at = nextAnchor(pairs, 0, this.#anchors); at >= 0; at = nextAnchor(pairs, at + 2, this.#anchors)) {
       for (const { rule, offset } of this.#byAnchor.get(pairs.getUint16(at, true)) ?? []) {
         if (at >= offset && at - offset < nearEnd) tryRule(rule, bytes, at - offset, before, findings);
       }
@@ -64,23 +70,42 @@ export class SecretScanner {
     return findings;
   }
 
+  #flag(index: number, flags: number): void {
+    this.#anchors[index] = (this.#anchors[index] as number) | flags;
+  }
+
   #addAnchor(pair: number, rule: Rule, offset: number): void {
-    this.#isAnchor[pair] = 1;
+    this.#flag(pair, rule.prefix.length < 3 ? PAIR | UNCONFIRMED : PAIR);
     this.#byAnchor.set(pair, [...(this.#byAnchor.get(pair) ?? []), { rule, offset }]);
   }
 }
 
-function nextAnchor(pairs: DataView, from: number, isAnchor: Uint8Array): number {
-  const length = pairs.byteLength;
+function hashOf(triple: number): number {
+  return Math.imul(triple, 0x9e3779b1) >>> 16;
+}
+
+/** The next even offset whose pair belongs to an anchor that stands there. The last few bytes are not looked at. */
+function nextAnchor(pairs: DataView, from: number, anchors: Uint8Array): number {
+  const last = pairs.byteLength - 10;
   let at = from;
-  for (; at + 8 <= length; at += 8) {
+  while (at <= last) {
     const low = pairs.getInt32(at, true);
     const high = pairs.getInt32(at + 4, true);
-    const inLow = (isAnchor[low & 0xffff] as number) | (isAnchor[low >>> 16] as number);
-    if (inLow | (isAnchor[high & 0xffff] as number) | (isAnchor[high >>> 16] as number)) break;
+    const inLow = (anchors[low & 0xffff] as number) | (anchors[low >>> 16] as number);
+    if ((inLow | (anchors[high & 0xffff] as number) | (anchors[high >>> 16] as number)) & PAIR) {
+      for (const end = at + 8; at < end; at += 2) if (isAnchor(pairs, at, anchors)) return at;
+    } else at += 8;
   }
-  for (; at + 2 <= length; at += 2) if (isAnchor[pairs.getUint16(at, true)]) return at;
+  for (; at <= last + 6; at += 2) if (isAnchor(pairs, at, anchors)) return at;
   return -1;
+}
+
+function isAnchor(pairs: DataView, at: number, anchors: Uint8Array): boolean {
+  const flags = anchors[pairs.getUint16(at, true)] as number;
+  if (!(flags & PAIR)) return false;
+  if (at === 0 || flags & UNCONFIRMED) return true;
+  const around = pairs.getInt32(at - 1, true);
+  return (((anchors[hashOf(around & 0xffffff)] as number) | (anchors[hashOf(around >>> 8)] as number)) & TRIPLE) !== 0;
 }
 
 function tryRule(rule: Rule, bytes: Buffer, from: number, before: number, findings: Finding[]): void {

@@ -245,7 +245,8 @@ export class Transcript {
   /** Until the top of the screen is known, a jump goes to fresh paper, where it overwrites nothing. */
   #toScreenRow(row: number): void {
     const bounded = Math.min(row, MAX_ROWS);
-    if (this.#top === undefined || this.#rows.length - this.#top > MAX_ROWS + 1) this.#top = this.#freshRow() - bounded;
+    if (this.#top === undefined || this.#rows.length - this.#top > MAX_ROWS + 1)
+      this.#top = Math.max(this.#rows.length, this.#y + 1) - bounded;
     this.#x -= this.#left;
     this.#atMargin = false;
     this.#y = this.#top + bounded;
@@ -262,15 +263,10 @@ export class Transcript {
   }
 
   #newPage(): void {
-    this.#top = this.#y = this.#freshRow();
+    while (this.#rows.length > 1 && this.#rows.at(-1)?.width === 0) this.#rows.pop();
+    this.#top = this.#y = this.#rows.at(-1)?.width ? this.#rows.length : 0;
     this.#x = 0;
     this.#atMargin = false;
-  }
-
-  /** Drops the blank rows at the end, and gives the index after the rest. */
-  #freshRow(): number {
-    while (this.#rows.length > 1 && this.#rows.at(-1)?.width === 0) this.#rows.pop();
-    return this.#rows.at(-1)?.width ? this.#rows.length : 0;
   }
 
   #save(): void {

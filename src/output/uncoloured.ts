@@ -1,4 +1,4 @@
-import { ESC, Scratch } from "./bytes.js";
+import { bytesEqualTo, ESC, Scratch, wordsOf } from "./bytes.js";
 
 const MAX_SEQUENCE = 64;
 const copies = new Scratch();
@@ -24,7 +24,20 @@ export class Uncoloured {
 
     const copy = copies.take(length);
     let to = original.copy(copy, 0, 0, from);
+    let removed = 0;
+    const source = wordsOf(original);
+    const target = wordsOf(copy);
     while (from < length) {
+      while (from + 4 <= length) {
+        const word = source.getInt32(from, true);
+        target.setInt32(to, word, true);
+        const escapes = bytesEqualTo(word, ESC);
+        const plain = escapes === 0 ? 4 : (31 - Math.clz32(escapes & -escapes)) >> 3;
+        from += plain;
+        to += plain;
+        if (escapes !== 0) break;
+      }
+      if (from === length) break;
       const byte = original[from] as number;
       if (byte !== ESC) {
         copy[to++] = byte;
@@ -38,7 +51,8 @@ export class Uncoloured {
       const colour = original[from + 1] === 0x28 || final === 0x6d || (final === 0x4b && next === from + 3);
       if (!colour) copy[to++] = ESC;
       from = next;
-      this.#shift(to, from - to);
+      if (from - to !== removed) this.#shift(to, from - to);
+      removed = from - to;
     }
     this.bytes = copy.subarray(0, to);
     this.end = from;

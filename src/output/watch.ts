@@ -59,7 +59,7 @@ export class Watch {
   #matches(view: LogView, block: Buffer, position: number, continues: boolean): boolean {
     const redrawn = continues && !bytesWithoutColours(view.lineBefore(position));
     const plain = redrawn || this.#echo?.pending ? undefined : bytesWithoutColours(block);
-    if (plain && this.#pattern.candidateLines(plain).next().done) return false;
+    if (plain && !this.#pattern.mayMatch(plain)) return false;
     const { lines } = view.clean(block, position, continues);
     const echo = this.#echo;
     const text = echo ? lines.map((line) => echo.strip(line, this.#prompt ?? "")).join("") : textOf(lines);
