@@ -29,7 +29,7 @@ export interface Row {
   text: string;
 }
 
-const MASK = "[redacted]";
+const MASK = "[REDACTED]";
 
 export function visibleRows(terminal: Terminal, secrets: SecretFinder): Row[] {
   const buffer = terminal.buffer.active;

@@ -56,9 +56,9 @@ test.each([
 });
 
 test.each([
-  ["where it wraps", `key ${SECRET} ok`, ["key [redacte", "d]****** ok", ""]],
-  ["where the program wraps it", `key ${SECRET.slice(0, 8)}\r\n${SECRET.slice(8)}`, ["key [redacte", "d]******", ""]],
-  ["when its start has scrolled away", `key ${SECRET}\r\n\r\n`, ["d]******", "", ""]],
+  ["where it wraps", `key ${SECRET} ok`, ["key [REDACTE", "D]****** ok", ""]],
+  ["where the program wraps it", `key ${SECRET.slice(0, 8)}\r\n${SECRET.slice(8)}`, ["key [REDACTE", "D]******", ""]],
+  ["when its start has scrolled away", `key ${SECRET}\r\n\r\n`, ["D]******", "", ""]],
 ])("a secret is masked %s", (_, text, lines) => {
   const emulator = showing(text);
   expect(emulator.screen(secrets).lines).toEqual(lines);
