@@ -72,6 +72,12 @@ export class Emulator {
     return visibleRows(terminal, redactor).map((row) => styledRuns(row, terminal.cols));
   }
 
+  /** The rows that continue the row above them. */
+  wrappedRows(): number[] {
+    const { buffer, rows } = this.#drawn().terminal;
+    return [...Array(rows).keys()].filter((y) => buffer.active.getLine(buffer.active.baseY + y)?.isWrapped);
+  }
+
   /** The escape sequences that clear a terminal of this size and repaint it, with cursor and modes. They are not redacted. */
   redraw(): string {
     return `\x1b[0m\x1b[H\x1b[2J${this.#drawn().serialize()}`;

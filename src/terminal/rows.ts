@@ -27,19 +27,24 @@ export interface Row {
   line: IBufferLine;
   /** Redacted, and as long as the original, so that the layout stays. */
   text: string;
+  /** Its line wraps on to the next row. */
+  continues: boolean;
 }
 
 const MASK = "[REDACTED]";
 
+/** `y` counts from the top of the scrollback. The text is not redacted. */
+export function rowAt({ buffer: { active }, cols }: Terminal, y: number): Row {
+  const line = active.getLine(y) as IBufferLine;
+  const continues = y + 1 < active.length && active.getLine(y + 1)?.isWrapped === true;
+  return { line, text: line.translateToString(true, 0, cols), continues };
+}
+
 export function visibleRows(terminal: Terminal, secrets: SecretFinder): Row[] {
-  const buffer = terminal.buffer.active;
-  const rows: Row[] = [];
-  for (let y = 0; y < buffer.baseY + terminal.rows; y++) {
-    const line = buffer.getLine(y);
-    if (line) rows.push({ line, text: line.translateToString(true, 0, terminal.cols) });
-  }
+  const { baseY } = terminal.buffer.active;
+  const rows = Array.from({ length: baseY + terminal.rows }, (_, y) => rowAt(terminal, y));
   const originals = rows.map((row) => row.text);
-  const wrapped = rows.map((_, y) => rows[y + 1]?.line.isWrapped === true);
+  const wrapped = rows.map((row) => row.continues);
   // Editors and pagers break long lines themselves, so any full row may continue on the next.
   const full = rows.map(
     ({ line }, y) =>
@@ -55,7 +60,7 @@ export function visibleRows(terminal: Terminal, secrets: SecretFinder): Row[] {
     const pieces = originals.map((text, y) => (continues[y] ? text : `${text}\n`));
     maskSpans(rows, pieces, secrets.spans(pieces.join("")));
   }
-  return rows.slice(buffer.baseY);
+  return rows.slice(baseY);
 }
 
 function maskSpans(rows: Row[], pieces: string[], spans: ReturnType<SecretFinder["spans"]>): void {
@@ -74,8 +79,8 @@ function maskSpans(rows: Row[], pieces: string[], spans: ReturnType<SecretFinder
   }
 }
 
-/** A row's runs, without the blanks at its end that show nothing. */
-export function styledRuns({ line, text }: Row, cols: number): Run[] {
+/** A row's runs, without the blanks at the end of a line that show nothing. */
+export function styledRuns({ line, text, continues }: Row, cols: number): Run[] {
   const runs: Run[] = [];
   let open: Run | undefined;
   let openKey = "";
@@ -85,6 +90,7 @@ export function styledRuns({ line, text }: Row, cols: number): Run[] {
     cell = line.getCell(x, cell);
     const cells = cell?.getWidth();
     if (!cell || !cells) continue;
+    if (continues && offset >= text.length) break;
     const original = cell.getChars() || " ";
     const shown = text.slice(offset, offset + original.length) || " ";
     offset += original.length;
@@ -105,6 +111,7 @@ export function styledRuns({ line, text }: Row, cols: number): Run[] {
       openKey = key;
     }
   }
+  if (continues) return runs;
   for (let last = runs.at(-1); last && !last.bg && !last.underline && !last.strike; last = runs.at(-1)) {
     const kept = last.text.trimEnd();
     last.cells -= last.text.length - kept.length;

@@ -54,9 +54,12 @@ export class Xterm {
     return this.#core.coreService.isCursorHidden;
   }
 
+  get scrollsFromTop(): boolean {
+    return this.#core.buffer.scrollTop === 0;
+  }
+
   get scrollsWholeScreen(): boolean {
-    const { scrollTop, scrollBottom } = this.#core.buffer;
-    return scrollTop === 0 && scrollBottom === this.terminal.rows - 1;
+    return this.scrollsFromTop && this.#core.buffer.scrollBottom === this.terminal.rows - 1;
   }
 
   serialize(): string {

@@ -1,0 +1,126 @@
+import { playHistory } from "../../terminal/history.js";
+import { type CapturedScreen, rawText } from "../format.js";
+import { initialSize, playback } from "../playback.js";
+import { commonLines, type Difference, lineDifference, valueDifference } from "./difference.js";
+import { appendRow, type Line, sameLine, splitLines } from "./lines.js";
+import type { Findings, Side } from "./side.js";
+
+export function compareTerminal(a: Side, b: Side): Findings {
+  const doubts = [a, b].flatMap(({ name, retention: { truncated, retainedBytes, observedBytes } }) =>
+    truncated ? [`${name} kept ${retainedBytes} of ${observedBytes} bytes of output`] : [],
+  );
+  const streams = a.scenario.terminal ? [undefined] : (["stdout", "stderr"] as const);
+  const differing = streams.filter((stream) => !sameLine(outputOf(a, stream), outputOf(b, stream)));
+  const differences = streams.flatMap((stream) =>
+    differing.includes(stream) ? compareOutput(a, b, stream, doubts) : compareBinary(a, b, stream),
+  );
+  if (differences.length > 0) return { differences, doubts };
+
+  const isComparable = (screen: CapturedScreen): boolean => {
+    if (screen.step === undefined) return !(a.failure || b.failure || (doubts.length > 0 && timedOut(a)));
+    // Where all output is the same, a timer can only have fired on the other side of a step.
+    return (
+      screen.checkpoint !== undefined ||
+      screen.settled === "yes" ||
+      (screen.settled === "probably" && differing.length > 0)
+    );
+  };
+  return { differences: compareScreens(a, b, isComparable), doubts };
+}
+
+function outputOf({ frames, tokenize }: Side, stream: string | undefined): Line {
+  return { text: rawText(frames.filter((frame) => frame.stream === stream)), tokenize };
+}
+
+function isCut({ retention, failure }: Side): boolean {
+  return retention.truncated || failure !== undefined;
+}
+
+function compareBinary(a: Side, b: Side, stream: string | undefined): Difference[] {
+  if (isCut(a) || isCut(b)) return [];
+  const digest = ({ binaryDigests }: Side): string | undefined => binaryDigests[stream ?? "stdout"];
+  return valueDifference(`${stream ?? "output"}, digest of the bytes that are not text`, digest(a), digest(b));
+}
+
+function compareOutput(a: Side, b: Side, stream: string | undefined, doubts: string[]): Difference[] {
+  const where = stream ?? "output";
+  const [ours, theirs] = [outputOf(a, stream), outputOf(b, stream)];
+  const asWritten = ({ text, tokenize }: Line): Line[] =>
+    splitLines(stream ? text : text.replaceAll("\r\n", "\n"), tokenize);
+  const [first, second] = stream ? [asWritten(ours), asWritten(theirs)] : [asShown(a), asShown(b)];
+  const common = commonLines(first, second);
+  // Where a limit or the clock cut the output, its end is no evidence.
+  const bothTimedOut = timedOut(a) && timedOut(b);
+  const endsHere = (side: Side, lines: Line[]): boolean =>
+    (isCut(side) || bothTimedOut) && common >= lines.length - (stream || !isCut(side) ? 1 : initialSize(side).rows);
+  if (common < Math.max(first.length, second.length) && (endsHere(a, first) || endsHere(b, second))) {
+    if (bothTimedOut) doubts.push(`both runs timed out, at different points of their ${where}`);
+    return [];
+  }
+
+  const differences = lineDifference(where, first, second);
+  if (differences.length > 0 || isCut(a) || isCut(b)) return differences;
+  // Timing changes how often a program redraws. The same drawing commands with other text in them are a change.
+  if (shapeOf(ours.text) !== shapeOf(theirs.text)) return [];
+  return lineDifference(`${where} as written`, asWritten(ours), asWritten(theirs));
+}
+
+function timedOut({ exit }: Side): boolean {
+  return exit?.reason === "timeout";
+}
+
+/** Every line that the terminal showed, as it last stood. */
+function asShown(side: Side): Line[] {
+  const lines: Line[] = [];
+  const events = [...playback(side)].flatMap(({ frame, step }) => (frame ? rawText([frame]) : (step.resize ?? [])));
+  playHistory(initialSize(side), events, (runs, wrapped) => appendRow(lines, runs, wrapped, side.tokenize));
+  return lines;
+}
+
+/** The control characters and sequences alone, without text and without colours. */
+function shapeOf(output: string): string {
+  return output.replace(/\x1b\[[\d;:]*m|(\x1b\[[0-?]*[ -/]*[@-~])|[^\0-\x1f]+/g, "$1");
+}
+
+function compareScreens(a: Side, b: Side, isComparable: (screen: CapturedScreen) => boolean): Difference[] {
+  const theirs = new Map(b.screens.map((screen) => [screen.step, screen]));
+  for (const ours of a.screens) {
+    const other = theirs.get(ours.step);
+    if (!other || !isComparable(ours) || !isComparable(other)) continue;
+    const differences = compareScreen(ours, other, a, b);
+    if (differences.length > 0) return differences;
+  }
+  return [];
+}
+
+function compareScreen(ours: CapturedScreen, theirs: CapturedScreen, a: Side, b: Side): Difference[] {
+  const where = nameScreen(ours);
+  let [first, second] = [linesOf(ours, a), linesOf(theirs, b)];
+  const length = (lines: Line[]): number => lines.reduce((sum, line) => sum + line.text.length, 0);
+  const sameLayout = first.length === second.length && length(first) === length(second);
+  if (!sameLayout && (ours.wrapped.length > 0 || theirs.wrapped.length > 0)) {
+    // A longer pid can wrap a line once more, which pushes another off the top.
+    const shared = Math.max(1, Math.min(first.length, second.length) - 1);
+    [first, second] = [first.slice(-shared), second.slice(-shared)];
+  }
+  const differences = lineDifference(where, first, second);
+  if (differences.length > 0) return differences;
+  const state = ({ alternate, cursor }: CapturedScreen): string =>
+    `${alternate ? "alternate" : "normal"} screen${sameLayout ? `, cursor at row ${cursor.y + 1}, column ${cursor.x + 1}` : ""}`;
+  return valueDifference(where, state(ours), state(theirs));
+}
+
+function linesOf({ styled, wrapped, cursor }: CapturedScreen, { tokenize }: Side): Line[] {
+  const lines: Line[] = [];
+  const lastRow = Math.max(
+    cursor.y,
+    styled.findLastIndex((runs) => runs.length > 0),
+  );
+  for (const [y, runs] of styled.slice(0, lastRow + 1).entries()) appendRow(lines, runs, wrapped.includes(y), tokenize);
+  return lines;
+}
+
+export function nameScreen({ step, checkpoint }: CapturedScreen): string {
+  if (checkpoint !== undefined) return `checkpoint "${checkpoint}"`;
+  return step === undefined ? "last screen" : `screen at step ${step + 1}`;
+}

@@ -1,0 +1,91 @@
+import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { z } from "zod";
+import { parseValue, readYaml } from "../protocol/documents.js";
+import { HawserError, messageOf } from "../protocol/errors.js";
+import { type Capture, captureSchema, envelopeSchema, observationSchema, type PartialCapture } from "./format.js";
+
+/** A capture, the `details` of a failed one, or the path of either. */
+export type CaptureSource = Capture | PartialCapture | string;
+
+/** A capture as comparisons and reports see it. A failed one has no `exit` if none was seen, and other gaps are empty. */
+export type Recording = Omit<Capture, "exit"> & Partial<Pick<Capture, "exit"> & Pick<PartialCapture, "failure">>;
+
+const partialSchema = envelopeSchema.extend({
+  failure: z.object({ code: z.string(), message: z.string() }),
+  partialObservation: z.record(z.string(), z.object({ value: z.unknown().optional() })),
+});
+
+export function readCapture(source: CaptureSource): Recording {
+  const isFile = typeof source === "string";
+  const value: unknown = isFile ? readJson(source) : source;
+  const check = <T>(schema: z.ZodType<T>, checked: unknown): T =>
+    isFile ? parseValue(schema, checked, `capture ${source}`, "invalid_file") : parseValue(schema, checked, "capture");
+  if (!(value instanceof Object && "partialObservation" in value)) {
+    check(envelopeSchema.pick({ schemaVersion: true }), value);
+    return check(captureSchema, value);
+  }
+
+  const { partialObservation, ...envelope } = check(partialSchema, value);
+  const seen = Object.entries(partialObservation).flatMap(([name, part]) =>
+    part.value === undefined ? [] : [[name, part.value]],
+  );
+  return {
+    ...envelope,
+    ...{ durationMs: 0, transcript: "", frames: [], screens: [], interactions: [], processes: [], journal: [] },
+    files: { created: [], deleted: [], modified: [], unverified: ["they were not observed"] },
+    retention: { observedFrames: 0, retainedFrames: 0, observedBytes: 0, retainedBytes: 0, truncated: false },
+    identifiers: { pids: [], ports: [], paths: {} },
+    binaryDigests: {},
+    ...check(observationSchema.partial(), Object.fromEntries(seen)),
+  };
+}
+
+function readJson(path: string): unknown {
+  try {
+    return JSON.parse(new TextDecoder().decode(readFileSync(path)));
+  } catch (cause) {
+    // Far slower than JSON.parse, but it can say on which line the damage is.
+    if (cause instanceof SyntaxError) readYaml(path);
+    throw new HawserError("invalid_file", `${path}: cannot be read as a capture: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Saves it as JSON with one frame, screen or other entry on each line, which keeps a file under version control reviewable. */
+export function writeCapture(path: string, capture: Capture | PartialCapture): void {
+  const entries = Object.entries(capture).map(([key, value]) => {
+    const isList = Array.isArray(value) && value.length > 0;
+    const json = isList
+      ? `[\n    ${value.map((item) => JSON.stringify(item)).join(",\n    ")}\n  ]`
+      : JSON.stringify(value);
+    return `  "${key}": ${json}`;
+  });
+  replaceFile(path, `{\n${entries.join(",\n")}\n}\n`);
+}
+
+/** An earlier file of that name survives a write that fails. */
+export function replaceFile(path: string, text: string): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    // A device such as /dev/stdout is written to, never replaced.
+    if (lstatSync(path, { throwIfNoEntry: false })?.isFile() === false) {
+      writeFileSync(path, text);
+      return;
+    }
+    mkdirSync(dirname(path), { recursive: true });
+    try {
+      writeFileSync(draft, text);
+      renameSync(draft, path);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  } catch (cause) {
+    throw new HawserError("invalid_params", `Cannot write ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export function refuseOverwriting(output: string, inputs: readonly string[]): void {
+  if (inputs.some((input) => resolve(input) === resolve(output))) {
+    throw new HawserError("invalid_params", `${output} is also an input, and would be lost. Save under another name.`);
+  }
+}

@@ -1,0 +1,26 @@
+export { HawserError } from "../protocol/errors.js";
+export { type Comparison, compare, type Dimension, type DimensionResult, type Verdict } from "./compare/compare.js";
+export type { Difference, DiffRow } from "./compare/difference.js";
+export { type CaptureError, isCaptureError } from "./failure.js";
+export { type CaptureSource, type Recording, readCapture, writeCapture } from "./file.js";
+export type {
+  Capture,
+  CapturedExit,
+  CapturedScreen,
+  Cleanup,
+  CleanupReport,
+  FileChange,
+  FileChanges,
+  Frame,
+  Interaction,
+  JournalEntry,
+  Part,
+  PartialCapture,
+  PartialObservation,
+  Retention,
+  SampledProcess,
+} from "./format.js";
+export type { CaptureOptions } from "./record/launch.js";
+export { renderAsciicast, renderReport } from "./report/report.js";
+export { type CaptureRun, capture, startCapture } from "./run.js";
+export type { Scenario, ScenarioInput, Step } from "./scenario.js";

@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Child, ProcessInfo } from "../../process/backend.js";
+import type { SampledProcess } from "../format.js";
+import type { Journal } from "./journal.js";
+import { isRunnable, latestPid, newPortsOf, pidsBetween } from "./kernel.js";
+
+const INTERVAL_MS = 20;
+/** However dear a sample is, sampling takes at most one part in this many of the time. */
+const REST_FACTOR = 10;
+const STEADY_SAMPLES = 5;
+const LONGEST_SETTLING_MS = 2000;
+
+/** Watches a run's process tree. */
+export class ProcessSampler {
+  readonly processes: SampledProcess[] = [];
+  readonly ports = new Set<number>();
+  readonly #child: Child;
+  readonly #journal: Journal;
+  readonly #byPid = new Map<number, SampledProcess>();
+  readonly #sockets = new Set<string>();
+  #timer: NodeJS.Timeout | undefined;
+  #lastPid: number;
+
+  constructor(child: Child, command: string, journal: Journal, fail: (error: unknown) => void) {
+    const { pid } = child;
+    this.#child = child;
+    this.#journal = journal;
+    this.#lastPid = pid;
+    this.#record({ pid, ppid: process.pid, pgid: pid, sid: pid, command });
+    const tick = (): void => {
+      const start = performance.now();
+      try {
+        this.sample();
+        this.#timer = setTimeout(tick, Math.max(INTERVAL_MS, REST_FACTOR * (performance.now() - start)));
+      } catch (error) {
+        fail(error);
+      }
+    };
+    this.#timer = setTimeout(tick, INTERVAL_MS / 2);
+  }
+
+  sample(): SampledProcess[] {
+    const members = this.#child.tree.members();
+    for (const port of newPortsOf(
+      members.map(({ pid }) => pid),
+      this.#sockets,
+    ))
+      this.ports.add(port);
+    return members.map((member) => this.#record(member));
+  }
+
+  /**
+   * Marks what outlives the program. At the moment of its exit some processes are still dying of the hangup, and others
+   * have forked but not yet become what they will be, so this waits until the tree is at rest.
+   */
+  async markLeftovers(isCancelled: () => boolean): Promise<void> {
+    const deadline = performance.now() + LONGEST_SETTLING_MS;
+    let members = this.sample();
+    for (
+      let steady = 0, previous = "";
+      members.length > 0 && steady < STEADY_SAMPLES && performance.now() < deadline;
+    ) {
+      await sleep(INTERVAL_MS);
+      if (isCancelled()) return;
+      members = this.sample();
+      const current = members.map(({ pid, command }) => `${pid} ${command}`).join("\n");
+      steady = current === previous && !members.some(({ pid }) => isRunnable(pid)) ? steady + 1 : 0;
+      previous = current;
+    }
+    for (const member of members) member.leftover = true;
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+    this.#lastPid = latestPid();
+  }
+
+  /** Every pid that a process of this run can have had, as inclusive ranges. */
+  pids(): [number, number][] {
+    const ranges = pidsBetween(this.#child.pid, this.#lastPid);
+    const outside = [...this.#byPid.keys()].filter(
+      (pid) => !ranges.some(([first, last]) => pid >= first && pid <= last),
+    );
+    return [...ranges, ...outside.map((pid): [number, number] => [pid, pid])];
+  }
+
+  #record(member: ProcessInfo): SampledProcess {
+    const known = this.#byPid.get(member.pid);
+    if (known) {
+      // An orphan's new parent says nothing about the run, and a dying process has lost its command.
+      const current = known.leftover ? {} : { pgid: member.pgid, sid: member.sid, command: member.command };
+      return Object.assign(known, current, { lastSeenMs: this.#journal.now() });
+    }
+    const atMs = this.#journal.note({ kind: "process", index: this.processes.length });
+    const sampled = { ...member, firstSeenMs: atMs, lastSeenMs: atMs };
+    this.processes.push(sampled);
+    this.#byPid.set(member.pid, sampled);
+    return sampled;
+  }
+}

@@ -1,0 +1,73 @@
+import { createRedactor, type Redactor } from "../../output/redactor.js";
+import type { StreamName } from "../../process/backend.js";
+import { encodeKeys } from "../../terminal/keys.js";
+import { actionOf, HIDDEN_INPUT, isInput, type Scenario, type Step } from "../scenario.js";
+
+const SHORTEST_HIDDEN_PREFIX = 4;
+const LONGEST_EDITED_INPUT = 128;
+
+/** What must appear nowhere in a capture: the secrets of any job, and the scenario's sensitive input. */
+export class Secrets {
+  /** For screens, commands, files and messages. */
+  readonly redactor: Redactor;
+  readonly streams: Record<StreamName, Redactor>;
+  readonly #hidden = new Set<Step>();
+
+  constructor(steps: readonly Step[], settings: Parameters<typeof createRedactor>[0] & object) {
+    // Sensitive input stays hidden even where the host has turned redaction off.
+    const redact = settings.redact === false && steps.some((step) => step.sensitive) ? true : settings.redact;
+    const create = (): Redactor => createRedactor({ ...settings, redact });
+    this.redactor = create();
+    this.streams = { stdout: create(), stderr: create() };
+    for (const step of steps) if (step.sensitive) this.#hide(step);
+  }
+
+  /** To be called just before a step's input is sent. */
+  willType(step: Step, mode: { echo: boolean; cooked: boolean } | undefined): void {
+    if (mode?.cooked && !mode.echo) this.#hide(step);
+    const typed = typedBy(step);
+    if (!step.sensitive || mode?.cooked !== false || typed.length > LONGEST_EDITED_INPUT) return;
+    // A line editor echoes for itself: it may redraw the line after each character, and it breaks it where it wraps.
+    for (let length = 1; length < typed.length; length++) {
+      if (length >= SHORTEST_HIDDEN_PREFIX) this.streams.stdout.addSecret(typed.slice(0, length), "input");
+      this.streams.stdout.addSecret(`${typed.slice(0, length)} \r${typed.slice(length)}`, "input");
+    }
+  }
+
+  /** The scenario as it may be stored. */
+  conceal(scenario: Scenario): Scenario {
+    const { argv, command, env, steps } = scenario;
+    const redact = (text: string): string => this.redactor.text(text);
+    const redactValues = <Entries extends object>(entries: Entries): Entries =>
+      Object.fromEntries(
+        Object.entries(entries).map(([key, value]) => [key, typeof value === "string" ? redact(value) : value]),
+      ) as Entries;
+    return {
+      ...scenario,
+      ...(argv && { argv: argv.map(redact) }),
+      ...(command && { command: redact(command) }),
+      env: redactValues(env),
+      steps: steps.map((step) => ({
+        ...redactValues(step),
+        ...(step.signal && { signal: step.signal }),
+        ...(this.#hidden.has(step) && { [actionOf(step)]: step.keys ? [HIDDEN_INPUT] : HIDDEN_INPUT }),
+      })),
+    };
+  }
+
+  #hide(step: Step): void {
+    const lines = typedBy(step)
+      .split(/[\r\n]+/)
+      .filter(Boolean);
+    if (!isInput(step) || lines.length === 0) return;
+    this.#hidden.add(step);
+    for (const redactor of [this.redactor, ...Object.values(this.streams)]) {
+      for (const line of lines) redactor.addSecret(line, "input");
+    }
+  }
+}
+
+function typedBy({ submit, write, paste, keys = [] }: Step): string {
+  const characters = keys.map((key) => encodeKeys([key]).toString()).filter((text) => !/^[\0-\x1f\x7f]/.test(text));
+  return submit ?? write ?? paste ?? characters.join("");
+}

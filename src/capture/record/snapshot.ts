@@ -1,0 +1,126 @@
+import { isUtf8 } from "node:buffer";
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync, realpathSync, type Stats } from "node:fs";
+import { lstat, readdir, readFile, readlink } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { errnoOf } from "../../protocol/errors.js";
+import { KIB, MIB } from "../../protocol/limits.js";
+import type { FileState } from "../format.js";
+import { escapeRegExp } from "../normalize.js";
+import { type Scenario, watchedPaths } from "../scenario.js";
+
+const SMALL_FILE_BYTES = 64 * KIB;
+const TEXT_BUDGET = 16 * MIB;
+const FILES_AT_ONCE = 16;
+
+export interface Snapshot {
+  /** By path from the working directory. Their text is as it was read. */
+  files: Map<string, FileState>;
+  /** Paths that could not be read, with the reason. */
+  unreadable: Map<string, string>;
+  exceededLimit: boolean;
+}
+
+export interface Watch {
+  scenario: Scenario;
+  cwd: string;
+  /** Hawser's own state, which is no part of any run. */
+  stateDir: string;
+}
+
+export function sha256(content: string | Buffer): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+export function isText(bytes: Buffer): boolean {
+  return isUtf8(bytes) && !bytes.includes(0);
+}
+
+/** The watched files as they stand. Text is kept only for files that differ from `earlier`. Links are never followed. */
+export async function takeSnapshot(
+  { scenario, cwd, stateDir }: Watch,
+  signal?: AbortSignal,
+  earlier?: Snapshot,
+): Promise<Snapshot> {
+  const snapshot: Snapshot = { files: new Map(), unreadable: new Map(), exceededLimit: false };
+  const queue = watchedPaths(scenario).map((path) => relative(cwd, resolve(cwd, path)));
+  if (queue.length === 0) return snapshot;
+  const ignored = ignoring(scenario.ignore);
+  const hidden = join(realPathOf(stateDir), "/");
+  const isHidden = (path: string): boolean => join(realPathOf(dirname(path)), basename(path), "/").startsWith(hidden);
+  const roots = new Set(queue);
+  let textBytes = 0;
+
+  const look = async (path: string): Promise<{ path: string; state?: FileState; names?: string[] }> => {
+    const absolute = resolve(cwd, path);
+    if (ignored(path) || ((roots.has(path) || basename(path) === basename(hidden)) && isHidden(absolute)))
+      return { path };
+    try {
+      const stats = await lstat(absolute);
+      return {
+        path,
+        state: await stateOf(absolute, stats, signal),
+        names: stats.isDirectory() ? (await readdir(absolute)).sort() : [],
+      };
+    } catch (error) {
+      signal?.throwIfAborted();
+      // A name that is not UTF-8 is listed, but cannot be opened.
+      if (errnoOf(error) !== "ENOENT" || path.includes("\ufffd"))
+        snapshot.unreadable.set(path, errnoOf(error) ?? "unreadable");
+      return { path };
+    }
+  };
+
+  for (let next = 0; next < queue.length && !snapshot.exceededLimit; ) {
+    signal?.throwIfAborted();
+    const batch = queue.slice(next, next + FILES_AT_ONCE);
+    next += batch.length;
+    for (const { path, state, names = [] } of await Promise.all(batch.map(look))) {
+      if (!state) continue;
+      if (state.type === "file" && state.text !== undefined) {
+        const isWanted = state.sha256 !== earlier?.files.get(path)?.sha256 && textBytes < TEXT_BUDGET;
+        if (isWanted) textBytes += state.text.length;
+        else delete state.text;
+      }
+      snapshot.files.set(path || ".", state);
+      for (const name of names) queue.push(join(path, name));
+    }
+    snapshot.exceededLimit = snapshot.files.size > scenario.limits.files;
+  }
+  return snapshot;
+}
+
+function realPathOf(path: string): string {
+  return existsSync(path) ? realpathSync(path) : path;
+}
+
+async function stateOf(path: string, stats: Stats, signal: AbortSignal | undefined): Promise<FileState> {
+  const mode = (stats.mode & 0o7777).toString(8).padStart(3, "0");
+  if (stats.isSymbolicLink()) return { type: "symlink", mode, text: await readlink(path) };
+  if (!stats.isFile()) return { type: stats.isDirectory() ? "directory" : "other", mode };
+  if (stats.size <= SMALL_FILE_BYTES) {
+    const bytes = await readFile(path);
+    return {
+      type: "file",
+      mode,
+      size: bytes.length,
+      sha256: sha256(bytes),
+      ...(isText(bytes) && { text: bytes.toString() }),
+    };
+  }
+  const hash = createHash("sha256");
+  for await (const chunk of createReadStream(path, { signal, highWaterMark: MIB })) hash.update(chunk);
+  return { type: "file", mode, size: stats.size, sha256: hash.digest("hex") };
+}
+
+/** A pattern matches at any depth, unless it starts with `/` or `./`. `*` and `?` stay within a name, and `**` does not. */
+function ignoring(patterns: readonly string[]): (path: string) => boolean {
+  const wildcards: Record<string, string> = { "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
+  const expressions = patterns.map((pattern) => {
+    const body = pattern
+      .replace(/^\.?\/|\/$/g, "")
+      .replace(/\*\*\/?|[*?]|[^*?]+/g, (part) => wildcards[part] ?? escapeRegExp(part));
+    return new RegExp(`${/^\.?\//.test(pattern) ? "^" : "(?:^|/)"}${body}(?:/|$)`, "s");
+  });
+  return (path) => expressions.some((expression) => expression.test(path));
+}

@@ -1,0 +1,244 @@
+import { loadBackend } from "../process/load.js";
+import { HawserError, isHawserError, messageOf } from "../protocol/errors.js";
+import { showControls } from "./compare/lines.js";
+import { captureError, isCaptureError } from "./failure.js";
+import {
+  type Capture,
+  type Cleanup,
+  type CleanupReport,
+  type FileChanges,
+  type Observation,
+  SCHEMA_VERSION,
+} from "./format.js";
+import { changesBetween } from "./record/file-changes.js";
+import { admit, type CaptureOptions, checkDirectory, finalizeSandbox, type Host, hostFor } from "./record/launch.js";
+import { observe } from "./record/observation.js";
+import { Recorder } from "./record/recorder.js";
+import { Secrets } from "./record/secrets.js";
+import { type Snapshot, takeSnapshot } from "./record/snapshot.js";
+import { Workspace } from "./record/workspace.js";
+import { loadScenario, type Scenario, type ScenarioInput } from "./scenario.js";
+
+export interface CaptureRun extends AsyncDisposable {
+  /** Waits for the end, stops the process tree and seals the terminal. Asking again gives the same result. */
+  finish(): Promise<Capture>;
+  /** Cancels the run if it still goes on, and removes what is left of it. Calling it again tries again what failed. */
+  release(): Promise<Cleanup>;
+}
+
+/** Runs a scenario, given as an object or as the path of its file, and records what the program does. */
+export async function capture(scenario: ScenarioInput | string, options: CaptureOptions = {}): Promise<Capture> {
+  const run = await startCapture(scenario, options);
+  const result = await run.finish().catch((error) => releaseAfter(run, error));
+  return { ...result, cleanup: await run.release() };
+}
+
+/** Resolves once the program has been launched. */
+export async function startCapture(
+  scenario: ScenarioInput | string,
+  options: CaptureOptions = {},
+): Promise<CaptureRun> {
+  const run = new Run(loadScenario(scenario, options.root), options);
+  await run.start().catch((error) => releaseAfter(run, error));
+  return run;
+}
+
+async function releaseAfter(run: CaptureRun, error: unknown): Promise<never> {
+  const cleanup = await run.release();
+  if (isCaptureError(error)) error.details.cleanup = cleanup;
+  throw error;
+}
+
+const NEVER_STARTED: CleanupReport = { status: "not_required", reason: "the program was never started" };
+
+class Run implements CaptureRun {
+  readonly #scenario: Scenario;
+  readonly #options: CaptureOptions;
+  readonly #host: Host;
+  readonly #secrets: Secrets;
+  readonly #workspace = new Workspace();
+  readonly #released = new AbortController();
+  readonly #cleanup: Cleanup = {
+    processTree: NEVER_STARTED,
+    renderer: NEVER_STARTED,
+    temporaryDirectory: NEVER_STARTED,
+  };
+  /** In order. The first is the one that is thrown. */
+  readonly #failures: unknown[] = [];
+  #recorder: Recorder | undefined;
+  #result: Promise<Capture> | undefined;
+  #releasing: Promise<Cleanup> | undefined;
+
+  constructor(scenario: Scenario, options: CaptureOptions) {
+    this.#scenario = scenario;
+    this.#options = options;
+    this.#host = hostFor(options);
+    checkDirectory(scenario, this.#host);
+    this.#secrets = new Secrets(scenario.steps, {
+      redact: this.#host.redact,
+      env: { ...process.env, ...scenario.env },
+    });
+  }
+
+  async start(): Promise<void> {
+    const { signal } = this.#options;
+    const cancel = (): void => this.#released.abort(signal?.reason);
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel);
+    const stopListening = (): void => signal?.removeEventListener("abort", cancel);
+    try {
+      this.#result = this.#conclude(...(await this.#launch(this.#released.signal)));
+      this.#result.then(stopListening, stopListening);
+    } catch (error) {
+      stopListening();
+      if (
+        !signal?.aborted &&
+        isHawserError(error) &&
+        ["denied", "sandbox_unavailable", "invalid_settings"].includes(error.code)
+      )
+        throw error;
+      throw this.#errorFor(signal?.aborted ? this.#cancelled() : error, {}, NEVER_STARTED.reason);
+    }
+  }
+
+  finish(): Promise<Capture> {
+    return this.#result as Promise<Capture>;
+  }
+
+  release(): Promise<Cleanup> {
+    this.#releasing ??= this.#release().finally(() => {
+      this.#releasing = undefined;
+    });
+    return this.#releasing;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.release();
+  }
+
+  async #launch(signal: AbortSignal): Promise<[Recorder, Snapshot]> {
+    const [scenario, workspace] = [this.#scenario, this.#workspace];
+    signal.throwIfAborted();
+    const backend = this.#options.backend ?? (await loadBackend());
+    await workspace.prepare(scenario, signal);
+    if (workspace.root)
+      this.#cleanup.temporaryDirectory = { status: "unverified", reason: "the capture has not been released yet" };
+    const request = await admit(scenario, workspace, this.#host, signal);
+    try {
+      const before = await this.#snapshot(signal);
+      signal.throwIfAborted();
+      const recorder = new Recorder(scenario, backend, request, this.#secrets);
+      this.#recorder = recorder;
+      signal.addEventListener("abort", () => recorder.end({ kind: "failure", error: this.#cancelled() }));
+      return [recorder, before];
+    } catch (error) {
+      await this.#attempt(() => finalizeSandbox(this.#host, undefined));
+      throw error;
+    }
+  }
+
+  /** The one way out, whatever the reason. A stage that fails does not keep the later ones from running. */
+  async #conclude(recorder: Recorder, before: Snapshot): Promise<Capture> {
+    const { signal } = this.#released;
+    const ending = await recorder.ending;
+    if (ending.kind === "failure") this.#failures.push(ending.error);
+    if (ending.kind === "exit") await this.#attempt(() => recorder.sampler.markLeftovers(() => signal.aborted));
+    if (ending.kind === "exit" && signal.aborted) this.#failures.push(this.#cancelled());
+    await this.#attempt(() => this.#concludeSteps(recorder, ending.kind === "idle-timeout" ? "timeout" : ending.kind));
+
+    this.#cleanup.processTree = await recorder.stopTree();
+    await this.#attempt(() => recorder.seal());
+    this.#cleanup.renderer = await reportOn("the terminal could not be closed", () => recorder.closeTerminal());
+    await this.#attempt(() => finalizeSandbox(this.#host, recorder.exit));
+
+    const changes: FileChanges | undefined = await this.#attempt(async () =>
+      changesBetween(before, await this.#snapshot(undefined, before)),
+    );
+    const fail = (error: unknown): unknown => this.#failures.push(error);
+    const sources = {
+      scenario: this.#scenario,
+      workspace: this.#workspace,
+      redactor: this.#secrets.redactor,
+      recorder,
+      changes,
+      fail,
+    };
+    const seen = (await this.#attempt(() => observe(sources))) ?? {};
+    if (!recorder.exit) fail(new Error(`the program's exit was never seen (${this.#cleanup.processTree.reason})`));
+    if (this.#failures.length > 0) throw this.#errorFor(this.#failures[0], seen, messageOf(this.#failures.at(-1)));
+    return { ...this.#envelope(), ...(seen as Observation) };
+  }
+
+  #concludeSteps({ steps, display }: Recorder, ending: "exit" | "timeout" | "failure"): void {
+    const missed = steps.conclude(ending);
+    if (missed === undefined) return;
+    const awaited = JSON.stringify(this.#scenario.steps[missed]?.waitFor);
+    const why = ending === "exit" ? "the program ended" : "the time ran out";
+    const screen = display
+      ?.text()
+      .trimEnd()
+      .split("\n")
+      .map((line) => `\n| ${showControls(line)}`);
+    const message = `Step ${missed + 1} waited for ${awaited}, but ${why} first.${screen ? ` The screen was:${screen.join("")}` : ""}`;
+    throw new HawserError("process_capture_failed", message);
+  }
+
+  async #release(): Promise<Cleanup> {
+    this.#released.abort(new Error("It was released before it had finished."));
+    const cleanup = this.#cleanup;
+    const recorder = this.#recorder;
+    await this.#result?.catch(() => {});
+    const isDue = ({ status }: CleanupReport): boolean => status === "failed" || status === "unverified";
+    if (recorder && isDue(cleanup.processTree)) cleanup.processTree = await recorder.stopTree();
+    if (recorder && isDue(cleanup.renderer))
+      cleanup.renderer = await reportOn("the terminal could not be closed", () => recorder.closeTerminal());
+    if (cleanup.temporaryDirectory.status !== "cleaned") {
+      cleanup.temporaryDirectory = await reportOn(`${this.#workspace.root} could not be removed`, () =>
+        this.#workspace.remove(),
+      );
+    }
+    return { ...cleanup };
+  }
+
+  #snapshot(signal: AbortSignal | undefined, earlier?: Snapshot): Promise<Snapshot> {
+    return takeSnapshot(
+      { scenario: this.#scenario, cwd: this.#workspace.cwd, stateDir: this.#host.stateDir },
+      signal,
+      earlier,
+    );
+  }
+
+  async #attempt<Value>(stage: () => Value | Promise<Value>): Promise<Value | undefined> {
+    try {
+      return await stage();
+    } catch (error) {
+      this.#failures.push(error);
+      return undefined;
+    }
+  }
+
+  #envelope(): Pick<Capture, "schemaVersion" | "scenario" | "cleanup"> {
+    return {
+      schemaVersion: SCHEMA_VERSION,
+      scenario: this.#secrets.conceal(this.#scenario),
+      cleanup: { ...this.#cleanup },
+    };
+  }
+
+  #cancelled(): HawserError {
+    return new HawserError("cancelled", "The capture was cancelled.", { cause: this.#released.signal.reason });
+  }
+
+  #errorFor(error: unknown, seen: Partial<Observation>, reason: string): HawserError {
+    const redact = (text: string): string => this.#secrets.redactor.text(text);
+    return captureError(error, { ...this.#envelope(), seen, reason: redact(reason) }, redact);
+  }
+}
+
+async function reportOn(failure: string, clean: () => CleanupReport | Promise<CleanupReport>): Promise<CleanupReport> {
+  try {
+    return await clean();
+  } catch (error) {
+    return { status: "failed", reason: `${failure}: ${messageOf(error)}` };
+  }
+}

@@ -1,0 +1,169 @@
+import { createRequire } from "node:module";
+import { constants } from "node:os";
+import { dirname, resolve } from "node:path";
+import { z } from "zod";
+import { compilePattern } from "../output/pattern.js";
+import { parseValue, readDocument, readYaml } from "../protocol/documents.js";
+import { HawserError, messageOf } from "../protocol/errors.js";
+import { MIB } from "../protocol/limits.js";
+import { encodeKeys } from "../terminal/keys.js";
+
+const ACTIONS = ["submit", "write", "paste", "keys", "eof", "resize", "signal", "checkpoint"] as const;
+const INPUT_ACTIONS: readonly Action[] = ["submit", "write", "paste", "keys", "eof"];
+export const STEP_KINDS = ["waitFor", ...ACTIONS] as const;
+export type Action = (typeof STEP_KINDS)[number];
+
+/** Stands for sensitive input in a stored scenario. */
+export const HIDDEN_INPUT = "[REDACTED:input]";
+
+/** People write `[seq, 1, 100]` and `PORT: 3000`. */
+const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const seconds = z.number().min(0).max(86_400);
+
+function accepted(check: (value: string) => unknown): (value: string, context: z.RefinementCtx) => void {
+  return (value, context) => {
+    try {
+      if (value !== HIDDEN_INPUT) check(value);
+    } catch (error) {
+      context.addIssue(messageOf(error));
+    }
+  };
+}
+
+const cols = z.int().min(2).max(1000);
+const rows = z.int().min(1).max(1000);
+
+const stepSchema = z
+  .strictObject({
+    waitFor: text.optional(),
+    atMs: z.number().min(0).max(86_400_000).optional(),
+    submit: text
+      .nullable()
+      .transform((value) => value ?? "")
+      .optional(),
+    write: text.optional(),
+    paste: text.optional(),
+    keys: z.array(text.superRefine(accepted((name) => encodeKeys([name])))).optional(),
+    eof: z.literal(true).optional(),
+    resize: z.strictObject({ cols, rows }).optional(),
+    signal: z
+      .string()
+      .refine((name) => Object.hasOwn(constants.signals, name), "expected a signal's name, such as SIGINT")
+      .optional(),
+    checkpoint: text.optional(),
+    sensitive: z.boolean().optional(),
+  })
+  .superRefine((step, context) => {
+    const actions = ACTIONS.filter((action) => step[action] !== undefined);
+    if (actions.length > 1) context.addIssue(`a step does one thing, but this has ${actions.join(" and ")}`);
+    if (actions.length === 0 && step.waitFor === undefined)
+      context.addIssue(`a step needs one of ${STEP_KINDS.join(", ")}`);
+  });
+
+export const scenarioSchema = z
+  .strictObject({
+    argv: z.array(text).min(1).optional(),
+    command: text.optional(),
+    fixture: z.string().min(1).optional(),
+    workdir: z.string().min(1).optional(),
+    env: z.record(z.string().regex(/^[^=\0]+$/, "a variable's name cannot hold ="), text).default({}),
+    terminal: z
+      .union([z.boolean(), z.strictObject({ cols: cols.default(80), rows: rows.default(24) })])
+      .default(true)
+      .transform((terminal) => (terminal === true ? { cols: 80, rows: 24 } : terminal)),
+    steps: z.array(stepSchema).default([]),
+    watch: z.array(z.string().min(1)).optional(),
+    ignore: z.array(z.string().min(1)).default([".git/index"]),
+    normalize: z
+      .strictObject({
+        pids: z.boolean().default(true),
+        ports: z.boolean().default(true),
+        paths: z.boolean().default(true),
+        patterns: z
+          .array(
+            z.strictObject({ pattern: z.string().min(1).superRefine(accepted(compilePattern)), replacement: text }),
+          )
+          .default([]),
+      })
+      .prefault({}),
+    limits: z
+      .strictObject({
+        outputBytes: z
+          .int()
+          .min(1)
+          .max(64 * MIB)
+          .default(16_000_000),
+        files: z.int().min(1).default(100_000),
+      })
+      .prefault({}),
+    timeoutSec: seconds.default(30),
+    idleTimeoutSec: seconds.optional(),
+  })
+  .superRefine((scenario, context) => {
+    const refuse = (message: string, ...path: PropertyKey[]): void =>
+      context.addIssue({ code: "custom", message, path });
+    if (!scenario.argv && !scenario.command) refuse("a scenario needs argv or command");
+    if (scenario.argv && scenario.command !== undefined) refuse("give argv or command, not both", "command");
+    if (scenario.fixture && scenario.workdir) refuse("give fixture or workdir, not both", "workdir");
+    for (const [index, step] of scenario.steps.entries()) {
+      const action = actionOf(step);
+      if (scenario.terminal === false && (action === "resize" || action === "checkpoint")) {
+        refuse("needs a terminal, but terminal is false", "steps", index, action);
+      }
+    }
+  });
+
+/** A scenario as it is written. */
+export type ScenarioInput = z.input<typeof scenarioSchema>;
+/** A scenario with its defaults filled in. */
+export type Scenario = z.output<typeof scenarioSchema>;
+export type Step = z.output<typeof stepSchema>;
+
+export function actionOf(step: Step): Action {
+  return ACTIONS.find((action) => step[action] !== undefined) ?? "waitFor";
+}
+
+export function isInput(step: Step): boolean {
+  return INPUT_ACTIONS.includes(actionOf(step));
+}
+
+export function describeStep(step: Step): string {
+  const action = actionOf(step);
+  return action === "eof" ? action : `${action} ${JSON.stringify(step[action])}`;
+}
+
+export function watchedPaths(scenario: Scenario): string[] {
+  return scenario.watch ?? (scenario.fixture ? ["."] : []);
+}
+
+/** Checks a scenario, or reads it from a file, and makes its directory absolute. */
+export function loadScenario(source: ScenarioInput | string, cwd: string = process.cwd()): Scenario {
+  if (typeof source !== "string") return anchor(parseValue(scenarioSchema, source, "scenario"), cwd);
+  const path = resolve(cwd, source);
+  const scenario = readDocument(path, scenarioSchema);
+  refuseRespelledText(path);
+  return anchor(scenario, dirname(path));
+}
+
+function anchor(scenario: Scenario, base: string): Scenario {
+  if (scenario.fixture) return { ...scenario, fixture: resolve(base, scenario.fixture) };
+  return { ...scenario, workdir: resolve(base, scenario.workdir ?? ".") };
+}
+
+/** YAML reads `007` and `1.10` as numbers, and the program would be given `7` and `1.1`. */
+function refuseRespelledText(path: string): void {
+  const { isPair, visit }: typeof import("yaml") = createRequire(import.meta.url)("yaml");
+  const { document, placeOf } = readYaml(path);
+  visit(document, {
+    Scalar(role, { value, source, range }, ancestors) {
+      if (role === "key" || value === null || source === String(value)) return;
+      const keys = ancestors.filter(isPair).map((pair) => String(pair.key));
+      if (!keys.some((key) => /^(argv|command|env|waitFor|submit|write|paste|keys|checkpoint|replacement)$/.test(key)))
+        return;
+      throw new HawserError(
+        "invalid_file",
+        `${placeOf(range?.[0] ?? 0)}: ${source} would be read as ${value}. Put it in quotes.`,
+      );
+    },
+  });
+}

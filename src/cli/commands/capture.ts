@@ -1,0 +1,84 @@
+import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { parseArgs } from "node:util";
+import { isCaptureError } from "../../capture/failure.js";
+import { refuseOverwriting, writeCapture } from "../../capture/file.js";
+import { capture } from "../../capture/run.js";
+import { summarize } from "../../capture/summary.js";
+import { HawserError, messageOf } from "../../protocol/errors.js";
+import { printJson } from "../print.js";
+
+const HELP = `Usage: hawser capture SCENARIO -o FILE
+       hawser capture -o FILE -- PROGRAM ARG…
+
+Record what a program does in a terminal: its output, screens, processes and changes to files.
+SCENARIO is a YAML or JSON file. The exit code is 0 once it is recorded, however the program ended.
+After a failure or Ctrl-C, FILE holds what was seen until then.
+
+  -o, --output FILE  Where to save the capture
+  --json             Print the result as JSON
+  --config FILE      The settings file (HAWSER_CONFIG)
+  --state-dir DIR    Where the default settings file is (HAWSER_HOME)
+`;
+
+const STOPPING_SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+
+export async function main(args: string[]): Promise<number> {
+  const split = args.includes("--") ? args.indexOf("--") : args.length;
+  const argv = args.slice(split + 1);
+  const { values, positionals } = parseArgs({
+    args: args.slice(0, split),
+    allowPositionals: true,
+    options: {
+      output: { type: "string", short: "o" },
+      json: { type: "boolean" },
+      config: { type: "string" },
+      "state-dir": { type: "string" },
+      help: { type: "boolean", short: "h" },
+    },
+  });
+  if (values.help) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  const { output: path, config, "state-dir": stateDir } = values;
+  if (!path || positionals.length !== (argv.length > 0 ? 0 : 1)) {
+    throw new HawserError(
+      "invalid_params",
+      "Give -o FILE, and either one scenario file or a program after --. See hawser capture --help.",
+    );
+  }
+  refuseOverwriting(path, positionals);
+  checkWritable(path);
+
+  const stopping = new AbortController();
+  for (const name of Object.keys(STOPPING_SIGNALS)) process.on(name, () => stopping.abort(name));
+  try {
+    const result = await capture(positionals[0] ?? { argv }, { signal: stopping.signal, config, stateDir });
+    writeCapture(path, result);
+    const { exit, durationMs, retention, cleanup } = result;
+    if (values.json) printJson({ path, exit, durationMs, retention, cleanup });
+    else process.stderr.write(`Saved ${path}: ${summarize(result)}\n`);
+    return 0;
+  } catch (error) {
+    if (!isCaptureError(error)) throw error;
+    writeCapture(path, error.details);
+    error.message += `\nWhat was seen until then is saved in ${path}.`;
+    if (error.code !== "cancelled") throw error;
+    if (values.json) printJson({ error: { code: error.code, message: error.message } });
+    else process.stderr.write(`${error.message}\n`);
+    return STOPPING_SIGNALS[stopping.signal.reason as keyof typeof STOPPING_SIGNALS];
+  }
+}
+
+/** Before the run, which may be long and may not be repeatable. */
+function checkWritable(path: string): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    const exists = existsSync(path);
+    if (exists && statSync(path).isDirectory()) throw new Error("it is a directory");
+    accessSync(exists ? path : dirname(path), constants.W_OK);
+  } catch (cause) {
+    throw new HawserError("invalid_params", `Cannot write ${path}: ${messageOf(cause)}`, { cause });
+  }
+}

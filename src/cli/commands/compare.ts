@@ -1,0 +1,38 @@
+import { parseArgs } from "node:util";
+import { compare } from "../../capture/compare/compare.js";
+import { HawserError } from "../../protocol/errors.js";
+import { paint, printJson } from "../print.js";
+
+const HELP = `Usage: hawser compare A B [--json]
+
+Tell whether two captures show the same behaviour, and where they first differ.
+The exit code is 0 for unchanged, 1 for changed and 2 for unknown.
+`;
+
+const EXIT_CODES = { unchanged: 0, changed: 1, unknown: 2 };
+const COLOURS = new Map<string | undefined, "red" | "green" | "cyan">([
+  ["-", "red"],
+  ["+", "green"],
+  ["@", "cyan"],
+]);
+
+export async function main(args: string[]): Promise<number> {
+  const options = { json: { type: "boolean" }, help: { type: "boolean", short: "h" } } as const;
+  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+  if (values.help) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  const [a, b, ...extra] = positionals;
+  if (!a || !b || extra.length > 0) throw new HawserError("invalid_params", "Give two captures: hawser compare A B.");
+
+  const comparison = compare(a, b);
+  if (values.json) printJson(comparison);
+  else process.stdout.write(`${comparison.diff.split("\n").map(painted).join("\n")}\n`);
+  return EXIT_CODES[comparison.verdict];
+}
+
+function painted(line: string): string {
+  const colour = COLOURS.get(line[0]);
+  return colour ? paint(colour, line) : line;
+}
