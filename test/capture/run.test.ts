@@ -99,7 +99,7 @@ test.each([
 
 test("finishing is done once, and output after the seal changes nothing", async () => {
   const watched = await watchedBackend();
-  await using run = await startCapture({ command: "echo once", fixture }, watched);
+  await using run = await startCapture({ command: "echo once", fixture }, { backend: watched.backend });
   const first = await run.finish();
   const saved = structuredClone(first);
   const members = vi.spyOn(watched.child.tree, "members");
@@ -137,7 +137,10 @@ test("a failure in cleanup hides neither the cause nor what was seen", async () 
     });
   });
   const error = await failureOf(
-    capture({ command: "read -p seen", fixture, steps: [{ resize: { cols: 9, rows: 9 } }] }, watched),
+    capture(
+      { command: "read -p seen", fixture, steps: [{ resize: { cols: 9, rows: 9 } }] },
+      { backend: watched.backend },
+    ),
   );
   expect(error).toMatchObject({ code: "process_capture_failed", cause });
   expect(error.details.partialObservation.transcript.value).toBe("seen");
@@ -148,7 +151,7 @@ test("a tree that could not be checked is unverified, and the release checks aga
   const watched = await watchedBackend((child) =>
     vi.spyOn(child.tree, "terminate").mockRejectedValueOnce(new Error("no ps")),
   );
-  const run = await startCapture({ argv: ["true"] }, watched);
+  const run = await startCapture({ argv: ["true"] }, { backend: watched.backend });
   expect((await run.finish()).cleanup.processTree).toEqual({
     status: "unverified",
     reason: expect.stringContaining("no ps"),
@@ -191,7 +194,7 @@ test("a missing fixture is named", async () => {
 
 test("leftovers are recorded, and then stopped", async () => {
   const watched = await watchedBackend();
-  const { processes } = await capture({ command: "trap '' HUP; sleep 20 &" }, watched);
+  const { processes } = await capture({ command: "trap '' HUP; sleep 20 &" }, { backend: watched.backend });
   expect(processes.filter(({ leftover }) => leftover).map(({ command }) => command)).toEqual(["sleep 20"]);
   expect(watched.child.tree.members()).toEqual([]);
 });

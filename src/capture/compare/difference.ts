@@ -45,11 +45,6 @@ export function lineDifference(where: string, a: readonly Line[], b: readonly Li
   if (first === a.length && first === b.length) return [];
   const [ours, theirs] = [a[first], b[first]];
   const focus = (ours && theirs && firstDifference(ours, theirs)) ?? 0;
-  const styleNames = (line?: Line): string => line?.styles?.map(([, style]) => style).join() ?? "";
-  const plain = (line?: Line): string | undefined => line && showLine(line, { focus });
-  const withStyles = styleNames(ours) !== styleNames(theirs) || plain(ours) === plain(theirs);
-  const show = (line: Line): string =>
-    showLine(line, { withStyles, focus: line === ours || line === theirs ? focus : 0 });
 
   const [from, to] = [Math.max(0, first - CONTEXT), first + WINDOW];
   const changes = diffArrays(a.slice(from, to).map(remembering), b.slice(from, to).map(remembering), {
@@ -60,18 +55,21 @@ export function lineDifference(where: string, a: readonly Line[], b: readonly Li
   const lastCommon = changes.findLastIndex(({ added, removed }) => !added && !removed);
   if (isCut && lastCommon > 1) changes.length = lastCommon + 1;
 
+  const plain = (line: Line): string =>
+    showLine(line, { focus: line.text === ours?.text || line.text === theirs?.text ? focus : 0 });
+  const textsOf = (side: "added" | "removed"): Set<string> =>
+    new Set(changes.flatMap((change) => (change[side] ? change.value.map(plain) : [])));
+  const [added, removed] = [textsOf("added"), textsOf("removed")];
+  // Styles are spelled out only where the text alone would not show the difference.
+  const show = (line: Line): string =>
+    added.has(plain(line)) && removed.has(plain(line)) ? showLine(line, { withStyles: true, focus }) : plain(line);
+
   const gap: DiffRow = { mark: "…", text: "" };
-  const rows = changes.flatMap(({ added, removed, value }, index): DiffRow[] => {
-    const mark = added ? "+" : removed ? "-" : " ";
+  const rows = changes.flatMap(({ value, ...change }, index): DiffRow[] => {
+    const mark = change.added ? "+" : change.removed ? "-" : " ";
     const isLast = index === changes.length - 1;
     const [head, tail] = mark === " " ? [CONTEXT, isLast ? 0 : CONTEXT] : [LONGEST_STRETCH, 0];
-    const toRow = (line: Line): DiffRow => ({
-      mark,
-      text: showLine(line, {
-        withStyles: withStyles && mark !== " ",
-        focus: line.text === ours?.text || line.text === theirs?.text ? focus : 0,
-      }),
-    });
+    const toRow = (line: Line): DiffRow => ({ mark, text: show(line) });
     if (value.length <= head + tail) return value.map(toRow);
     return [...value.slice(0, head).map(toRow), gap, ...value.slice(value.length - tail).map(toRow)];
   });
