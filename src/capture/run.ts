@@ -1,3 +1,4 @@
+import { cleanText } from "../output/clean.js";
 import { loadBackend } from "../process/load.js";
 import { HawserError, isHawserError, messageOf } from "../protocol/errors.js";
 import { showControls } from "./compare/lines.js";
@@ -13,6 +14,7 @@ import {
 import { changesBetween } from "./record/file-changes.js";
 import { admit, type CaptureOptions, checkDirectory, finalizeSandbox, type Host, hostFor } from "./record/launch.js";
 import { observe } from "./record/observation.js";
+import { decodeFrames } from "./record/output.js";
 import { Recorder } from "./record/recorder.js";
 import { Secrets } from "./record/secrets.js";
 import { type Snapshot, takeSnapshot } from "./record/snapshot.js";
@@ -49,6 +51,8 @@ async function releaseAfter(run: CaptureRun, error: unknown): Promise<never> {
   throw error;
 }
 
+const LAST_LINES_SHOWN = 24;
+const LONGEST_LINE_SHOWN = 1000;
 const NEVER_STARTED: CleanupReport = { status: "not_required", reason: "the program was never started" };
 
 class Run implements CaptureRun {
@@ -169,17 +173,18 @@ class Run implements CaptureRun {
     return { ...this.#envelope(), ...(seen as Observation) };
   }
 
-  #concludeSteps({ steps, display }: Recorder, ending: "exit" | "timeout" | "failure"): void {
+  #concludeSteps({ steps, display, output }: Recorder, ending: "exit" | "timeout" | "failure"): void {
     const missed = steps.conclude(ending);
     if (missed === undefined) return;
     const awaited = JSON.stringify(this.#scenario.steps[missed]?.waitFor);
     const why = ending === "exit" ? "the program ended" : "the time ran out";
-    const screen = display
-      ?.text()
+    const shown = display?.text() ?? cleanText(decodeFrames(output.frames).join(""));
+    const lines = shown
       .trimEnd()
       .split("\n")
-      .map((line) => `\n| ${showControls(line)}`);
-    const message = `Step ${missed + 1} waited for ${awaited}, but ${why} first.${screen ? ` The screen was:${screen.join("")}` : ""}`;
+      .slice(display ? 0 : -LAST_LINES_SHOWN)
+      .map((line) => `\n| ${showControls(line.slice(-LONGEST_LINE_SHOWN))}`);
+    const message = `Step ${missed + 1} waited for ${awaited}, but ${why} first. The ${display ? "screen" : "output"} was:${lines.join("")}`;
     throw new HawserError("process_capture_failed", message);
   }
 

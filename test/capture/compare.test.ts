@@ -46,7 +46,12 @@ test("where a path makes lines wrap is not behaviour", async () => {
 
 test.each([
   ["a character", "echo hello", "echo hallo", { dimension: "terminal", line: 1, column: 2, a: "hello", b: "hallo" }],
-  ["a character that scrolled away", "echo a; yes | head -500", "echo b; yes | head -500", { line: 1, a: "a", b: "b" }],
+  [
+    "a character that scrolled away",
+    "echo -e 'a\\e[K'; yes | head -500",
+    "echo b; yes | head -500",
+    { line: 1, a: "a", b: "b" },
+  ],
   [
     "a character that was cleared",
     "echo a; printf '\\e[H\\e[2J'",
@@ -60,7 +65,8 @@ test.each([
     "printf '\\e[?1049h\\na\\e[?1049l'",
     { dimension: "terminal" },
   ],
-  ["a final newline", "printf a", "echo a", { where: "last screen" }],
+  ["a final newline", "printf a", "echo a", { where: "output", line: 2 }],
+  ["where the cursor is left", "printf 'a\\e[D'", "printf a", { where: "last screen" }],
   ["a trailing space", "echo 'a'", "echo 'a '", { column: 2 }],
   ["a colour", "printf '\\e[31mx\\e[m'", "printf '\\e[32mx\\e[m'", { a: "⟨fg #e5534b⟩x", b: "⟨fg #57ab5a⟩x" }],
   ["a byte that is not text", "printf '\\377'", "printf '\\376'", { dimension: "terminal" }],

@@ -5,6 +5,9 @@ import { commonLines, type Difference, lineDifference, valueDifference } from ".
 import { appendRow, type Line, sameLine, splitLines } from "./lines.js";
 import type { Findings, Side } from "./side.js";
 
+/** Anything but text, tabs and ends of lines. */
+const DRAWS = /[\0-\x08\v\f\x0e-\x1f]|\r(?!\n|$)/;
+
 export function compareTerminal(a: Side, b: Side): Findings {
   const doubts = [a, b].flatMap(({ name, retention: { truncated, retainedBytes, observedBytes } }) =>
     truncated ? [`${name} kept ${retainedBytes} of ${observedBytes} bytes of output`] : [],
@@ -47,12 +50,14 @@ function compareOutput(a: Side, b: Side, stream: string | undefined, doubts: str
   const [ours, theirs] = [outputOf(a, stream), outputOf(b, stream)];
   const asWritten = ({ text, tokenize }: Line): Line[] =>
     splitLines(stream ? text : text.replaceAll("\r\n", "\n"), tokenize);
-  const [first, second] = stream ? [asWritten(ours), asWritten(theirs)] : [asShown(a), asShown(b)];
+  const isShownAsWritten = stream !== undefined || !(DRAWS.test(ours.text) || DRAWS.test(theirs.text));
+  const [first, second] = isShownAsWritten ? [asWritten(ours), asWritten(theirs)] : [asShown(a), asShown(b)];
   const common = commonLines(first, second);
   // Where a limit or the clock cut the output, its end is no evidence.
   const bothTimedOut = timedOut(a) && timedOut(b);
   const endsHere = (side: Side, lines: Line[]): boolean =>
-    (isCut(side) || bothTimedOut) && common >= lines.length - (stream || !isCut(side) ? 1 : initialSize(side).rows);
+    (isCut(side) || bothTimedOut) &&
+    common >= lines.length - (isShownAsWritten || !isCut(side) ? 1 : initialSize(side).rows);
   if (common < Math.max(first.length, second.length) && (endsHere(a, first) || endsHere(b, second))) {
     if (bothTimedOut) doubts.push(`both runs timed out, at different points of their ${where}`);
     return [];

@@ -1,8 +1,17 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync, realpathSync, type Stats } from "node:fs";
-import { lstat, readdir, readFile, readlink } from "node:fs/promises";
+import {
+  createReadStream,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+} from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { errnoOf } from "../../protocol/errors.js";
 import { KIB, MIB } from "../../protocol/limits.js";
 import type { FileState } from "../format.js";
@@ -11,7 +20,8 @@ import { type Scenario, watchedPaths } from "../scenario.js";
 
 const SMALL_FILE_BYTES = 64 * KIB;
 const TEXT_BUDGET = 16 * MIB;
-const FILES_AT_ONCE = 16;
+/** Small files are read synchronously, which is several times faster. The event loop gets a turn after this many. */
+const FILES_IN_ONE_TURN = 256;
 
 export interface Snapshot {
   /** By path from the working directory. Their text is as it was read. */
@@ -51,41 +61,27 @@ export async function takeSnapshot(
   const roots = new Set(queue);
   let textBytes = 0;
 
-  const look = async (path: string): Promise<{ path: string; state?: FileState; names?: string[] }> => {
-    const absolute = resolve(cwd, path);
-    if (ignored(path) || ((roots.has(path) || basename(path) === basename(hidden)) && isHidden(absolute)))
-      return { path };
-    try {
-      const stats = await lstat(absolute);
-      return {
-        path,
-        state: await stateOf(absolute, stats, signal),
-        names: stats.isDirectory() ? (await readdir(absolute)).sort() : [],
-      };
-    } catch (error) {
-      signal?.throwIfAborted();
-      // A name that is not UTF-8 is listed, but cannot be opened.
-      if (errnoOf(error) !== "ENOENT" || path.includes("\ufffd"))
-        snapshot.unreadable.set(path, errnoOf(error) ?? "unreadable");
-      return { path };
-    }
-  };
-
-  for (let next = 0; next < queue.length && !snapshot.exceededLimit; ) {
+  for (const [index, path] of queue.entries()) {
+    if (index % FILES_IN_ONE_TURN === 0) await nextTurn();
     signal?.throwIfAborted();
-    const batch = queue.slice(next, next + FILES_AT_ONCE);
-    next += batch.length;
-    for (const { path, state, names = [] } of await Promise.all(batch.map(look))) {
-      if (!state) continue;
+    const absolute = resolve(cwd, path);
+    if (ignored(path) || ((roots.has(path) || basename(path) === basename(hidden)) && isHidden(absolute))) continue;
+    try {
+      const state = await stateOf(absolute, lstatSync(absolute), signal);
       if (state.type === "file" && state.text !== undefined) {
         const isWanted = state.sha256 !== earlier?.files.get(path)?.sha256 && textBytes < TEXT_BUDGET;
         if (isWanted) textBytes += state.text.length;
         else delete state.text;
       }
       snapshot.files.set(path || ".", state);
-      for (const name of names) queue.push(join(path, name));
+      if (state.type === "directory") for (const name of readdirSync(absolute).sort()) queue.push(join(path, name));
+    } catch (error) {
+      signal?.throwIfAborted();
+      // A name that is not UTF-8 is listed, but cannot be opened.
+      if (errnoOf(error) !== "ENOENT" || path.includes("\ufffd"))
+        snapshot.unreadable.set(path, errnoOf(error) ?? "unreadable");
     }
-    snapshot.exceededLimit = snapshot.files.size > scenario.limits.files;
+    if (snapshot.files.size > scenario.limits.files) return { ...snapshot, exceededLimit: true };
   }
   return snapshot;
 }
@@ -96,10 +92,10 @@ function realPathOf(path: string): string {
 
 async function stateOf(path: string, stats: Stats, signal: AbortSignal | undefined): Promise<FileState> {
   const mode = (stats.mode & 0o7777).toString(8).padStart(3, "0");
-  if (stats.isSymbolicLink()) return { type: "symlink", mode, text: await readlink(path) };
+  if (stats.isSymbolicLink()) return { type: "symlink", mode, text: readlinkSync(path) };
   if (!stats.isFile()) return { type: stats.isDirectory() ? "directory" : "other", mode };
   if (stats.size <= SMALL_FILE_BYTES) {
-    const bytes = await readFile(path);
+    const bytes = readFileSync(path);
     return {
       type: "file",
       mode,
