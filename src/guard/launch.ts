@@ -19,6 +19,8 @@ export interface Launch {
   /** The scope's root directory. */
   project: string;
   stateDir: string;
+  /** Where else the caller may have a keeper, which a sandbox hides too. */
+  otherStateDirs?: string[];
   /** Files that a sandboxed launch must still be able to write. */
   reachable?: string[];
 }

@@ -1,7 +1,16 @@
 import { createHash } from "node:crypto";
 import { HawserError, messageOf } from "../protocol/errors.js";
-import type { Approve, Policy } from "../protocol/settings.js";
+import { shellQuote } from "../protocol/quote.js";
+import type { Origin } from "../protocol/results.js";
+import type { ApprovalRequest, Approve, Policy } from "../protocol/settings.js";
 import type { Launch } from "./launch.js";
+
+export interface Question extends ApprovalRequest {
+  /** The text that the command is fed. */
+  stdin?: string;
+  /** From the context of the call that asks. */
+  origin?: Origin;
+}
 
 export interface PolicyGuards {
   policy?: Policy;
@@ -39,16 +48,13 @@ function inspector(): NonNullable<typeof loading> {
 
 async function askFor(launch: Launch, reason: string, approve: Approve): Promise<unknown> {
   const { command, argv, cwd, explicitEnv, stdin } = launch;
-  const request = { command: command ?? argv.map(quote).join(" "), cwd, env: { ...explicitEnv }, reason };
+  const shown = command ?? argv.map(shellQuote).join(" ");
+  const question: Question = { command: shown, cwd, env: { ...explicitEnv }, reason, ...(stdin && { stdin }) };
   try {
-    return await approve(stdin ? Object.assign(request, { stdin }) : request);
+    return await approve(question);
   } catch (error) {
     throw refusal(`${reason}, and asking for approval failed (${messageOf(error)})`, "");
   }
-}
-
-function quote(word: string): string {
-  return /^[\w./+@:,%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /** "Always" covers this command with this input and these variables in this directory, and nothing like it. */

@@ -1,49 +1,40 @@
+import { join, resolve } from "node:path";
+import { guardLaunch } from "../guard/guard.js";
+import type { GuardedLaunch, Launch as ProposedLaunch } from "../guard/launch.js";
+import type { Job } from "../jobs/job.js";
 import type { Launch } from "../jobs/lifecycle.js";
 import { observed } from "../jobs/outcome.js";
-import type { Environment } from "../process/backend.js";
+import { until } from "../process/backoff.js";
 import { messageOf } from "../protocol/errors.js";
 import type { Approve, CustomSandbox, FinalizeRequest } from "../protocol/settings.js";
 import type { Call, Services } from "./call.js";
 import type { Session } from "./session.js";
 
 const FINALIZER_MS = 30_000;
+const TEARDOWN_MS = 5000;
 
-export interface Unguarded {
-  jobId: string;
-  command?: string;
-  argv: string[];
-  cwd: string;
-  env: Environment;
-  explicitEnv: Environment;
-  shellFunctions?: string[];
-  terminal: boolean;
-  reachable?: string[];
-}
-
-export interface Guarded {
-  argv: readonly string[];
-  env: Environment;
-  cwd: string;
-  stdin?: "open" | "closed";
-}
+type Unguarded = Omit<ProposedLaunch, "project" | "stateDir">;
 
 export function isSandboxed({ settings, opening }: Session): boolean {
   return Boolean(opening.callbacks.sandbox ?? settings.sandbox);
 }
 
 /** Applies the session's policy and sandbox. The host's own parts of them are calls back over the connection. */
-export async function guard({ session, keeper, signal }: Call, { jobId, ...launch }: Unguarded): Promise<Guarded> {
+export async function guard({ session, keeper, signal, origin }: Call, launch: Unguarded): Promise<GuardedLaunch> {
   const { settings, opening, peer, approved } = session;
-  if (!settings.policy && !isSandboxed(session)) return launch;
-
-  const approve: Approve = (request) => peer.call("approve", request, { signal });
+  const approve: Approve = (request) =>
+    peer.call("approve", Object.keys(origin).length > 0 ? { ...request, origin } : request, { signal });
   const custom: CustomSandbox | undefined = opening.callbacks.sandbox && {
     name: opening.callbacks.sandbox.name,
-    prepare: (request) => peer.call("prepare", { ...request, jobId }, { signal }),
+    prepare: (request) => peer.call("prepare", request, { signal }),
   };
-  const { guardLaunch } = await import("../guard/guard.js");
   return guardLaunch(
-    { ...launch, project: opening.project, stateDir: keeper.stateDir },
+    {
+      ...launch,
+      project: opening.project,
+      stateDir: keeper.stateDir,
+      otherStateDirs: settings.sandbox && usualStateDirs(session),
+    },
     {
       policy: settings.policy,
       approve: opening.callbacks.approve ? approve : undefined,
@@ -53,6 +44,11 @@ export async function guard({ session, keeper, signal }: Call, { jobId, ...launc
   );
 }
 
+/** A private keeper's caller may have a shared one too, through which a command could leave its sandbox. */
+function usualStateDirs({ caller: { cwd, env } }: Session): string[] {
+  return [env.HAWSER_HOME, env.HOME && join(env.HOME, ".hawser")].flatMap((path) => (path ? resolve(cwd, path) : []));
+}
+
 /** The parts of a launch that run the host's finalizer, or leave it owed to the host's next connection. */
 export function finalizing(
   { session, keeper, scope }: Call,
@@ -60,6 +56,8 @@ export function finalizing(
   redact: (text: string) => string,
 ): Pick<Launch, "alsoRecord" | "finalize"> {
   const { sandbox } = session.opening.callbacks;
+  if (!sandbox && session.settings.sandbox)
+    return { finalize: () => workspaceEmptied(keeper.registry.find(scope, jobId)) };
   if (!sandbox?.finalize) return {};
   return {
     alsoRecord: () => keeper.registry.store.oweFinalizer(jobId, scope, sandbox.name),
@@ -70,6 +68,13 @@ export function finalizing(
       return { remark: `Its host was gone, so the finalizer of the sandbox "${sandbox.name}" has not run yet.` };
     },
   };
+}
+
+/** Bubblewrap's init ends just after its last child. Until then it would be reported as the job's leftover. */
+async function workspaceEmptied(job: Job): Promise<Record<string, never>> {
+  const deadline = performance.now() + TEARDOWN_MS;
+  await until(() => job.tree?.members().length !== 1 || performance.now() > deadline);
+  return {};
 }
 
 /** Runs the finalizers of jobs that ended while their host was gone. By now they only clean up. */

@@ -1,13 +1,40 @@
-import { type CallToolResult, Server, type ServerContext } from "@modelcontextprotocol/server";
-import { HawserError } from "../protocol/errors.js";
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  McpServer,
+  type Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import type { Link } from "../client/link.js";
 import { packageVersion } from "../protocol/package.js";
-import { errorResult, type Tool, type ToolResult } from "../tools/tool.js";
+import type { Tool } from "../tools/tool.js";
+import { callAdmitted } from "../tools/toolbox.js";
+import { Approvals } from "./approvals.js";
+import { toMcp } from "./results.js";
+import { JobTasks } from "./tasks.js";
 
 const PROGRESS_EVERY_MS = 5000;
 
+/** What all of a process's servers share: over HTTP there is one for each session or request. */
+interface Offer {
+  tools: Tool[];
+  approvals: Approvals;
+  /** Absent where no job can be handed back. */
+  tasks?: JobTasks;
+}
+
+export function createOffer(link: Link, tools: Tool[]): Offer {
+  const handsBack = tools.some(({ name }) => name === "process");
+  return { tools, approvals: new Approvals(), tasks: handsBack ? new JobTasks(link) : undefined };
+}
+
 /** An MCP server that offers these tools. The tools check their own input, so that every interface words errors alike. */
-export function createServer(tools: Tool[]): Server {
-  const server = new Server({ name: "hawser", version: packageVersion() }, { capabilities: { tools: {} } });
+export function createServer({ tools, approvals, tasks }: Offer): Server {
+  const { server } = new McpServer(
+    { name: "hawser", version: packageVersion() },
+    { extensions: tasks ? [tasks.extension()] : [] },
+  );
+  server.registerCapabilities({ tools: {} });
   server.setRequestHandler("tools/list", () => ({
     tools: tools.map(({ name, description, inputSchema }) => ({
       name,
@@ -15,25 +42,24 @@ export function createServer(tools: Tool[]): Server {
       inputSchema: inputSchema as never,
     })),
   }));
-  server.setRequestHandler("tools/call", async ({ params }, context) => {
-    const tool = tools.find(({ name }) => name === params.name);
-    if (!tool) {
-      const offered = tools.map(({ name }) => name).join(", ") || "none";
-      return toMcp(errorResult(new HawserError("denied", `There is no tool "${params.name}". Offered: ${offered}.`)));
-    }
+  server.setRequestHandler("tools/call", ({ params: { name, arguments: input = {} } }, context) => {
     const progress = reportProgress(context);
-    try {
-      return toMcp(await tool.call(params.arguments, { signal: context.mcpReq.signal }));
-    } finally {
-      clearInterval(progress);
-    }
+    const answer = approvals.attempt(context, canAsk(server, context), async (effectId) => {
+      const call = (given: unknown) => callAdmitted(tools, name, given, { signal: context.mcpReq.signal, effectId });
+      return name === "exec" && tasks?.suits(input, context)
+        ? tasks.run(input, context, call)
+        : toMcp(await call(input));
+    });
+    return answer.finally(() => clearInterval(progress));
   });
   return server;
 }
 
-function toMcp({ text, details, isError, image }: ToolResult): CallToolResult {
-  const picture = image ? [{ type: "image", data: image, mimeType: "image/png" } as const] : [];
-  return { content: [{ type: "text", text }, ...picture], structuredContent: details, ...(isError && { isError }) };
+/** The 2026 protocol states the client's capabilities in each request, and the 2025 one at the start. */
+function canAsk(server: Server, { mcpReq }: ServerContext): boolean {
+  const envelope = mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
+  const { elicitation } = envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities() ?? {};
+  return elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined);
 }
 
 function reportProgress({ mcpReq }: ServerContext): NodeJS.Timeout | undefined {

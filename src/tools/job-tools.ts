@@ -4,14 +4,23 @@ import { type ActionName, actionNames, type OperationName, parameterNames } from
 import { type Parameter, type ParameterName, parameters } from "../protocol/parameters.js";
 import type { JobResult, ListResult } from "../protocol/results.js";
 import { renderResult } from "../protocol/text.js";
-import { errorResult, type ObjectSchema, type Tool, type ToolResult } from "./tool.js";
+import {
+  answering,
+  COMMANDING_ROLES,
+  knownInput,
+  type ObjectSchema,
+  type Tool,
+  type ToolResult,
+  withoutNulls,
+} from "./tool.js";
 
 const EXEC_WAIT_MS = 30_000;
-const ROLES = ["executor", "computerUse"];
 
 export interface JobToolOptions {
   /** Longer waits are cut to this. */
   maxWaitMs?: number;
+  /** No job is handed back, so there is no `process` tool. */
+  ephemeral?: boolean;
 }
 
 type Input = Record<string, unknown>;
@@ -19,10 +28,11 @@ type Input = Record<string, unknown>;
 export function execTool(link: Link, options: JobToolOptions = {}): Tool {
   return {
     name: "exec",
-    description:
-      "Run a bash command; returns its output and exit code. If it is still running after waitMs (default 30000), or waits for input, you get a jobId for the process tool. Never sleep or append &: for a server use background with untilPort or untilOutput, and wait with process poll. Long output keeps its start and end; the rest stays in the log.",
+    description: options.ephemeral
+      ? "Run a bash command; returns its output and exit code. It is killed if it is still running after waitMs (default 30000), or waits for input. Long output keeps its start and end."
+      : "Run a bash command; returns its output and exit code. If it is still running after waitMs (default 30000), or waits for input, you get a jobId for the process tool. Never sleep or append &: for a server use background with untilPort or untilOutput, and wait with process poll. Long output keeps its start and end; the rest stays in the log.",
     inputSchema: schemaOf(["exec"], ["command"]),
-    roles: ROLES,
+    roles: COMMANDING_ROLES,
     call: (input, context = {}) =>
       answering(() => {
         const params = { waitMs: EXEC_WAIT_MS, key: effectKey(context), ...paramsFor("exec", input) };
@@ -38,24 +48,16 @@ export function processTool(link: Link, options: JobToolOptions = {}): Tool {
     description:
       "Work with jobs from exec. poll: wait (never sleep) for the end, a prompt or until…, and get new output; with no jobId, for the next job to end. log (offset, limit), search (pattern): read the whole output. submit (data + Enter), write (data, eof), send-keys, paste: type, and get the response in the same call. screen, resize: the terminal. kill: end the whole process tree. list. remove.",
     inputSchema: { ...schema, properties: { action: { type: "string", enum: actionNames }, ...properties } },
-    roles: ROLES,
+    roles: COMMANDING_ROLES,
     call: (input, context = {}) =>
       answering(() => {
-        const { action, ...rest } = (input ?? {}) as Input;
+        const { action, ...rest } = withoutNulls(input);
         if (!actionNames.includes(action as ActionName)) {
           throw new HawserError("invalid_params", `action must be one of: ${actionNames.join(", ")}.`);
         }
         return perform(link, action as ActionName, paramsFor(action as ActionName, rest), context, options);
       }),
   };
-}
-
-async function answering(work: () => Promise<ToolResult>): Promise<ToolResult> {
-  try {
-    return await work();
-  } catch (error) {
-    return errorResult(error);
-  }
 }
 
 async function perform(
@@ -71,8 +73,12 @@ async function perform(
     (cut ? { ...params, waitMs: maxWaitMs } : params) as never,
     context,
   );
+  if (cut) answer.note = `${answer.note ?? ""} waitMs was cut to ${maxWaitMs}, since hosts give up at 60 s.`.trim();
+  return jobToolResult(answer);
+}
+
+export function jobToolResult(answer: JobResult | ListResult): ToolResult {
   const { image, ...result } = answer as JobResult;
-  if (cut) result.note = `${result.note ?? ""} waitMs was cut to ${maxWaitMs}, since hosts give up at 60 s.`.trim();
   return { text: renderResult(result), details: result, isError: false, ...(image && { image }) };
 }
 
@@ -81,14 +87,8 @@ function effectKey({ conversationId, runId, effectId }: CallContext): string | u
   return conversationId && runId && effectId ? JSON.stringify([conversationId, runId, effectId]) : undefined;
 }
 
-/** The input without its nulls. A parameter that the model may not set is as unknown as a misspelt one. */
 function paramsFor(name: OperationName, input: unknown): Input {
-  const valid: string[] = offered(name);
-  const given = Object.entries(input ?? {}).filter(([, value]) => value !== null && value !== undefined);
-  const unknown = given.map(([key]) => key).filter((key) => !valid.includes(key));
-  if (unknown.length === 0) return Object.fromEntries(given);
-  const takes = valid.length > 0 ? `It takes: ${valid.join(", ")}.` : "It takes none.";
-  throw new HawserError("invalid_params", `Unknown parameter for ${name}: ${unknown.join(", ")}. ${takes}`);
+  return knownInput(name, input, offered(name));
 }
 
 function offered(name: OperationName): ParameterName[] {

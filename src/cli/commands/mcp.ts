@@ -1,26 +1,88 @@
 import { once } from "node:events";
+import { statSync } from "node:fs";
 import { parseArgs } from "node:util";
+import type { Server } from "@modelcontextprotocol/server";
 import { createLink } from "../../client/create-link.js";
+import { locate } from "../../client/locate.js";
+import { extendBarePath } from "../../mcp/login-path.js";
+import { takeToken } from "../../mcp/token.js";
+import { HawserError } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
-import { execTool, processTool } from "../../tools/job-tools.js";
+import type { Approve } from "../../protocol/settings.js";
+import type { TurnType } from "../../tools/tool.js";
+import { Toolbox } from "../../tools/toolbox.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
 
+const HELP = `Usage: hawser mcp [flags]
+
+Serve the tools over MCP, on stdin and stdout.
+
+  --root DIR        Where commands run, and whose jobs are seen. Default: this directory
+  --http PORT       Serve on 127.0.0.1 instead, behind a bearer token. 0 picks a port
+  --tools LIST      Of exec, process, screenshot and browser, with commas. Default: exec,process
+  --turn-type TYPE  Offer only the tools of a chat, automation or subagent turn
+  --role ROLE       Offer only the tools of this subagent role
+  --ephemeral       Keep no records, and end every job with this server
+  --scope NAME, --config FILE, --state-dir DIR
+`;
+
+const FLAGS = {
+  ...LOCATION_FLAGS,
+  root: { type: "string" },
+  http: { type: "string" },
+  tools: { type: "string" },
+  "turn-type": { type: "string" },
+  role: { type: "string" },
+  ephemeral: { type: "boolean" },
+  help: { type: "boolean", short: "h" },
+} as const;
+
 export async function main(args: string[]): Promise<number> {
-  const { values } = parseArgs({
-    args,
-    options: { ...LOCATION_FLAGS, root: { type: "string" }, ephemeral: { type: "boolean" } },
-  });
-  const link = createLink({ ...locationOf(values), root: values.root, ephemeral: values.ephemeral }, "mcp");
+  const { values } = parseArgs({ args, options: FLAGS });
+  if (values.help) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  const { root, ephemeral, role } = values;
+  if (root !== undefined && !statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new HawserError("invalid_workdir", `--root is ${root}, which is not a directory.`);
+  }
+  const location = { ...locationOf(values), root };
+  const http =
+    values.http === undefined ? undefined : { port: portOf(values.http), ...takeToken(locate(location).stateDir) };
+  const names = values.tools === undefined ? {} : { tools: values.tools.split(/[\s,]+/).filter(Boolean) };
+  const approve: Approve = (request) => offer.approvals.approve(request);
+  const link = createLink({ ...location, ...names, ephemeral, approve }, "mcp");
+
   // The keeper starts while the SDK loads.
-  const [, { createServer }, { serveStdio }] = await Promise.all([
+  const [settings, { createOffer, createServer }] = await Promise.all([
     link.open(),
     import("../../mcp/server.js"),
-    import("@modelcontextprotocol/server/stdio"),
+    extendBarePath(),
   ]);
-  const options = { maxWaitMs: LIMITS.mcpWaitMs };
-  const tools = [execTool(link, options), ...(values.ephemeral ? [] : [processTool(link, options)])];
-  serveStdio(() => createServer(tools));
-  await once(process.stdin, "end");
-  await link.close();
+  const toolbox = new Toolbox(link, settings, { maxWaitMs: LIMITS.mcpWaitMs, ephemeral });
+  const offer = createOffer(link, toolbox.admit({ turnType: values["turn-type"] as TurnType | undefined, role }));
+  const newServer = (): Server => createServer(offer);
+  await (http ? overHttp(newServer, http) : overStdio(newServer));
+  await Promise.all([link.close(), toolbox.close()]);
   return 0;
+}
+
+async function overStdio(newServer: () => Server): Promise<void> {
+  const { serveStdio } = await import("@modelcontextprotocol/server/stdio");
+  serveStdio(newServer);
+  await once(process.stdin, "end");
+}
+
+async function overHttp(newServer: () => Server, http: { port: number; token: string; source: string }): Promise<void> {
+  const { serveHttp } = await import("../../mcp/http.js");
+  const { url, close } = await serveHttp(newServer, http.port, http.token);
+  process.stderr.write(`Serving MCP at ${url} with the bearer token in ${http.source}\n`);
+  await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  await close();
+}
+
+function portOf(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new HawserError("invalid_params", `--http takes a port from 0 to 65535, not "${text}".`);
 }

@@ -1,0 +1,28 @@
+import { type JSONSchema7, jsonSchema, type Tool as SdkTool, tool } from "ai";
+import type { CallContext } from "../client/link.js";
+import type { Turn } from "../tools/admission.js";
+import type { Hawser } from "../tools/hawser.js";
+import type { Tool, ToolResult } from "../tools/tool.js";
+
+export type ToolsOptions = Turn & Omit<CallContext, "signal" | "effectId">;
+
+/** The tools that are admitted for a turn, for `generateText`, `streamText` or an agent of the Vercel AI SDK. */
+export function hawserTools(hawser: Hawser, options: ToolsOptions = {}): Record<string, SdkTool<unknown, ToolResult>> {
+  const { agentId, conversationId, turnId, runId, ...turn } = options;
+  const origin = { agentId, conversationId, turnId, runId };
+  return Object.fromEntries(hawser.tools(turn).map((admitted) => [admitted.name, adapt(admitted, origin)]));
+}
+
+function adapt(admitted: Tool, origin: CallContext): SdkTool<unknown, ToolResult> {
+  return tool<unknown, ToolResult>({
+    description: admitted.description,
+    inputSchema: jsonSchema(admitted.inputSchema as JSONSchema7),
+    execute: (input, { abortSignal, toolCallId }) =>
+      admitted.call(input, { ...origin, effectId: toolCallId, signal: abortSignal }),
+    toModelOutput: ({ output: { text, isError, image } }) => {
+      if (image === undefined) return { type: isError ? "error-text" : "text", value: text };
+      const picture = { type: "image-data", data: image, mediaType: "image/png" } as const;
+      return { type: "content", value: [{ type: "text", text }, picture] };
+    },
+  });
+}

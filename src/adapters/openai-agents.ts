@@ -1,0 +1,45 @@
+import type { Shell, ShellOutputResult } from "@openai/agents";
+import type { Client, ExecParams } from "../client/client.js";
+import type { CallContext } from "../client/link.js";
+import { isHawserError } from "../protocol/errors.js";
+import type { JobResult } from "../protocol/results.js";
+import { hasEnded, resultFooter, withFinalNewline } from "../protocol/text.js";
+
+export interface ShellOptions extends Pick<ExecParams, "workdir" | "env" | "shell" | "timeoutSec"> {
+  context?: Omit<CallContext, "effectId">;
+}
+
+/** A `Shell` for the `shellTool` of the OpenAI Agents SDK. It runs an action's commands one after another. */
+export function hawserShell(hawser: Client, { context, ...defaults }: ShellOptions = {}): Shell {
+  async function run(command: string, timeoutMs: number | undefined): Promise<ShellOutputResult> {
+    const timeoutSec = timeoutMs ? timeoutMs / 1000 : defaults.timeoutSec;
+    try {
+      const result = await hawser.exec({ ...defaults, command, timeoutSec, streams: "separate" }, context);
+      if (hasEnded(result)) return outputOf(result);
+      // The SDK's shell has no way to answer a prompt, or to come back to a job.
+      const killed = await hawser.job(result.jobId).kill({}, context);
+      return outputOf({ ...result, ...killed, note: "It was killed, because it was waiting for input." });
+    } catch (error) {
+      if (!isHawserError(error) || error.code === "cancelled") throw error;
+      return { stdout: "", stderr: error.message, outcome: { type: "exit", exitCode: null } };
+    }
+  }
+
+  return {
+    async run({ commands, timeoutMs, maxOutputLength }) {
+      const output: ShellOutputResult[] = [];
+      for (const command of commands) output.push(await run(command, timeoutMs));
+      return { output, maxOutputLength };
+    },
+  };
+}
+
+function outputOf(result: JobResult): ShellOutputResult {
+  const { stdout = "", stderr = "", exitReason, exitCode = null, status, note, leftovers } = result;
+  const exitCodeSaysAll = status === "completed" && !note && !leftovers;
+  return {
+    stdout,
+    stderr: exitCodeSaysAll ? stderr : withFinalNewline(stderr) + resultFooter(result),
+    outcome: exitReason === "timeout" ? { type: "timeout" } : { type: "exit", exitCode },
+  };
+}

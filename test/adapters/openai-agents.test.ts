@@ -1,0 +1,36 @@
+import { Agent, Runner, shellTool } from "@openai/agents";
+import { assistantMessage, modelResponse, ScriptedModel } from "@openai/agents/testing";
+import { expect, test } from "vitest";
+import { hawserShell } from "../../src/adapters/openai-agents.js";
+import { connected } from "../support/hawser.js";
+
+/** What the model is told after it asks for this action. */
+async function outputsOf(shell, action) {
+  const model = new ScriptedModel([
+    modelResponse([{ type: "shell_call", callId: "call-1", status: "completed", action }]),
+    modelResponse([assistantMessage("Done.")]),
+  ]);
+  const agent = new Agent({ name: "builder", model, tools: [shellTool({ shell })] });
+  const { finalOutput } = await new Runner({ tracingDisabled: true }).run(agent, "Go.");
+  expect(finalOutput).toBe("Done.");
+  return model.calls[1].request.input.find(({ type }) => type === "shell_call_output").output;
+}
+
+test("an agent's commands run in order, with their streams apart", async () => {
+  const { hawser, dir } = await connected({}, { "sub/a": "" });
+  const commands = ["cd sub; echo out; echo err >&2; exit 3", "pwd"];
+  expect(await outputsOf(hawserShell(hawser, { shell: "main" }), { commands })).toEqual([
+    { stdout: "out\n", stderr: "err\n", outcome: { type: "exit", exitCode: 3 } },
+    { stdout: `${dir}/sub\n`, stderr: "", outcome: { type: "exit", exitCode: 0 } },
+  ]);
+});
+
+test("a timeout and a refusal reach the model as such", async () => {
+  const { hawser } = await connected({ policy: { security: "allowlist", allow: ["sleep"] } });
+  expect(await outputsOf(hawserShell(hawser), { commands: ["sleep 600", "touch mark"], timeoutMs: 100 })).toMatchObject(
+    [
+      { outcome: { type: "timeout" } },
+      { stderr: expect.stringContaining("Denied by policy"), outcome: { type: "exit", exitCode: null } },
+    ],
+  );
+});
