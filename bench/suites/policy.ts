@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { connect } from "hawser";
+import { connect } from "../../dist/index.js";
 import { type Row, race } from "../measure.js";
 
 const allow = "cat cd echo find grep head ls pwd rg sort tail wc"

@@ -52,7 +52,14 @@ export class Allowlist {
   }
 
   dependsOnDirectory(name: string): boolean {
-    return name.includes("/") ? !isAbsolute(name) : this.fixedPath !== this.place.path;
+    if (name.includes("/")) return !isAbsolute(name);
+    if (this.fixedPath === this.place.path) return false;
+    const directories = this.place.path.split(delimiter);
+    const searchedFirst = directories.slice(
+      0,
+      directories.findIndex((directory) => !isAbsolute(directory)),
+    );
+    return !searchedFirst.some((directory) => findProgram(name, directory, "/"));
   }
 }
 

@@ -13,6 +13,10 @@ import type { Session } from "./session.js";
 const FINALIZER_MS = 30_000;
 const TEARDOWN_MS = 5000;
 
+/** The open connections that supply a finalizer. */
+const finalizingHosts = new Set<Session>();
+const finalizersRunning = new Set<string>();
+
 type Unguarded = Omit<ProposedLaunch, "project" | "stateDir">;
 
 export function isSandboxed({ settings, opening }: Session): boolean {
@@ -65,6 +69,13 @@ export function finalizing(
       const request = { jobId, ...(exit && observed(exit)), timedOut: stop?.reason === "timeout" };
       const { ran, error } = await runFinalizer(keeper, session, request);
       if (ran) return { finalizerError: error && redact(error) };
+      // Once the outcome stands, a host that has come back in the meantime can clean up.
+      setImmediate(() => {
+        const heir = [...finalizingHosts].findLast(
+          ({ opening }) => opening.scope === scope && opening.callbacks.sandbox?.name === sandbox.name,
+        );
+        if (heir) runOwedFinalizers(keeper, heir).catch(() => {});
+      });
       return { remark: `Its host was gone, so the finalizer of the sandbox "${sandbox.name}" has not run yet.` };
     },
   };
@@ -81,8 +92,13 @@ async function workspaceEmptied(job: Job): Promise<Record<string, never>> {
 export async function runOwedFinalizers(keeper: Services, session: Session): Promise<void> {
   const { scope, callbacks } = session.opening;
   if (!callbacks.sandbox?.finalize) return;
+  if (!finalizingHosts.has(session)) void session.peer.closed.then(() => finalizingHosts.delete(session));
+  finalizingHosts.add(session);
   const { store } = keeper.registry;
-  for (const jobId of store.jobsOwedFinalizer(scope, callbacks.sandbox.name)) {
+  const { name } = callbacks.sandbox;
+  for (const jobId of store.jobsOwedFinalizer(scope, name)) {
+    // Another connection may have run it while this one was busy with the last.
+    if (!store.jobsOwedFinalizer(scope, name).includes(jobId)) continue;
     const record = store.jobs.byId(jobId);
     const state = record && keeper.registry.jobOf(record).state();
     if (state && state.endedAt === undefined) continue;
@@ -90,8 +106,6 @@ export async function runOwedFinalizers(keeper: Services, session: Session): Pro
     await runFinalizer(keeper, session, { jobId, exitCode, signal, timedOut: exitReason === "timeout" });
   }
 }
-
-const finalizersRunning = new Set<string>();
 
 async function runFinalizer(
   { registry }: Services,

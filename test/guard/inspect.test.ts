@@ -328,6 +328,12 @@ test("a program is judged by the path that it resolves to", () => {
   expect(findMiss(launchOf("ls", dir, { env: { PATH: ".:/usr/bin:/bin" } }), allow)).toContain("not in the allowlist");
 });
 
+test("a relative entry of PATH matters only for the programs that it could supply", () => {
+  const miss = (PATH) => findMiss(launchOf("cd bin && ls", project(), { env: { PATH } }), allow);
+  expect(miss("/usr/bin:/bin:")).toBeUndefined();
+  expect(miss("sub:/usr/bin:/bin")).toContain("depends on a directory that the command changes");
+});
+
 test("a relative entry means that file of the project, from any directory", () => {
   const dir = project();
   expect(findMiss(launchOf("./ls", dir), ["./ls"])).toBeUndefined();

@@ -140,15 +140,29 @@ describe("a host's sandbox", () => {
     }
   });
 
-  test("whose host is gone leaves the child's outcome, and is finalized by the next of its name", async () => {
-    const place = world();
+  /** A job that waits for a line, and whose host has exited. */
+  async function orphan(place) {
     const host = place.host(`
       const hawser = await connect({ sandbox: { name: "box", prepare: ({ argv }) => ({ argv }), finalize() {} } });
       console.log((await hawser.exec({ command: "read; exit 5", background: true })).jobId);`);
     const exited = once(host, "exit");
     const jobId = String(await once(host.stdout, "data")).trim();
     await exited;
+    return jobId;
+  }
 
+  test("whose host has come back by the job's end is finalized there, only to clean up", async () => {
+    const place = world();
+    const jobId = await orphan(place);
+    const finalize = vi.fn(() => Promise.reject(new Error("too late to matter")));
+    const job = (await place.connect({ sandbox: { name: "box", prepare, finalize } })).job(jobId);
+    expect(await job.submit()).toMatchObject({ status: "completed", exitCode: 5 });
+    await expect.poll(() => finalize).toHaveBeenCalledExactlyOnceWith({ jobId, exitCode: 5, timedOut: false });
+  });
+
+  test("whose host is gone leaves the child's outcome, and is finalized by the next of its name", async () => {
+    const place = world();
+    const jobId = await orphan(place);
     const other = vi.fn();
     const job = (await place.connect({ sandbox: { name: "other", prepare, finalize: other } })).job(jobId);
     const outcome = { status: "completed", exitCode: 5 };
