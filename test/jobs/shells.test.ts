@@ -1,0 +1,108 @@
+import { expect, test } from "vitest";
+import { connected } from "../support/hawser.js";
+import { callerHas, everythingStored } from "../support/jobs.js";
+
+async function namedShell(files = {}) {
+  const place = await connected({}, files);
+  const run = (command, params = {}, context = {}) => place.hawser.exec({ command, shell: "main", ...params }, context);
+  return { ...place, run, output: async (...args) => (await run(...args)).output };
+}
+
+test.for([
+  ["a failure", "ls absent 2>/dev/null"],
+  ["exit", "exit 3"],
+  ["set -e", "set -eu; false; echo unreached"],
+  ["an exit trap of its own", "trap 'true' EXIT; exit 2"],
+  ["a cleared exit trap", "trap - EXIT"],
+  ["a changed PATH and IFS", "IFS=x; OLD=$PATH; PATH=/absent"],
+])("the directory, exports and functions carry over after %s", async ([, ending]) => {
+  const { run, output, dir } = await namedShell();
+  const first = await run(
+    `mkdir sub; cd sub; export SHADE='te\nal'; local_only=1; greet() { echo "hi '$1'\\\\"; }; ${ending}`,
+  );
+  expect(first.output).toBe("");
+  expect(await output('pwd; echo "$SHADE" ${local_only-gone}; greet you')).toBe(
+    `${dir}/sub\nte\nal gone\nhi 'you'\\\n`,
+  );
+});
+
+test("a command's own exit trap runs, and sees its exit code", async () => {
+  const { run } = await namedShell();
+  expect(await run("trap 'echo bye $?' EXIT; (trap 'echo inner' EXIT); exit 4")).toMatchObject({
+    output: "inner\nbye 4\n",
+    exitCode: 4,
+  });
+});
+
+test("tracing shows nothing of Hawser's own", async () => {
+  const { output } = await namedShell();
+  expect(await output("set -x; : traced")).toBe("+ : traced\n");
+});
+
+test("unsetting carries over, and env lasts for its one command", async () => {
+  callerHas({ INHERITED: "yes" });
+  const { run, output } = await namedShell();
+  await run("unset INHERITED; f() { :; }", { env: { ONCE: "yes" } });
+  await run("unset -f f");
+  expect(await output("echo ${INHERITED-unset} ${ONCE-unset}; declare -F f")).toBe("unset unset\n");
+});
+
+test("a plain call has the program's own outcome, and a function of the same name wins", async () => {
+  const { run, output } = await namedShell();
+  expect(await run("sh -c 'kill -9 $$'")).toMatchObject({ status: "failed", signal: "SIGKILL", output: "" });
+  await run("ls() { echo mine; }");
+  expect(await output("ls -l")).toBe("mine\n");
+  expect(await output("time echo timed")).toMatch(/^timed\n\nreal/);
+});
+
+test("a background command reads the state and does not change it", async () => {
+  const { hawser, run, output, dir } = await namedShell({ "sub/file": "" });
+  await run("cd sub; export A=1; f() { echo $A; }");
+  const { jobId } = await run("pwd; f; cd ..; export A=2", { background: true });
+  expect((await hawser.job(jobId).poll()).output).toBe(`${dir}/sub\n1\n`);
+  expect(await output("pwd; f")).toBe(`${dir}/sub\n1\n`);
+});
+
+test("workdir overrides the shell's directory", async () => {
+  const { run, output, dir } = await namedShell({ "a/file": "", "b/file": "" });
+  await run("cd a");
+  expect(await output("pwd", { workdir: "b" })).toBe(`${dir}/b\n`);
+});
+
+test("each name and each conversation has its own state", async () => {
+  const { run, output } = await namedShell();
+  await run("export WHO=main");
+  expect(await output("echo ${WHO-nobody}", { shell: "other" })).toBe("nobody\n");
+  expect(await output("echo ${WHO-nobody}", {}, { conversationId: "c1" })).toBe("nobody\n");
+});
+
+test("a large state carries over", async () => {
+  const { run, output } = await namedShell();
+  await run('for i in {1..3000}; do eval "f$i() { echo the function that has the number $i; }"; done');
+  expect(await output("f3000")).toBe("the function that has the number 3000\n");
+});
+
+test("a deleted directory is an error once, and nothing runs", async () => {
+  const { run, output, dir } = await namedShell();
+  await run("export KEPT=yes; mkdir gone; cd gone; rmdir ../gone");
+  await expect(run("pwd")).rejects.toMatchObject({
+    code: "invalid_workdir",
+    message: expect.stringContaining(`${dir}/gone, does not exist`),
+  });
+  expect(await output("pwd; echo $KEPT")).toBe(`${dir}\nyes\n`);
+});
+
+test("variables are never stored, and their loss is an error once", async () => {
+  const { run, output, stateDir, killKeeper } = await namedShell({ vars: "export PLAIN=never-on-disk" });
+  await run(". ./vars");
+  expect(everythingStored(stateDir)).not.toContain("never-on-disk");
+  await killKeeper();
+  await expect(run("true")).rejects.toMatchObject({ code: "shell_lost" });
+  expect(await output("echo ${PLAIN-lost}")).toBe("lost\n");
+});
+
+test("a secret that an earlier command exported is redacted", async () => {
+  const { run, output } = await namedShell({ vars: "export DEMO_TOKEN=fake-7c1e90-0b2d" });
+  await run(". ./vars");
+  expect(await output("echo $DEMO_TOKEN")).toMatch(/^\[REDACTED:[\w-]+\]\n$/);
+});
