@@ -132,6 +132,6 @@ export class RunningStep {
   }
 
   async #listening(port: number, signal: AbortSignal): Promise<void> {
-    while (!signal.aborted && !(await this.#backend.isListening(port))) await delay(PORT_PROBE_MS);
+    while (!signal.aborted && !(await this.#backend.listeners(port)).has(port)) await delay(PORT_PROBE_MS);
   }
 }

@@ -21,12 +21,15 @@ const ON_PIPES: Environment = { GIT_TERMINAL_PROMPT: "0", GIT_EDITOR: "true", GI
 
 const ON_TERMINAL: Environment = { TERM: "xterm-256color" };
 
+/** Bash would read the file that this names as a profile. */
+const PROFILE = "BASH_ENV";
+
 /** These describe the caller's terminal, not the job's. */
 const TERMINAL_SIZE = ["COLUMNS", "LINES"];
 
 /** The caller's environment, as a job inherits it. */
 export function inheritedEnvironment(callerEnv: Environment, hideEnv: string[], terminal: boolean): Environment {
-  const hidden = [...hideEnv, ...(terminal ? TERMINAL_SIZE : [])].map(wildcard);
+  const hidden = [...hideEnv, PROFILE, ...(terminal ? TERMINAL_SIZE : [])].map(wildcard);
   const env = Object.fromEntries(Object.entries(callerEnv).filter(([name]) => !hidden.some((it) => it.test(name))));
   const locale = env.LC_ALL || env.LC_CTYPE || env.LANG ? undefined : utf8Locale();
   return { ...env, ...(locale && { LANG: locale }), ...UNATTENDED, ...(terminal ? ON_TERMINAL : ON_PIPES) };

@@ -1,4 +1,4 @@
-import type { ProcessInfo, ProcessTree } from "../process/backend.js";
+import type { Listeners, ProcessInfo, ProcessTree } from "../process/backend.js";
 import type { JobRecord, JobState, Leftover } from "../protocol/results.js";
 import { hasEnded } from "../protocol/text.js";
 import { FORMAT_VERSION } from "../store/database.js";
@@ -19,8 +19,8 @@ export class Job {
   tree: ProcessTree | undefined;
   /** Calls that will tell, or have told, a caller its id. */
   claims = 0;
-  /** Ports that were already listening when it started. */
-  takenPorts: ReadonlySet<number> | undefined;
+  /** What was already listening when it started. */
+  earlierListeners: Listeners | undefined;
   /** For each reader, the `activity` at which it was last shown a prompt. */
   readonly promptsShown = new Map<string, number>();
   /** Why the store lacks its latest state. */

@@ -13,7 +13,7 @@ export interface ShellReport {
 const END = "end of report";
 
 /** One program with plain or quoted words, and nothing that could change the shell. Anything else is not matched. */
-const PLAIN_CALL = /^\s*([\w./-]+)(?:[ \t](?:[\w@%+=:,./~* \t-]|'[^']*'|"[^"$`\\]*")*)?\s*$/;
+const PLAIN_CALL = /^\s*(?!time\b)([\w./-]+)(?:[ \t](?:[\w@%+=:,./~* \t-]|'[^']*'|"[^"$`\\]*")*)?\s*$/;
 const MAX_PLAIN_CALL_CHARS = 4096;
 
 /**

@@ -1,4 +1,5 @@
 import type { Pattern } from "../output/pattern.js";
+import type { Backend } from "../process/backend.js";
 import { backoff } from "../process/backoff.js";
 import type { Job } from "./job.js";
 import type { Prompt } from "./run.js";
@@ -6,12 +7,17 @@ import type { Prompt } from "./run.js";
 /** A prompt may be a passing one, so a caller who waits for something else is given this long to see that come. */
 const PROMPT_STANDS_MS = 1000;
 
+interface Port {
+  number: number;
+  backend: Pick<Backend, "listeners">;
+}
+
 export interface Conditions {
   reader: string;
   signal: AbortSignal;
   waitMs?: number;
   output?: { pattern: Pattern; from: number; echo?: string };
-  port?: { number: number; isListening(port: number): Promise<boolean> };
+  port?: Port;
   /** Input is on its way, and the wait is for the program's response to it. */
   inputSent?: Promise<unknown>;
 }
@@ -28,10 +34,6 @@ export interface Waited {
 export function waitFor(job: Job, conditions: Conditions): Promise<Waited> {
   const { signal, waitMs, output, port } = conditions;
   const unmet: Waited = output || port ? { met: false } : {};
-  if (port && job.takenPorts?.has(port.number)) {
-    const note = `Port ${port.number} was already in use by another process before this job started.`;
-    return Promise.resolve({ ...unmet, note });
-  }
   const pattern = output && job.output.log.watch(output.pattern, output.from, output.echo);
 
   return new Promise((resolve) => {
@@ -46,8 +48,9 @@ export function waitFor(job: Job, conditions: Conditions): Promise<Waited> {
     };
 
     cleanups.push(job.watch(lookAtLog), onAbort(signal, finish));
-    if (waitMs !== undefined) cleanups.push(after(waitMs, () => void atDeadline(conditions).then(finish)));
-    if (port) cleanups.push(probePort(port, () => finish({ met: true })));
+    // Even the shortest wait for a port gets one look at it.
+    if (waitMs !== undefined) cleanups.push(after(waitMs, async () => finish(port && (await lookAtPort(job, port)))));
+    if (port) cleanups.push(probePort(job, port, finish));
     if (job.run?.takesInput) cleanups.push(probePrompt(job, conditions, finish));
     lookAtLog();
   });
@@ -77,18 +80,22 @@ export function firstOf(
   });
 }
 
-/** Even the shortest wait for a port gets one look at it. */
-async function atDeadline({ port }: Conditions): Promise<Waited> {
-  return port && (await port.isListening(port.number)) ? { met: true } : {};
+/** Nothing while the port is closed. */
+async function lookAtPort(job: Job, { number, backend }: Port): Promise<Waited | undefined> {
+  const listener = (await backend.listeners(number)).get(number);
+  if (listener === undefined) return void job.earlierListeners?.delete(number);
+  if (listener !== job.earlierListeners?.get(number)) return { met: true };
+  return { met: false, note: `Port ${number} was already in use by another process before this job started.` };
 }
 
-function probePort(port: NonNullable<Conditions["port"]>, onListening: () => void): () => void {
-  let asking = false;
+function probePort(job: Job, port: Port, finish: (waited: Waited) => void): () => void {
+  let looking = false;
   const probes = backoff(async () => {
-    if (asking) return;
-    asking = true;
-    if (await port.isListening(port.number)) onListening();
-    asking = false;
+    if (looking) return;
+    looking = true;
+    const found = await lookAtPort(job, port);
+    if (found) finish(found);
+    looking = false;
   });
   return () => probes.stop();
 }

@@ -74,7 +74,8 @@ async function launchIn(
   const mayBeWarm = (params.warm || settings.warm?.length) && !isSandboxed(session) && !shell?.functions;
   const candidate = { command, request, handlers: settings.warm ?? [], forced: params.warm };
   const warm = mayBeWarm ? await (await warmExtension(keeper.backend)).launcherFor(candidate) : undefined;
-  const portTaken = untilPort !== undefined && (await keeper.backend.isListening(untilPort));
+  const mayServe = background || pty || untilPort !== undefined;
+  const earlierListeners = mayServe ? await keeper.backend.listeners() : undefined;
 
   // Much may have happened while the guards were asked.
   call.signal.throwIfAborted();
@@ -94,7 +95,7 @@ async function launchIn(
     ...finalizing(call, jobId, redact),
   });
 
-  if (portTaken) job.takenPorts = new Set([untilPort]);
+  job.earlierListeners = earlierListeners;
   if (job.run && params.stdin !== undefined) void sendInput(job.run, Buffer.from(params.stdin), true);
   if (job.run) void job.run.ended.then(() => reporter?.collect(guarded.env));
   else reporter?.collect();

@@ -9,9 +9,12 @@ export interface Backend {
   findTree(mark: number): ProcessTree;
   /** Makes this process the one that orphans fall to, and reaps them. For the keeper: never call it in a host. */
   adoptOrphans(): void;
-  /** Whether a TCP port listens on this machine, on IPv4 or IPv6. */
-  isListening(port: number): Promise<boolean>;
+  /** The TCP ports that listen on this machine, on IPv4 or IPv6. With `port`, the others may be left out. */
+  listeners(port?: number): Promise<Listeners>;
 }
+
+/** By port: a text that changes when other sockets listen there, if the back end can tell. */
+export type Listeners = Map<number, string>;
 
 export type Environment = Readonly<Record<string, string>>;
 

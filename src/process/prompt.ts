@@ -44,8 +44,11 @@ export class PromptProbe {
 
   #observe(): InputWait {
     const wait = this.#child.inputWait();
-    if (wait !== "no") this.#child.drain();
-    return wait;
+    if (wait === "no") return wait;
+    const quietMs = this.#view.quietMs();
+    this.#child.drain();
+    // The last output may have been a query, which the terminal has just answered, and that ends the wait.
+    return this.#view.quietMs() < quietMs && this.#child.inputWait() === "no" ? "no" : wait;
   }
 
   #showsPrompt(quietMs: number): boolean {

@@ -200,7 +200,7 @@ describe("a wait for input", () => {
     expect(standing).toMatchObject({ met: false, waitingForInput: true });
   });
 
-  tunedTest.for?.([
+  tunedTest.for([
     "printf 'Password: '; sleep 0.7",
     "printf '> '; sleep 0.7 | cat | cat",
     "printf '> '; node -e 'for (const end = Date.now() + 500; Date.now() < end; );'",

@@ -53,7 +53,7 @@ test("a flood stays within the log's limit, states the gap, and does not stop ot
   const files = readdirSync(logs).filter((name) => name.startsWith(flood.jobId));
   expect(files.reduce((sum, name) => sum + statSync(join(logs, name)).size, 0)).toBeLessThanOrEqual(logBytes * 1.01);
   expect((await flood.log({ offset: 1, limit: 1 })).output).toBe("start\n");
-  expect((await flood.log({ offset: 1_000_000, limit: 1 })).note).toMatch(/limit/);
+  expect((await flood.log({ offset: 1_000_000, limit: 1 })).note).toContain("The log has a gap");
 });
 
 describe("a secret", () => {

@@ -110,8 +110,8 @@ describe("a job's surroundings", () => {
     const { hawser } = await connected();
     expect((await hawser.exec({ command: "yes | head -1; echo ${PIPESTATUS[0]}" })).output).toBe("y\n141\n");
     const command = 'for fd in {0..40}; do [ -e /dev/fd/$fd ] && printf "$fd "; done; echo';
-    expect((await hawser.exec({ command })).output).toBe("0 1 2\n");
-    expect((await hawser.exec({ command, shell: "named" })).output).toBe("0 1 2\n");
+    expect((await hawser.exec({ command })).output).toBe("0 1 2 \n");
+    expect((await hawser.exec({ command, shell: "named" })).output).toBe("0 1 2 \n");
   });
 
   test("have an installed UTF-8 locale where the caller has none", async () => {

@@ -20,9 +20,9 @@ describeBackends((_, backend) => {
     await once(server, "listening");
     const { port } = server.address();
 
-    expect(await backend.isListening(port)).toBe(true);
+    expect((await backend.listeners(port)).has(port)).toBe(true);
     await once(server.close(), "close");
-    expect(await backend.isListening(port)).toBe(false);
+    expect((await backend.listeners(port)).has(port)).toBe(false);
     if (backend.name === "linux") expect(connections).toBe(0);
   });
 });

@@ -9,7 +9,7 @@ import { loadBackend } from "../../src/process/load.js";
 export const tuned = (await loadBackend()).name === "linux";
 
 /** For what only the tuned back end promises. docs/platforms.md lists those things. */
-export const tunedTest = tuned ? test : () => {};
+export const tunedTest = tuned ? test : Object.assign(() => {}, { for: () => () => {} });
 
 /** Shell text that waits until the test calls `openGate`. */
 export const GATE = "until [ -e gate ]; do sleep 0.01; done";

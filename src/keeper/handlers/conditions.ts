@@ -12,12 +12,11 @@ export function conditionsOf(
   { reader, signal, keeper }: Call,
 ): (job: Job, options?: { from?: number; echo?: string }) => Conditions {
   const pattern = untilOutput === undefined ? undefined : compilePattern(untilOutput);
-  const isListening = (port: number): Promise<boolean> => keeper.backend.isListening(port);
   return (job, { from = job.record.positions[reader] ?? 0, echo } = {}) => ({
     reader,
     signal,
     waitMs,
     output: pattern && { pattern, from, echo },
-    port: untilPort === undefined ? undefined : { number: untilPort, isListening },
+    port: untilPort === undefined ? undefined : { number: untilPort, backend: keeper.backend },
   });
 }

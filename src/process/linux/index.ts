@@ -7,7 +7,7 @@ import { inputWait } from "./input-wait.js";
 import { checked, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf, withMark } from "./marks.js";
 import { wirePipes } from "./pipes.js";
-import { isListening } from "./ports.js";
+import { listeners } from "./ports.js";
 import { adoptOrphans, onExit } from "./reaper.js";
 import { spawn } from "./spawn.js";
 import { wireTerminal } from "./terminal.js";
@@ -25,7 +25,7 @@ export function linuxBackend(): Backend {
   const mark = newMark();
   if (withMark(mark, () => markOf(process.pid)) !== mark) throw new Error("RLIMIT_LOCKS cannot be set");
 
-  return { name: "linux", limitations: [], launch, findTree: (mark) => new LinuxTree(mark), adoptOrphans, isListening };
+  return { name: "linux", limitations: [], launch, findTree: (mark) => new LinuxTree(mark), adoptOrphans, listeners };
 }
 
 function launch(request: LaunchRequest, listener: ChildListener): Child {

@@ -1,6 +1,7 @@
 // From the kernel's tables: a connection would use up a server that accepts only one.
 import { existsSync, readFileSync } from "node:fs";
 import { KIB } from "../../protocol/limits.js";
+import type { Listeners } from "../backend.js";
 import { libc, O_CLOEXEC } from "./libc.js";
 
 const AF_INET = 2;
@@ -14,16 +15,25 @@ const NLMSG_DONE = 3;
 const IPPROTO_TCP = 6;
 const TCP_LISTEN = 10;
 
+/** Within a reply: an `nlmsghdr`, and then an `inet_diag_msg` or an error number. */
+const OFFSET = { type: 4, error: 16, port: 20, inode: 84 };
+
 const reply = Buffer.allocUnsafeSlow(32 * KIB);
 
-export async function isListening(port: number): Promise<boolean> {
-  return (
-    (askKernel(AF_INET, port) ?? readTable("/proc/net/tcp", port)) ||
-    (askKernel(AF_INET6, port) ?? readTable("/proc/net/tcp6", port))
-  );
+type Listener = [port: number, inode: string];
+
+export async function listeners(port = 0): Promise<Listeners> {
+  const found: Listeners = new Map();
+  for (const [number, inode] of [
+    ...(askKernel(AF_INET, port) ?? readTable("/proc/net/tcp")),
+    ...(askKernel(AF_INET6, port) ?? readTable("/proc/net/tcp6")),
+  ]) {
+    found.set(number, `${found.get(number) ?? ""}${inode} `);
+  }
+  return found;
 }
 
-/** A `nlmsghdr` and an `inet_diag_req_v2`, for the listeners on one port. See sock_diag(7). */
+/** A `nlmsghdr` and an `inet_diag_req_v2`, for the listeners on one port, or with 0 on all. See sock_diag(7). */
 function query(family: number, port: number): Buffer {
   const message = Buffer.alloc(72);
   message.writeUInt32LE(message.length, 0);
@@ -37,20 +47,33 @@ function query(family: number, port: number): Buffer {
 }
 
 /** Nothing if this kernel or sandbox does not answer. */
-function askKernel(family: number, port: number): boolean | undefined {
+function askKernel(family: number, port: number): Listener[] | undefined {
   const socket = libc.socket(AF_NETLINK, SOCK_DGRAM | O_CLOEXEC, NETLINK_SOCK_DIAG);
   if (socket < 0) return undefined;
   const message = query(family, port);
-  const answered = libc.write(socket, message, message.length) > 0 && libc.read(socket, reply, reply.length) > 0;
+  const found = libc.write(socket, message, message.length) > 0 ? readReplies(socket) : undefined;
   libc.close(socket);
-  if (!answered) return undefined;
-  const type = reply.readUInt16LE(4);
-  if (type === SOCK_DIAG_BY_FAMILY) return true;
-  return type === NLMSG_DONE && reply.readInt32LE(16) === 0 ? false : undefined;
+  return found;
+}
+
+function readReplies(socket: number): Listener[] | undefined {
+  const found: Listener[] = [];
+  for (;;) {
+    const length = libc.read(socket, reply, reply.length);
+    if (length <= 0) return undefined;
+    for (let at = 0; at < length; at += (reply.readUInt32LE(at) + 3) & ~3) {
+      const type = reply.readUInt16LE(at + OFFSET.type);
+      if (type !== SOCK_DIAG_BY_FAMILY) {
+        return type === NLMSG_DONE && reply.readInt32LE(at + OFFSET.error) === 0 ? found : undefined;
+      }
+      found.push([reply.readUInt16BE(at + OFFSET.port), String(reply.readUInt32LE(at + OFFSET.inode))]);
+    }
+  }
 }
 
 /** Slower by far, because the kernel walks every connection to write it. */
-function readTable(path: string, port: number): boolean {
-  const listener = new RegExp(`:${port.toString(16).toUpperCase().padStart(4, "0")} 0+:0000 0A `);
-  return existsSync(path) && listener.test(readFileSync(path, "latin1"));
+function readTable(path: string): Listener[] {
+  const table = existsSync(path) ? readFileSync(path, "latin1") : "";
+  const rows = table.matchAll(/:([0-9A-F]{4}) 0+:0000 0A(?: +\S+){5} +(\d+)/g);
+  return [...rows].map(([, port = "", inode = ""]) => [Number.parseInt(port, 16), inode]);
 }

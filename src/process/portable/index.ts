@@ -3,7 +3,7 @@ import { RunningChild, type Streams } from "../child.js";
 import { checkedProgramOf, environOf, failLaunch } from "../launch-checks.js";
 import { shellArgv } from "../shell.js";
 import { startOnPipes } from "./pipes.js";
-import { isListening } from "./ports.js";
+import { listeners } from "./ports.js";
 import { openMasters, startOnTerminal } from "./terminal.js";
 import { MARK_VARIABLE, PortableTree } from "./tree.js";
 
@@ -23,7 +23,7 @@ export const portableBackend: Backend = {
   findTree: (mark) => new PortableTree(mark),
   // Orphans fall to init, which reaps them.
   adoptOrphans() {},
-  isListening,
+  listeners,
 };
 
 function launch(request: LaunchRequest, listener: ChildListener): Child {
