@@ -6,7 +6,7 @@ import { main as run } from "./commands/run.js";
 import { HAWSER_FAILED } from "./exit-code.js";
 import { helpFor, overview } from "./help.js";
 import { ack, act, events, show } from "./operation.js";
-import { paint, printJson } from "./print.js";
+import { paint, printHelp, printJson } from "./print.js";
 
 type Command = (args: string[]) => Promise<number>;
 
@@ -24,6 +24,10 @@ const commands: Record<string, Command> = {
   keeper,
   attach: lazy(() => import("./commands/attach.js")),
   doctor: lazy(() => import("./commands/doctor.js")),
+  capture: lazy(() => import("./commands/capture.js")),
+  compare: lazy(() => import("./commands/compare.js")),
+  report: lazy(() => import("./commands/report.js")),
+  audit: lazy(() => import("./commands/audit.js")),
   mcp: lazy(() => import("./commands/mcp.js")),
 };
 
@@ -32,7 +36,7 @@ const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
 
 async function main(): Promise<number> {
   const text = textAskedFor();
-  if (text !== undefined) return (process.stdout.write(text), 0);
+  if (text !== undefined) return printHelp(text);
   const command = Object.hasOwn(commands, name) && commands[name];
   if (command) return command(args);
   throw new HawserError("invalid_params", `Unknown command "${name}". See hawser --help.`);

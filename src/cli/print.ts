@@ -8,13 +8,22 @@ export function paint(colour: Colour, text: string, stream: NodeJS.WriteStream =
   return stream.isTTY && stream.hasColors() ? styleText(colour, text) : text;
 }
 
+/** Gives the exit code of a command that was asked for its help. */
+export function printHelp(text: string): number {
+  process.stdout.write(text);
+  return 0;
+}
+
 export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
 }
 
 /** The job's output goes to stdout and Hawser's words to stderr, so that `$(hawser exec …)` holds the output alone. */
 export function printResult(result: JobResult | ListResult): void {
-  if ("jobs" in result) return printList(result);
+  if ("jobs" in result) {
+    printList(result);
+    return;
+  }
   process.stdout.write(withFinalNewline(resultBody(result)));
   printFooter(result);
 }

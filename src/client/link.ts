@@ -54,6 +54,11 @@ export class Link {
     { signal, ...origin }: CallContext = {},
     onItem?: (item: Item) => unknown,
   ): Promise<Result<Name>> {
+    const fault = Object.entries(params ?? {}).find(
+      ([, value]) => typeof value === "number" && !Number.isFinite(value),
+    );
+    // JSON would turn it into null, which means absent.
+    if (fault) return Promise.reject(new HawserError("invalid_params", `${fault[0]} must be finite, not ${fault[1]}.`));
     const repeatable = "repeatable" in operations[name] || (name === "exec" && (params as Params<"exec">)?.key != null);
     return this.#withConnection(repeatable, (connection) => {
       const context: WireContext = { origin };

@@ -6,6 +6,8 @@ const WATCHING_QUIET_MS = 25;
 /** With no word from the kernel, this much silence after an unfinished line passes for a prompt. */
 export const GUESS_QUIET_MS = 200;
 
+const MOST_LOOKS = 3;
+
 export interface OutputView {
   /** The time since the latest output. */
   quietMs(): number;
@@ -43,12 +45,15 @@ export class PromptProbe {
   }
 
   #observe(): InputWait {
-    const wait = this.#child.inputWait();
-    if (wait === "no") return wait;
-    const quietMs = this.#view.quietMs();
-    this.#child.drain();
-    // The last output may have been a query, which the terminal has just answered, and that ends the wait.
-    return this.#view.quietMs() < quietMs && this.#child.inputWait() === "no" ? "no" : wait;
+    // The last output may be a query, whose answer ends the wait. So new output calls for another look.
+    for (let look = 0; look < MOST_LOOKS; look++) {
+      const wait = this.#child.inputWait();
+      if (wait === "no") break;
+      const lookedAt = performance.now();
+      this.#child.drain();
+      if (this.#view.quietMs() > performance.now() - lookedAt) return wait;
+    }
+    return "no";
   }
 
   #showsPrompt(quietMs: number): boolean {

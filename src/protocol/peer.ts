@@ -1,5 +1,5 @@
 import type { Duplex } from "node:stream";
-import { type ErrorCode, HawserError, toHawserError } from "./errors.js";
+import { type ErrorCode, errnoOf, HawserError, toHawserError } from "./errors.js";
 import { encodeFrame, FrameReader } from "./frames.js";
 
 type Message =
@@ -48,6 +48,8 @@ export class Peer {
   readonly #outgoing = new Map<number, Outgoing>();
   readonly #incoming = new Map<number, Incoming>();
   #lastId = 0;
+  /** 0 if the last frame was not a call. */
+  #callWrittenLast = 0;
   #open = true;
 
   constructor(stream: Duplex, serve: (call: IncomingCall) => unknown) {
@@ -63,7 +65,11 @@ export class Peer {
         this.close(toHawserError(error));
       }
     });
-    stream.on("error", () => stream.destroy());
+    stream.on("error", (error) => {
+      // A reset means that the other side died with bytes unread, so it never saw the last frame whole.
+      if (errnoOf(error) === "ECONNRESET") this.#outgoing.get(this.#callWrittenLast)?.settle(neverStarted());
+      stream.destroy();
+    });
     stream.on("end", () => this.close());
     this.closed = new Promise((resolve) => stream.once("close", () => resolve(this.close())));
   }
@@ -90,6 +96,7 @@ export class Peer {
       };
       this.#outgoing.set(id, { settle, onItem });
       signal?.addEventListener("abort", abort);
+      this.#callWrittenLast = id;
       this.#stream.write(frame, (error) => error && settle(neverStarted()));
     });
   }
@@ -184,7 +191,9 @@ export class Peer {
   }
 
   #send(message: Message): void {
-    if (this.#open) this.#stream.write(encodeFrame(message));
+    if (!this.#open) return;
+    this.#stream.write(encodeFrame(message));
+    this.#callWrittenLast = 0;
   }
 }
 

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname } from "node:path";
 import { text } from "node:stream/consumers";
-import { pathToFileURL } from "node:url";
 import { audit } from "../../src/audit/index.js";
+import { CLI } from "../support/hawser.js";
 import { findProgram } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 
@@ -21,13 +21,8 @@ export async function auditOne(command, { files = {}, ...options } = {}) {
 
 export const argvs = (result) => result.attempts.map(({ argv }) => argv);
 
-const COMMAND = pathToFileURL(join(import.meta.dirname, "../../dist/cli/commands/audit.js"));
-const ENTRY = `import(${JSON.stringify(COMMAND)}).then(({ main }) => main(process.argv.slice(1))).then(
-  (code) => { process.exitCode = code },
-  (error) => { console.error(error.code, error.message); process.exitCode = 125 })`;
-
 /** The command line of `hawser audit`. */
-export const AUDIT = [process.execPath, "-e", ENTRY, "--"];
+export const AUDIT = [process.execPath, CLI, "audit"];
 
 export function start([program, ...args], cwd, env = {}) {
   const child = spawn(program, args, {

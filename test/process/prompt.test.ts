@@ -3,7 +3,7 @@ import { PromptProbe } from "../../src/process/prompt.js";
 import { describeBackends, TERMINAL } from "./harness.js";
 
 test.each([
-  ["blocked", 0, false, "waiting", true],
+  ["blocked", 10, false, "waiting", true],
   ["watching", 25, true, "waiting", true],
   ["watching", 24, true, "no", true],
   ["watching", 5000, false, "no", true],

@@ -11,7 +11,7 @@ import { packageVersion } from "../../protocol/package.js";
 import { renderResult } from "../../protocol/text.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
 import { linkAt } from "../operation.js";
-import { printJson, printTable } from "../print.js";
+import { printHelp, printJson, printTable } from "../print.js";
 
 const HELP = `Usage: hawser doctor [--json]
 
@@ -32,7 +32,7 @@ type Found = Omit<Finding, "check">[];
 export async function main(args: string[]): Promise<number> {
   const options = { ...LOCATION_FLAGS, json: { type: "boolean" }, help: { type: "boolean", short: "h" } } as const;
   const { values } = parseArgs({ args, options });
-  if (values.help) return (process.stdout.write(HELP), 0);
+  if (values.help) return printHelp(HELP);
 
   const { stateDir } = locate(locationOf(values));
   const link = linkAt({ ...locationOf(values), scope: "hawser doctor" });
