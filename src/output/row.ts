@@ -59,6 +59,10 @@ export class Row {
     else if (from < this.#cells.length) this.#cells.length = from;
   }
 
+  trimEnd(): void {
+    while (this.#cells.at(-1) === " ") this.#cells.pop();
+  }
+
   insertBlanks(column: number, count: number): void {
     if (column >= this.#cells.length) return;
     this.#cells.splice(column, 0, ...new Array<string>(count).fill(" "));

@@ -122,7 +122,7 @@ const PLACEHOLDER = /^(tokens?|header|scheme|auth(entication)?|credentials|your[
 
 /** Without a known scheme before it, a word must look generated, or every `authorization: someVariable` would count. */
 function looksGenerated(word: string): boolean {
-  return word.length >= 12 && /\d.*\d/.test(word);
+  return word.length >= 12 && /\d.*\d/.test(word) && !/:\/\/|^[A-Za-z_]\w*(\.[A-Za-z_]+)+$/.test(word);
 }
 
 function judgeAuthorization(bytes: Buffer, _: number, after: number): Verdict | undefined {

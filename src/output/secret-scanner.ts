@@ -9,27 +9,24 @@ export interface Finding extends Verdict {
   from: number;
 }
 
-/** A rule is looked for by three bytes from this many at the start of its prefix. */
+/** A rule is looked for by its anchor: the four rarest bytes among this many at the start of its prefix. */
 const ANCHOR_REACH = 12;
-const PAIR = 1;
-const TRIPLE = 2;
-/** A prefix too short for an anchor is tried wherever its pair stands. */
-const UNCONFIRMED = 4;
+const ANY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
 const WORD = byteClass(/[A-Za-z0-9]/);
 
 /**
  * Finds the secrets in bytes that hold no colour codes.
  *
- * Of any three bytes in a row, one pair starts at an even offset. So a table of two pairs for each rule,
+ * An anchor holds two triples of bytes, and one of them starts at an even offset. So a table of triples,
  * consulted at every second byte, finds every candidate, at a cost that does not grow with the number of rules.
  */
 export class SecretScanner {
   readonly rules: Rule[];
   readonly patterns: Pattern[];
   readonly longestPrefix: number;
-  /** For each pair of bytes, PAIR if it is part of an anchor; for each hash of three, TRIPLE if that is one. */
-  readonly #anchors = new Uint8Array(0x10000);
-  readonly #byAnchor = new Map<number, { rule: Rule; offset: number }[]>();
+  /** For the first two bytes of a triple, a bit for the low five bits of the third. */
+  readonly #triples = new Int32Array(0x10000);
+  readonly #byPair = new Map<number, { rule: Rule; offset: number }[]>();
   readonly #byFirstByte: (Rule[] | undefined)[] = new Array(256);
 
   constructor(rules: Rule[], patterns: Pattern[]) {
@@ -39,27 +36,20 @@ export class SecretScanner {
     for (const rule of rules) {
       const first = rule.prefix[0] as number;
       this.#byFirstByte[first] = [...(this.#byFirstByte[first] ?? []), rule];
-      if (rule.prefix.length >= 3) {
-        const at = rarestPart(rule.prefix.subarray(0, ANCHOR_REACH), 3);
-        for (const offset of [at, at + 1]) this.#addAnchor(rule.prefix.readUInt16LE(offset), rule, offset);
-        this.#flag(hashOf(rule.prefix.readUIntLE(at, 3)), TRIPLE);
-      } else {
-        for (let other = 0; other < 256; other++) {
-          this.#addAnchor(first | (other << 8), rule, 0);
-          this.#addAnchor(other | (first << 8), rule, -1);
-        }
-      }
+      const anchor = anchorOf(rule.prefix);
+      this.#addTriple(rule, anchor);
+      this.#addTriple(rule, anchor + 1);
     }
   }
 
   /** `before` is the two bytes that came before these, the later one lowest. */
   scan(bytes: Buffer, before: number): Finding[] {
     const findings: Finding[] = [];
-    const pairs = wordsOf(bytes);
+    const words = wordsOf(bytes);
     // Near the end a prefix may be cut off before its anchor, so there every place is tried.
     const nearEnd = Math.max(0, bytes.length - ANCHOR_REACH - 4);
-    for (let at = nextAnchor(pairs, 0, this.#anchors); at >= 0; at = nextAnchor(pairs, at + 2, this.#anchors)) {
-      for (const { rule, offset } of this.#byAnchor.get(pairs.getUint16(at, true)) ?? []) {
+    for (let at = nextCandidate(words, 0, this.#triples); at >= 0; at = nextCandidate(words, at + 2, this.#triples)) {
+      for (const { rule, offset } of this.#byPair.get(words.getUint16(at, true)) ?? []) {
         if (at >= offset && at - offset < nearEnd) tryRule(rule, bytes, at - offset, before, findings);
       }
     }
@@ -70,42 +60,43 @@ export class SecretScanner {
     return findings;
   }
 
-  #flag(index: number, flags: number): void {
-    this.#anchors[index] = (this.#anchors[index] as number) | flags;
-  }
-
-  #addAnchor(pair: number, rule: Rule, offset: number): void {
-    this.#flag(pair, rule.prefix.length < 3 ? PAIR | UNCONFIRMED : PAIR);
-    this.#byAnchor.set(pair, [...(this.#byAnchor.get(pair) ?? []), { rule, offset }]);
+  /** A byte outside the prefix may be any. */
+  #addTriple(rule: Rule, offset: number): void {
+    const bytesAt = (at: number): number[] => (rule.prefix[at] === undefined ? ANY_BYTE : [rule.prefix[at]]);
+    const thirds = bytesAt(offset + 2).reduce((bits, byte) => bits | (1 << byte), 0);
+    for (const first of bytesAt(offset)) {
+      for (const second of bytesAt(offset + 1)) {
+        const pair = first | (second << 8);
+        this.#triples[pair] = (this.#triples[pair] as number) | thirds;
+        this.#byPair.set(pair, [...(this.#byPair.get(pair) ?? []), { rule, offset }]);
+      }
+    }
   }
 }
 
-function hashOf(triple: number): number {
-  return Math.imul(triple, 0x9e3779b1) >>> 16;
+/** The offset of the anchor. That of a short prefix juts out of it. */
+function anchorOf(prefix: Buffer): number {
+  if (prefix.length >= 4) return rarestPart(prefix.subarray(0, ANCHOR_REACH), 4);
+  return rarestPart(prefix, 2) - 1;
 }
 
-/** The next even offset whose pair belongs to an anchor that stands there. The last few bytes are not looked at. */
-function nextAnchor(pairs: DataView, from: number, anchors: Uint8Array): number {
-  const last = pairs.byteLength - 10;
+/** The next even offset with a triple from the table. The last three bytes are not looked at. */
+function nextCandidate(words: DataView, from: number, triples: Int32Array): number {
+  const length = words.byteLength;
   let at = from;
-  while (at <= last) {
-    const low = pairs.getInt32(at, true);
-    const high = pairs.getInt32(at + 4, true);
-    const inLow = (anchors[low & 0xffff] as number) | (anchors[low >>> 16] as number);
-    if ((inLow | (anchors[high & 0xffff] as number) | (anchors[high >>> 16] as number)) & PAIR) {
-      for (const end = at + 8; at < end; at += 2) if (isAnchor(pairs, at, anchors)) return at;
-    } else at += 8;
+  for (; at + 12 <= length; at += 8) {
+    const a = words.getInt32(at, true);
+    const b = words.getInt32(at + 4, true);
+    const c = words.getInt32(at + 8, true);
+    const inA = ((triples[a & 0xffff] as number) >> (a >> 16)) | ((triples[a >>> 16] as number) >> b);
+    const inB = ((triples[b & 0xffff] as number) >> (b >> 16)) | ((triples[b >>> 16] as number) >> c);
+    if ((inA | inB) & 1) break;
   }
-  for (; at <= last + 6; at += 2) if (isAnchor(pairs, at, anchors)) return at;
+  for (; at + 4 <= length; at += 2) {
+    const word = words.getInt32(at, true);
+    if (((triples[word & 0xffff] as number) >> (word >> 16)) & 1) return at;
+  }
   return -1;
-}
-
-function isAnchor(pairs: DataView, at: number, anchors: Uint8Array): boolean {
-  const flags = anchors[pairs.getUint16(at, true)] as number;
-  if (!(flags & PAIR)) return false;
-  if (at === 0 || flags & UNCONFIRMED) return true;
-  const around = pairs.getInt32(at - 1, true);
-  return (((anchors[hashOf(around & 0xffffff)] as number) | (anchors[hashOf(around >>> 8)] as number)) & TRIPLE) !== 0;
 }
 
 function tryRule(rule: Rule, bytes: Buffer, from: number, before: number, findings: Finding[]): void {

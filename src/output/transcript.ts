@@ -193,7 +193,7 @@ export class Transcript {
         this.#eraseInDisplay(first);
         break;
       case "K":
-        this.#row.erase(first === 0 ? this.#x : this.#left, first === 1 ? this.#x + 1 : this.#left + this.#columns);
+        this.#eraseInLine(first);
         break;
       case "X":
         this.#row.erase(this.#x, this.#x + count);
@@ -250,6 +250,13 @@ export class Transcript {
     this.#x -= this.#left;
     this.#atMargin = false;
     this.#y = this.#top + bounded;
+  }
+
+  #eraseInLine(mode: number): void {
+    const from = mode === 0 ? this.#x : this.#left;
+    this.#row.erase(from, mode === 1 ? this.#x + 1 : this.#left + this.#columns);
+    // With its last line of the screen gone, a row no longer wraps.
+    if (from > 0 && from === this.#left && from === this.#row.width) this.#row.trimEnd();
   }
 
   #eraseInDisplay(mode: number): void {

@@ -34,6 +34,12 @@ test("follows a line editor through a line that wraps", () => {
   expect(textOf(lines)).toBe("$ X23456789abc\nout\n");
 });
 
+test("a line that is edited until it no longer wraps ends there", () => {
+  const typed = "$ 123456789abc\x1b[A\r$ ls\x1b[K\r\n\x1b[K\x1b[A\r\nout\r\n";
+  const { lines } = cleanLines(Buffer.from(typed), { line: 1, alternate: false, columns: 10 });
+  expect(textOf(lines)).toBe("$ ls\nout\n");
+});
+
 test("agrees with a terminal on moves within the screen", async () => {
   const moves = [
     "\r",

@@ -50,6 +50,7 @@ const ORDINARY = [
   `QUJD/AKIA${filler(16).toUpperCase()}+xyz data:application/json;base64,eyJ${filler(80)}`,
   'const BEGIN = "-----BEGIN PRIVATE KEY-----"; const END = "-----END PRIVATE KEY-----";',
   `-----BEGIN CERTIFICATE-----\n${filler(64)}\n-----END CERTIFICATE-----`,
+  "authorization = base64.decodebytes(x) Authorization: https://example.com/rfc6749",
   "1234567 /home/a/.ssh/id fake-7c1e",
 ];
 
