@@ -2,7 +2,7 @@ import type { Link } from "../client/link.js";
 import { parameters } from "../protocol/parameters.js";
 
 /** Ctrl-], as in telnet. */
-export const DETACH_KEY = "\x1d";
+const DETACH_KEY = "\x1d";
 
 /** Hawser's terminal has answered the program's queries already, so the answers of the person's are dropped. */
 const QUERY_ANSWERS =

@@ -3,7 +3,6 @@ import { describe, expect, test } from "vitest";
 import { renderResult } from "../../src/index.js";
 import { connected } from "../support/hawser.js";
 import { atPrompt, everythingStored, GATE, openGate, start, tuned, tunedTest } from "../support/jobs.js";
-import { testWith } from "../support/programs.js";
 
 /** Prints the bytes of each read in hex, with the terminal in raw mode. */
 const hexEcho = (setUp = "") =>
