@@ -172,11 +172,13 @@ function mask(bytes: Buffer, secrets: SecretSpan[]): Buffer {
   return result.subarray(0, to + bytes.copy(result, to, from));
 }
 
-/** A value is also looked for as a terminal, JSON and a URL would print it. */
+/** A value is also looked for as a terminal, JSON, a URL and UTF-16 would have it. */
 function rulesFor(value: string, kind: string): Rule[] {
   const plain = Buffer.from(value.trim()).toString();
   if (plain === "") return [];
   const forms = [plain, plain.replaceAll("\n", "\r\n"), JSON.stringify(plain).slice(1, -1), encodeURIComponent(plain)];
+  // Clean text drops the zero bytes of UTF-16, and would put the value together again.
+  forms.push([...plain].join("\0"));
   return [...new Set(forms)].map((form) => valueRule(form, kind));
 }
 

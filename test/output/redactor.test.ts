@@ -84,6 +84,10 @@ describe("secrets", () => {
     }
   });
 
+  test("masks a value in UTF-16 text, which reads as plain text once cleaned", () => {
+    expect(cleanText(stream([Buffer.from(`token ${SECRET}\n`, "utf16le")]))).toBe("token [REDACTED:env]\n");
+  });
+
   test("masks overlapping secrets as one", () => {
     expect(redact("<abcdefghijkl>", { redact: { values: ["abcdefgh", "efghijkl"] } })).toBe("<[REDACTED:value]>");
   });
