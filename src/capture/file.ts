@@ -47,7 +47,8 @@ function readJson(path: string): unknown {
   } catch (cause) {
     // Far slower than JSON.parse, but it can say on which line the damage is.
     if (cause instanceof SyntaxError) readYaml(path);
-    throw new HawserError("invalid_file", `${path}: cannot be read as a capture: ${messageOf(cause)}`, { cause });
+    const fault = cause instanceof SyntaxError ? "it is not JSON" : messageOf(cause);
+    throw new HawserError("invalid_file", `${path}: cannot be read as a capture: ${fault}`, { cause });
   }
 }
 

@@ -3,28 +3,34 @@ import { existsSync, realpathSync } from "node:fs";
 import type { Location } from "../../client/locate.js";
 import { loadSettings } from "../../client/settings.js";
 import { guardLaunch } from "../../guard/guard.js";
+import type { Question } from "../../guard/policy.js";
 import { isWithin } from "../../guard/workspace-mounts.js";
 import { directoryFault, inheritedEnvironment } from "../../jobs/environment.js";
 import type { Backend, Environment, LaunchRequest } from "../../process/backend.js";
 import { newMark } from "../../process/mark.js";
 import { shellArgv } from "../../process/shell.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
+import type { Origin } from "../../protocol/results.js";
 import type { Approve, Sandbox, Settings } from "../../protocol/settings.js";
 import type { CapturedExit } from "../format.js";
 import { isInput, type Scenario } from "../scenario.js";
 import type { Workspace } from "./workspace.js";
 
+type Ask = (question: Question) => ReturnType<Approve>;
+
 /** The settings are those of `connect()`, and win over the settings file in the same way. */
 export interface CaptureOptions extends Omit<Location, "scope">, Pick<Settings, "redact" | "hideEnv" | "policy"> {
   signal?: AbortSignal;
-  approve?: Approve;
+  approve?: Ask;
+  /** Who asks for the capture, for `approve`. */
+  origin?: Origin;
   sandbox?: Sandbox;
   /** The process back end. Default: the one that jobs use. */
   backend?: Backend;
 }
 
 /** The options and the settings file together. */
-export interface Host extends Pick<CaptureOptions, "redact" | "hideEnv" | "policy" | "approve" | "sandbox"> {
+export interface Host extends Pick<CaptureOptions, "redact" | "hideEnv" | "policy" | "approve" | "origin" | "sandbox"> {
   stateDir: string;
   project: string;
 }
@@ -33,12 +39,13 @@ const FIXTURE_UMASK = 0o022;
 const FINALIZE_MS = 30_000;
 
 /** What was approved with "always", for each host that can be asked. */
-const approvals = new WeakMap<Approve, Set<string>>();
+const approvals = new WeakMap<Ask, Set<string>>();
 
 export function hostFor({
   signal: _,
   backend: __,
   approve,
+  origin,
   sandbox,
   stateDir,
   config,
@@ -51,7 +58,7 @@ export function hostFor({
     { stateDir, config, root },
     sandbox && !isCustom ? { ...given, sandbox } : given,
   );
-  return { ...settings, ...located, approve, sandbox: isCustom ? sandbox : settings.sandbox };
+  return { ...settings, ...located, approve, origin, sandbox: isCustom ? sandbox : settings.sandbox };
 }
 
 export function checkDirectory({ fixture, workdir = "." }: Scenario, { sandbox, stateDir }: Host): void {
@@ -79,9 +86,9 @@ export async function admit(
   signal: AbortSignal,
 ): Promise<LaunchRequest> {
   const { command, terminal, steps } = scenario;
-  const { policy, approve, sandbox, stateDir } = host;
-  const approved = (approve && approvals.get(approve)) ?? new Set<string>();
-  if (approve) approvals.set(approve, approved);
+  const { policy, approve, sandbox, stateDir, origin } = host;
+  // The copy's own name is random: it would tell nobody anything, and no answer could be remembered for it.
+  const place = scenario.fixture ? `a copy of ${scenario.fixture}` : workspace.cwd;
   const inherited = inheritedEnvironment(process.env as Environment, host.hideEnv ?? [], terminal !== false);
   const { argv, env, cwd, stdin } = await guardLaunch(
     {
@@ -96,9 +103,9 @@ export async function admit(
     },
     {
       policy,
-      approved,
       sandbox,
-      approve: approve && ((request) => Promise.race([refusalOn(signal), approve(request)])),
+      approved: new Set(),
+      approve: approve && ((question) => ask(approve, { ...question, cwd: place, origin }, signal)),
     },
   );
   const takesInput = stdin !== "closed" && steps.some(isInput);
@@ -111,9 +118,19 @@ export async function admit(
   };
 }
 
-async function refusalOn(signal: AbortSignal): Promise<"no"> {
-  if (!signal.aborted) await once(signal, "abort");
-  return "no";
+/** Cancelling the capture counts as a no. */
+async function ask(approve: Ask, { origin, ...request }: Question, signal: AbortSignal): ReturnType<Ask> {
+  const approved = approvals.get(approve) ?? new Set();
+  approvals.set(approve, approved);
+  const identity = JSON.stringify(request);
+  if (approved.has(identity)) return "once";
+  signal.throwIfAborted();
+  const answer = await Promise.race([
+    once(signal, "abort").then(() => "no" as const),
+    approve({ ...request, ...(origin && { origin }) }),
+  ]);
+  if (answer === "always") approved.add(identity);
+  return answer;
 }
 
 /** Runs a host's own sandbox's finalizer. There is no exit if the program never started. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { packageFile, packageVersion } from "../../protocol/package.js";
 import { ANSI_COLOURS, BACKGROUND, FOREGROUND } from "../../terminal/palette.js";
-import { compareRecordings } from "../compare/compare.js";
+import { type Comparison, compareRecordings } from "../compare/compare.js";
 import { type CaptureSource, type Recording, readCapture } from "../file.js";
 import { watchedPaths } from "../scenario.js";
 import { commandOf } from "../summary.js";
@@ -32,8 +32,15 @@ export function renderAsciicast(capture: CaptureSource): string {
 export function renderReport(a: CaptureSource, b?: CaptureSource): string {
   const first = readCapture(a);
   const second = b === undefined ? undefined : readCapture(b);
+  return renderRecordings(first, second, second && compareRecordings(first, second));
+}
+
+export function renderRecordings(
+  first: Recording,
+  second: Recording | undefined,
+  comparison: Comparison | undefined,
+): string {
   const recordings = second ? [first, second] : [first];
-  const comparison = second && compareRecordings(first, second);
   const columns = (show: (recording: Recording, index: number) => Html): Html =>
     html`<div class="columns">${recordings.map(show)}</div>`;
   const section = (title: string, content: Html): Html => html`<section><h2>${title}</h2>${content}</section>`;
