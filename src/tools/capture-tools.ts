@@ -107,6 +107,7 @@ async function record(
       approve,
       sandbox,
       signal,
+      origin,
     });
     writeCapture(path, result);
     const summary =

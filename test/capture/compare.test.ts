@@ -25,6 +25,7 @@ for (const [name, { needs, ...scenario }] of Object.entries(DETERMINISTIC)) {
 test.each([
   ["chunking", "printf 'hello\\n'", "printf hel; sleep .05; printf 'lo\\n'"],
   ["how long a spinner turns", "printf '|\\r\\e[Kdone\\n'", "printf '|\\r/\\r-\\r\\e[Kdone\\n'"],
+  ["where a spinner stood", "printf '⠙\\r| a\\r\\e[Kdone\\n'", "printf '⠹\\r/ a\\r\\e[Kdone\\n'"],
   ["a process that only one sample saw", "true", "sleep .1; true"],
   ["a number that only happens to be a pid", "seq 1 100000", "seq 1 100000"],
   ["a pid in a file too long to keep", "(yes | head -50000; echo $$) > big", "(yes | head -50000; echo $$) > big"],

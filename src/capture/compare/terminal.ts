@@ -8,6 +8,9 @@ import type { Findings, Side } from "./side.js";
 /** Anything but text, tabs and ends of lines. */
 const DRAWS = /[\0-\x08\v\f\x0e-\x1f]|\r(?!\n|$)/;
 
+/** Which of these was drawn, before it was drawn over, is told by the clock: blocks, shapes, stars, Braille, and a turning bar. */
+const SPINNER_GLYPH = /[\u2580-\u25ff\u2720-\u274b\u2800-\u28ff]|[|/\\-](?=[\0- ])/g;
+
 export function compareTerminal(a: Side, b: Side): Findings {
   const doubts = [a, b].flatMap(({ name, retention: { truncated, retainedBytes, observedBytes } }) =>
     truncated ? [`${name} kept ${retainedBytes} of ${observedBytes} bytes of output`] : [],
@@ -67,7 +70,8 @@ function compareOutput(a: Side, b: Side, stream: string | undefined, doubts: str
   if (differences.length > 0 || isCut(a) || isCut(b)) return differences;
   // Timing changes how often a program redraws. The same drawing commands with other text in them are a change.
   if (shapeOf(ours.text) !== shapeOf(theirs.text)) return [];
-  return lineDifference(`${where} as written`, asWritten(ours), asWritten(theirs));
+  const withoutSpinners = (line: Line): Line[] => asWritten({ ...line, text: line.text.replace(SPINNER_GLYPH, "*") });
+  return lineDifference(`${where} as written`, withoutSpinners(ours), withoutSpinners(theirs));
 }
 
 function timedOut({ exit }: Side): boolean {
