@@ -24,7 +24,9 @@ export function printResult(result: JobResult | ListResult): void {
     printList(result);
     return;
   }
-  process.stdout.write(withFinalNewline(resultBody(result)));
+  const body = resultBody(result);
+  process.stdout.write(body);
+  if (body !== withFinalNewline(body)) process.stderr.write("\n");
   printFooter(result);
 }
 

@@ -55,7 +55,9 @@ export function deliver(registry: Registry, job: Job, requester: Requester, wait
 
   const shownBefore = job.promptsShown.get(reader) ?? -1;
   if (prompt !== "no" && job.run) job.promptsShown.set(reader, job.run.activity);
-  positions[reader] = position;
+  const screen = job.ended ? undefined : job.output.fullScreen();
+  // Text that came before a full screen waits until the screen has gone.
+  if (screen === undefined || excerpt.output === "") positions[reader] = position;
   registry.saveSoon(job);
   // A foreground job that has ended is the commonest answer, and nobody could ask for it again.
   if (!job.ended || job.record.handedBack) {
@@ -66,7 +68,7 @@ export function deliver(registry: Registry, job: Job, requester: Requester, wait
     });
   }
 
-  const parts: Partial<JobResult> = { ...(screenOutput(job) ?? excerpt), met: waited.met };
+  const parts: Partial<JobResult> = { ...(screen === undefined ? excerpt : { output: screen }), met: waited.met };
   parts.note = joinNotes(waited.note, parts.note);
   if (job.ended && parts.output === "") parts.tail = log.tail(TAIL_LINES, budget) || undefined;
   if (streamLogs) {
@@ -74,11 +76,4 @@ export function deliver(registry: Registry, job: Job, requester: Requester, wait
     parts.stderr = streamLogs.stderr.since(0, budget).output;
   }
   return describe(job, parts, prompt);
-}
-
-/** What a full-screen program shows says more than how it drew that. */
-function screenOutput(job: Job): { output: string } | undefined {
-  if (job.ended) return undefined;
-  const { emulator, redactor } = job.output;
-  return emulator?.alternate ? { output: `${emulator.screen(redactor).lines.join("\n").trimEnd()}\n` } : undefined;
 }

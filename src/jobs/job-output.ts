@@ -1,4 +1,5 @@
 import { JobLog } from "../output/job-log.js";
+import type { Pattern } from "../output/pattern.js";
 import { createRedactor, type Redactor } from "../output/redactor.js";
 import type { StreamName } from "../process/backend.js";
 import { MIB } from "../protocol/limits.js";
@@ -53,6 +54,21 @@ export class JobOutput {
     const { terminal } = this.#record;
     if (terminal && !this.#emulator) this.#emulator = this.#replay(new Emulator(terminal));
     return this.#emulator;
+  }
+
+  /** What a full-screen program shows, if one is running. It says more than how that was drawn. */
+  fullScreen(): string | undefined {
+    const emulator = this.#emulator;
+    return emulator?.alternate ? `${emulator.screen(this.redactor).lines.join("\n").trimEnd()}\n` : undefined;
+  }
+
+  /** Whether the pattern has matched what came after `position`: in clean text, or on a full screen. */
+  watch(pattern: Pattern, position: number, echo?: string): () => boolean {
+    const text = this.log.watch(pattern, position, echo);
+    return () => {
+      const screen = this.log.size > position ? this.fullScreen() : undefined;
+      return text.matched() || (screen !== undefined && pattern.test(screen));
+    };
   }
 
   get storedBytes(): number {

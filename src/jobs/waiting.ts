@@ -34,7 +34,7 @@ export interface Waited {
 export function waitFor(job: Job, conditions: Conditions): Promise<Waited> {
   const { signal, waitMs, output, port } = conditions;
   const unmet: Waited = output || port ? { met: false } : {};
-  const pattern = output && job.output.log.watch(output.pattern, output.from, output.echo);
+  const matched = output && job.output.watch(output.pattern, output.from, output.echo);
 
   return new Promise((resolve) => {
     const cleanups: (() => void)[] = [];
@@ -43,7 +43,7 @@ export function waitFor(job: Job, conditions: Conditions): Promise<Waited> {
       resolve({ ...unmet, ...waited });
     };
     const lookAtLog = (): void => {
-      if (pattern?.matched()) finish({ met: true });
+      if (matched?.()) finish({ met: true });
       else if (job.ended) finish();
     };
 

@@ -1,3 +1,4 @@
+import { assignedSecrets } from "../jobs/assigned-secrets.js";
 import { directoryFault, resolveWorkdir } from "../jobs/environment.js";
 import { sendInput } from "../jobs/input.js";
 import type { Job } from "../jobs/job.js";
@@ -80,7 +81,8 @@ async function launchIn(
   // Much may have happened while the guards were asked.
   call.signal.throwIfAborted();
   keeper.admitLaunch(session);
-  const secrets = guarded.env === env ? env : { ...env, ...guarded.env };
+  const assigned = assignedSecrets(command ?? argv.join(" "));
+  const secrets = guarded.env === env && !assigned ? env : { ...env, ...guarded.env, ...assigned };
   const newRedactor = (): Redactor => createRedactor({ redact: settings.redact, env: secrets });
   const redact = (text: string): string => newRedactor().text(text);
   const job = startJob(keeper.registry, {

@@ -72,7 +72,7 @@ test("a job is driven by a prefix of its id", async () => {
   const { cli } = world();
   const { jobId } = await json(cli(["exec", "--json", "--pty", "while read -p '> ' line; do echo \"<$line>\"; done"]));
   const id = jobId.slice(0, 3);
-  expect((await cli(["submit", id, "one two"])).stdout).toBe("one two\n<one two>\n> \n");
+  expect((await cli(["submit", id, "one two"])).stdout).toBe("one two\n<one two>\n> ");
   expect((await cli(["send-keys", id, "x", "Enter"])).stdout).toContain("<x>");
   expect((await cli(["search", id, "^<"])).stdout).toBe("2: <one two>\n4: <x>\n");
   expect((await cli(["log", id, "--offset", "-2", "--limit", "1"])).stdout).toBe("<x>\n");

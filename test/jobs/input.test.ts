@@ -97,6 +97,16 @@ describe("on a terminal", () => {
     });
   });
 
+  test("a full screen is the output and is matched, and the text before it is not lost", async () => {
+    const { hawser } = await connected();
+    const command =
+      "stty -echo; echo before; printf '\\033[?1049h\\033[2;3Hmenu'; read; printf '\\033[?1049l'; echo after";
+    const shown = await hawser.exec({ command, pty: true, untilOutput: "^  menu" });
+    expect(shown).toMatchObject({ met: true, output: "\n  menu\n" });
+    const left = await hawser.job(shown.jobId).submit({ untilOutput: "after\n" });
+    expect(left.output).toBe("before\nafter\n");
+  });
+
   test("resize reaches the program and the screen, and is refused after the end", async () => {
     const { hawser } = await connected();
     const job = await atPrompt(hawser, "read -p '> '; stty size");

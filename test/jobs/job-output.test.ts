@@ -84,6 +84,13 @@ describe("a secret", () => {
     expect(everythingStored(stateDir)).not.toContain(SECRET.slice(0, 9));
   });
 
+  test("that the command itself assigns is masked, in the stored command too", async () => {
+    const { hawser, stateDir } = await connected();
+    const command = `export DEMO_TOKEN='${SECRET}'; DEMO_TOKEN=another-7c1e90 printenv DEMO_TOKEN; echo $DEMO_TOKEN key=itemgetter`;
+    expect((await hawser.exec({ command })).output).toBe("[REDACTED:env]\n[REDACTED:env] key=itemgetter\n");
+    expect(everythingStored(stateDir)).not.toContain("7c1e90");
+  });
+
   test("is shown where the host turns redaction off", async () => {
     const { hawser } = await connected({ redact: false });
     expect((await hawser.exec({ command: "echo $DEMO_TOKEN", env: { DEMO_TOKEN: SECRET } })).output).toBe(

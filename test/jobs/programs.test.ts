@@ -1,10 +1,7 @@
 import { expect } from "vitest";
 import { connected } from "../support/hawser.js";
-import { atPrompt, tuned } from "../support/jobs.js";
+import { atPrompt } from "../support/jobs.js";
 import { testWith } from "../support/programs.js";
-
-/** The portable back end guesses at prompts from silence, which a busy machine makes early. So there it waits for the text. */
-const expecting = (untilOutput) => (tuned ? {} : { untilOutput, waitMs: 30_000 });
 
 testWith("python3")("the Python REPL takes one call for each line, a slow one too", async () => {
   const { hawser } = await connected();
@@ -73,10 +70,9 @@ testWith("gdb")("gdb answers a command", async () => {
 testWith("npm")("npm init is answered question by question", async () => {
   const { hawser, read } = await connected();
   const job = await atPrompt(hawser, "npm init", {
-    env: { npm_config_update_notifier: "false" },
-    ...expecting("name:"),
+    env: { npm_config_update_notifier: "false", npm_config_progress: "false" },
   });
-  expect((await job.submit({ data: "demo", ...expecting("version:") })).output).toContain("version:");
+  expect((await job.submit({ data: "demo" })).output).toContain("version:");
   let result = await job.submit({ data: "2.0.0" });
   for (let question = 0; question < 12 && !result.output.includes("Is this OK?"); question++) {
     result = await job.submit();
