@@ -42,6 +42,7 @@ export class JobOutput {
       return JobLog.create(file, { redactor, limitBytes: recording.limitBytes });
     };
     this.log = logAt(path);
+    this.log.columns = record.terminal?.cols;
     if (record.separateStreams) this.streamLogs = { stdout: logAt(`${path}-stdout`), stderr: logAt(`${path}-stderr`) };
   }
 
@@ -73,6 +74,12 @@ export class JobOutput {
 
   get storedBytes(): number {
     return this.#logs.reduce((sum, log) => sum + log.storedBytes, 0);
+  }
+
+  resize(cols: number, rows: number): void {
+    this.emulator?.resize(cols, rows);
+    this.log.columns = cols;
+    this.#record.terminal = { cols, rows };
   }
 
   append(chunk: Buffer, stream: StreamName): void {

@@ -32,6 +32,14 @@ testWith("bash")("interactive bash has job control", async () => {
   expect(await job.kill()).not.toHaveProperty("leftovers");
 });
 
+testWith("bash")("a line longer than the terminal is wide is echoed as it was typed", async () => {
+  const { hawser } = await connected();
+  const job = await atPrompt(hawser, "PS1='$ ' HISTFILE= exec bash --norc -i", { cols: 20 });
+  const data = `echo ${"abcdefghi ".repeat(6)}| wc -w | tr -d ' '`;
+  expect((await job.submit({ data })).output).toBe(`${data}\n6\n$ `);
+  await job.submit({ data: "exit" });
+});
+
 testWith("git")("git shows a long diff with no pager, and stages a hunk when asked", async () => {
   const { hawser } = await connected();
   const diff = await hawser.exec({ command: "seq 900 > n; git diff --no-index /dev/null n", pty: true });

@@ -64,13 +64,12 @@ export async function feed({ jobId, base64 = "", eof }: Params<"feed">, call: Ca
 
 export function resize({ jobId, cols, rows }: Params<"resize">, call: Call): JobResult {
   const job = findJob(call, jobId);
-  const emulator = terminalOf(job);
+  terminalOf(job);
   if (job.ended || !job.run) throw new HawserError("job_ended", `Job ${job.id} has ended, so it cannot be resized.`);
   // What the program drew for the old size is taken in at the old size.
   job.run.child.drain();
-  emulator.resize(cols, rows);
+  job.output.resize(cols, rows);
   job.run.child.resize(cols, rows);
-  job.record.terminal = { cols, rows };
   call.keeper.registry.saveSoon(job);
   return describe(job, { note: `Resized to ${cols} by ${rows}.` });
 }
