@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Locator, Page } from "playwright-core";
 import { z } from "zod";
 import type { CallContext } from "../../client/link.js";
+import { firstBytes } from "../../output/budget.js";
 import { createRedactor } from "../../output/redactor.js";
 import { parseValue } from "../../protocol/documents.js";
 import { HawserError, isHawserError, messageOf } from "../../protocol/errors.js";
@@ -92,10 +93,10 @@ type Redact = (text: string) => string;
 async function describe(tab: Tab, status: number | undefined, redact: Redact, budget: number): Promise<ToolResult> {
   const { page, problems } = tab;
   await page.waitForLoadState("domcontentloaded");
-  const tree = Buffer.from(redact(await page.locator(":root").ariaSnapshot({ timeout: WAIT_MS })));
-  // A streaming decoder holds back a character that the cut has split.
-  const snapshot = new TextDecoder().decode(tree.subarray(0, budget), { stream: true });
-  const note = tree.length > budget ? `The tree is cut after ${budget} of its ${tree.length} bytes.` : undefined;
+  const tree = redact(await page.locator(":root").ariaSnapshot({ timeout: WAIT_MS }));
+  const snapshot = firstBytes(tree, budget);
+  const note =
+    snapshot === tree ? undefined : `The tree is cut after ${budget} of its ${Buffer.byteLength(tree)} bytes.`;
   const [url = "", title = ""] = [page.url(), await page.title()].map((text) => redact(text).slice(0, KIB));
   const errors = problems.splice(0).map((problem) => redact(problem).slice(0, KIB / 2));
   const heading = [title, url, status !== undefined && `(HTTP ${status})`].filter(Boolean).join(" ");
