@@ -4,8 +4,9 @@ export interface Row {
   hawser: string;
   peer: string;
   result: string;
-  target: string;
-  met: boolean;
+  /** A row without one is for orientation. */
+  target?: string;
+  met?: boolean;
 }
 
 export function median(values: number[]): number {
@@ -17,7 +18,7 @@ export function formatMs(ms: number): string {
 }
 
 /** One run of one side, which throws if its output is wrong. It may return its own time, to leave out its set-up. */
-type Side = () => unknown;
+export type Side = () => unknown;
 
 export interface Race {
   work: string;
@@ -25,33 +26,57 @@ export interface Race {
   peer: Side;
   peerName: string;
   /** The highest ratio of Hawser's median to the peer's that meets the target. */
-  atMost: number;
+  atMost?: number;
   rounds: number;
   warmUps?: number;
 }
 
 /** Times both sides in turn, and compares their medians. */
-export async function race({ work, hawser, peer, peerName, atMost, rounds, warmUps = rounds / 5 }: Race): Promise<Row> {
-  const ours: number[] = [];
-  const theirs: number[] = [];
+export async function race({ work, hawser, peer, peerName, atMost, rounds, warmUps }: Race): Promise<Row> {
+  const times = await medians({ hawser, peer }, rounds, warmUps);
+  return compare(work, times.hawser, [peerName, times.peer], atMost);
+}
+
+/** Times any number of sides in turn, so that a change in the machine's load falls on them all. */
+export async function medians<Name extends string>(
+  sides: Record<Name, Side>,
+  rounds: number,
+  warmUps = rounds / 5,
+): Promise<Record<Name, number>> {
+  const runs = Object.entries<Side>(sides).map(([name, side]) => ({ name, side, times: [] as number[] }));
   for (let round = -Math.ceil(warmUps); round < rounds; round++) {
-    const [our, their] = [await time(hawser), await time(peer)];
-    if (round < 0) continue;
-    ours.push(our);
-    theirs.push(their);
+    for (const { side, times } of runs) {
+      const ms = await time(side);
+      if (round >= 0) times.push(ms);
+    }
   }
-  const ratio = median(ours) / median(theirs);
+  return Object.fromEntries(runs.map(({ name, times }) => [name, median(times)])) as Record<Name, number>;
+}
+
+export function compare(
+  work: string,
+  ours: number,
+  [peerName, theirs]: [string, number],
+  atMost?: number,
+  format = formatMs,
+): Row {
+  const ratio = ours / theirs;
   return {
     work,
-    hawser: formatMs(median(ours)),
-    peer: `${peerName}: ${formatMs(median(theirs))}`,
+    hawser: format(ours),
+    peer: `${peerName}: ${format(theirs)}`,
     result: `${Number(ratio.toPrecision(3))}×`,
-    target: `≤ ${atMost}×`,
-    met: ratio <= atMost,
+    ...(atMost !== undefined && { target: `≤ ${atMost}×`, met: ratio <= atMost }),
   };
 }
 
-async function time(side: Side): Promise<number> {
+/** A figure whose target is a fixed amount. */
+export function within(work: string, value: number, atMost: number, unit: string, peer = ""): Row {
+  const format = (amount: number): string => `${amount.toLocaleString("en", { maximumFractionDigits: 1 })} ${unit}`;
+  return { work, hawser: format(value), peer, result: "", target: `≤ ${format(atMost)}`, met: value <= atMost };
+}
+
+export async function time(side: Side): Promise<number> {
   const start = performance.now();
   const own = await side();
   return typeof own === "number" ? own : performance.now() - start;
