@@ -1,0 +1,62 @@
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { HawserError } from "../protocol/errors.js";
+import { packageFile } from "../protocol/package.js";
+import type { Invocation } from "./execution.js";
+import { findInstallation, type Installation } from "./installation.js";
+import { isTool, TOOLS } from "./tools/catalog.js";
+
+export type Argv = readonly [program: string, ...args: string[]];
+
+/** What makes one worker differ from another, besides its environment. */
+export interface WorkerPlan {
+  node: string;
+  /** The handler that it loads. */
+  module: string;
+  /** What its commands see as `process.argv[1]`. */
+  script: string;
+  /** The arguments that take effect as modules load. */
+  loadFlags: string[];
+}
+
+export interface Plan {
+  fresh: Argv;
+  /** Absent if no worker could serve the command exactly. */
+  worker?: WorkerPlan;
+}
+
+/** The name of a built-in handler, or the absolute path of a module. */
+export function resolveHandler(handler: string | URL, cwd: string): string {
+  if (handler instanceof URL || handler.startsWith("file:")) return fileURLToPath(handler);
+  return isTool(handler) ? handler : resolve(cwd, handler);
+}
+
+type Call = Pick<Invocation, "args" | "cwd" | "env">;
+
+export function planCommand(handler: string, call: Call, node: string): Plan {
+  if (!isTool(handler)) {
+    return {
+      fresh: [node, packageFile("dist/warm/worker/fresh.js"), handler, ...call.args],
+      worker: { node, module: handler, script: handler, loadFlags: [] },
+    };
+  }
+  const installation = findInstallation(handler, call.cwd, call.env.PATH);
+  if (!installation) {
+    throw new HawserError(
+      "worker_failed",
+      `Found no ${handler} in a node_modules at or above ${call.cwd}, or on PATH. Install ${TOOLS[handler].package}.`,
+    );
+  }
+  return planTool(installation, call, node);
+}
+
+export function planTool({ tool, script, known }: Installation, { args, env }: Call, node: string): Plan {
+  if (!known) return { fresh: [script, ...args] };
+  const fresh: Argv = [node, script, ...args];
+  if (!TOOLS[tool].serves(args, env)) return { fresh };
+  const module = packageFile(`dist/warm/tools/${tool}.js`);
+  return { fresh, worker: { node, module, script, loadFlags: args.filter((arg) => COLOR_FLAG.test(arg)) } };
+}
+
+/** Colour libraries read these from `process.argv` once. */
+const COLOR_FLAG = /^--(no-)?colors?(=|$)/;

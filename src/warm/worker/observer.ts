@@ -1,0 +1,116 @@
+import childProcess from "node:child_process";
+import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import { basename, isAbsolute, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { packageFile } from "../../protocol/package.js";
+import { dependOn } from "./dependencies.js";
+import { beforeCalls } from "./intercept.js";
+import { spendWorker } from "./reuse.js";
+
+// Code that stays loaded may remember whatever it has seen. So while a handler loads, and whenever a tool's plugins
+// and configuration run, each file that is read becomes a dependency of the worker.
+
+const LOOKS = ["readFile", "stat", "lstat", "access", "exists", "realpath", "readlink", "createReadStream"];
+const LISTINGS = ["readdir", "opendir"];
+const OWN_CODE = packageFile("dist/warm/");
+
+let loading = false;
+/** Set by a tool's handler: whether a file is the tool's own code, which keeps nothing from one command to the next. */
+let isTrusted: ((file: string) => boolean) | undefined;
+let directoryKnown = false;
+let observing = false;
+
+export async function observeLoad<T>(load: () => Promise<T>): Promise<T> {
+  const withSync = (names: string[]) => names.flatMap((name) => [name, `${name}Sync`]);
+  for (const api of [fs, fs.promises]) {
+    beforeCalls(api, withSync(LOOKS), ([target]) => observe(() => noteRead(target, false)));
+    beforeCalls(api, withSync(["open"]), ([target, flags]) => {
+      if (!/[wa]/.test(typeof flags === "string" ? flags : "")) observe(() => noteRead(target, false));
+    });
+    beforeCalls(api, withSync(LISTINGS), ([target, options]) => observe(() => noteListing(target, options)));
+  }
+  beforeCalls(process, ["cwd"], () => observe(noteDirectory));
+  syncBuiltinESMExports();
+
+  loading = true;
+  const result = await load();
+  loading = false;
+  return result;
+}
+
+/** Keeps watch during commands too, on all code but that of the tool itself. */
+export function observePlugins(trusted: (file: string) => boolean): void {
+  isTrusted = trusted;
+  // What another process or native code reads cannot be seen, and what is printed once would be missing next time.
+  const spendIfForeign = () => observe(() => isForeign(caller()) && spendWorker());
+  beforeCalls(childProcess.ChildProcess.prototype, ["spawn"], spendIfForeign);
+  beforeCalls(childProcess, ["spawnSync", "execSync", "execFileSync"], spendIfForeign);
+  beforeCalls(process, ["dlopen"], spendWorker);
+  for (const stream of [process.stdout, process.stderr]) beforeCalls(stream, ["write"], spendIfForeign);
+  process.on("worker", spendWorker).on("warning", spendWorker);
+}
+
+export function isObserving(): boolean {
+  return isTrusted !== undefined;
+}
+
+export function knowsDirectory(): boolean {
+  return directoryKnown;
+}
+
+/** The observer's own calls are not observed. */
+function observe(note: () => void): void {
+  if (observing || !(loading || isTrusted)) return;
+  observing = true;
+  try {
+    note();
+  } finally {
+    observing = false;
+  }
+}
+
+function noteRead(target: unknown, listed: boolean): void {
+  const isPath = typeof target === "string" || Buffer.isBuffer(target);
+  const path = target instanceof URL ? fileURLToPath(target) : isPath ? target.toString() : undefined;
+  if (path === undefined) return;
+  // Even the tools remember these.
+  if (basename(path) !== "package.json" && !isForeign(caller())) return;
+  if (!isAbsolute(path)) noteDirectory();
+  dependOn(resolve(path), listed);
+}
+
+function noteDirectory(): void {
+  const file = directoryKnown ? undefined : caller();
+  // That much-used package asks as it loads, but keeps up with `chdir`.
+  if (isForeign(file) && !file?.includes("/graceful-fs/")) directoryKnown = true;
+}
+
+function noteListing(target: unknown, options: unknown): void {
+  if (Object(options).recursive && isForeign(caller())) spendWorker();
+  else noteRead(target, true);
+}
+
+function isForeign(file: string | undefined): boolean {
+  return file !== undefined && !isTrusted?.(file);
+}
+
+/** The file whose code made the current call. Nothing if it is Node's module loader, which is watched elsewhere. */
+function caller(): string | undefined {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const trace: { stack?: NodeJS.CallSite[] } = {};
+  Error.stackTraceLimit = 16;
+  Error.prepareStackTrace = (_, sites) => sites;
+  Error.captureStackTrace(trace, observe);
+  const sites = trace.stack ?? [];
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+
+  for (const site of sites) {
+    const name = site.getFileName() ?? "node:";
+    if (name.startsWith("node:internal/modules/")) return undefined;
+    if (name.startsWith("node:")) continue;
+    const file = name.startsWith("file:") ? fileURLToPath(name) : name;
+    if (!file.startsWith(OWN_CODE)) return file;
+  }
+  return undefined;
+}
