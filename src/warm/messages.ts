@@ -21,8 +21,7 @@ export interface Context {
 export type StdioPaths = readonly [stdin: string, stdout: string, stderr: string];
 
 export type Request =
-  | { type: "load"; module: string; context: Context }
-  | { type: "run"; stdio: StdioPaths; context: Context };
+  { type: "load"; module: string; context: Context } | { type: "run"; stdio: StdioPaths; context: Context };
 
 export interface Answer {
   type: "answer";

@@ -198,7 +198,7 @@ export class WorkerProcess {
     const command = this.#command;
     this.#command = undefined;
     command?.drain();
-    command?.finish(this.#failure ?? (this.#exiting || exit.signal ? exit : this.#deathError(exit.code)));
+    command?.finish(this.#failure ?? (this.#exiting || exit.signal !== undefined ? exit : this.#deathError(exit.code)));
     rmSync(this.#pipes, { recursive: true, force: true });
   }
 

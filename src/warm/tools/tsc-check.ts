@@ -17,8 +17,8 @@ interface Checked {
 
 /** Errors that are found in their own file, and worded the same, whatever was checked before it. */
 const LOCAL_ERRORS = new Set([
-  2304, 2305, 2307, 2322, 2339, 2345, 2353, 2355, 2362, 2363, 2365, 2366, 2367, 2531, 2532, 2551, 2552, 2554, 2555, 2578,
-  2588, 2591, 2724, 2741, 6133, 6192, 6196, 7006, 7030, 7031, 18046, 18047, 18048,
+  2304, 2305, 2307, 2322, 2339, 2345, 2353, 2355, 2362, 2363, 2365, 2366, 2367, 2531, 2532, 2551, 2552, 2554, 2555,
+  2578, 2588, 2591, 2724, 2741, 6133, 6192, 6196, 7006, 7030, 7031, 18046, 18047, 18048,
 ]);
 
 /**
@@ -43,7 +43,10 @@ export class IncrementalCheck {
     program.getDeclarationDiagnostics = () => ofDeclarations;
     program.getSemanticDiagnostics = () => {
       const files = new Map(program.getSourceFiles().map((file) => [file.path, stateOf(program, file)]));
-      const globals = program.getSourceFiles().flatMap((file) => (isGlobal(file) ? file.path : [])).join("\0");
+      const globals = program
+        .getSourceFiles()
+        .flatMap((file) => (isGlobal(file) ? file.path : []))
+        .join("\0");
       const affected = this.#last?.globals === globals ? this.#affected(this.#last, files) : undefined;
       const check = (checker: Program, some: (SourceFile | undefined)[]) => {
         const semantic = some.flatMap((file) => checker.getSemanticDiagnostics(file));

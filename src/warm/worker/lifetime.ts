@@ -86,7 +86,8 @@ function end(): void {
   cancelTimers();
   // Nothing of the command hears of `EXIT`. The listeners are put back before the next one.
   process.removeAllListeners("exit").removeAllListeners("uncaughtExceptionMonitor");
-  for (const event of ["uncaughtException", "unhandledRejection"]) process.removeAllListeners(event).on(event, () => {});
+  for (const event of ["uncaughtException", "unhandledRejection"])
+    process.removeAllListeners(event).on(event, () => {});
   ended(currentExitCode() & 0xff);
 }
 
