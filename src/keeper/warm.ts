@@ -8,13 +8,13 @@ export interface WarmCandidate {
   request: LaunchRequest;
   /** The `warm` setting. */
   handlers: string[];
-  /** From `hawser warm`: the handler that gets the arguments of `request.argv`. */
+  /** From `hawser warm`: the only handler that may stand in for `request.argv`, which is the command as it runs cold. */
   forced?: string;
 }
 
 export interface WarmLaunch {
   launch: Backend["launch"];
-  note: string;
+  note?: string;
 }
 
 /** The workers that a keeper holds. */

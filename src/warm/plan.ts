@@ -4,7 +4,9 @@ import { HawserError } from "../protocol/errors.js";
 import { packageFile } from "../protocol/package.js";
 import type { Invocation } from "./execution.js";
 import { findInstallation, type Installation } from "./installation.js";
-import { isTool, TOOLS } from "./tools/catalog.js";
+import { isTool, TOOLS, type ToolName } from "./tools/catalog.js";
+
+export const FRESH_RUNNER = packageFile("dist/warm/worker/fresh.js");
 
 export type Argv = readonly [program: string, ...args: string[]];
 
@@ -36,18 +38,26 @@ type Call = Pick<Invocation, "args" | "cwd" | "env">;
 export function planCommand(handler: string, call: Call, node: string): Plan {
   if (!isTool(handler)) {
     return {
-      fresh: [node, packageFile("dist/warm/worker/fresh.js"), handler, ...call.args],
+      fresh: [node, FRESH_RUNNER, handler, ...call.args],
       worker: { node, module: handler, script: handler, loadFlags: [] },
     };
   }
-  const installation = findInstallation(handler, call.cwd, call.env.PATH);
-  if (!installation) {
-    throw new HawserError(
-      "worker_failed",
-      `Found no ${handler} in a node_modules at or above ${call.cwd}, or on PATH. Install ${TOOLS[handler].package}.`,
-    );
-  }
-  return planTool(installation, call, node);
+  return planTool(installationOf(handler, call.cwd, call.env.PATH), call, node);
+}
+
+/** The command that a handler stands in for, as this process's user would run it. */
+export function freshArgv(handler: string, args: string[]): string[] {
+  if (!isTool(handler)) return [process.execPath, FRESH_RUNNER, handler, ...args];
+  return [installationOf(handler, process.cwd(), process.env.PATH).script, ...args];
+}
+
+function installationOf(tool: ToolName, cwd: string, path: string | undefined): Installation {
+  const installation = findInstallation(tool, cwd, path);
+  if (installation) return installation;
+  throw new HawserError(
+    "worker_failed",
+    `Found no ${tool} in a node_modules at or above ${cwd}, or on PATH. Install ${TOOLS[tool].package}.`,
+  );
 }
 
 export function planTool({ tool, script, known }: Installation, { args, env }: Call, node: string): Plan {
