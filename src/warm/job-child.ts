@@ -63,13 +63,16 @@ class CommandTree extends Tree<Relations> {
   readonly #worker: WorkerProcess;
   readonly #title: string;
   readonly #ended: Promise<unknown>;
+  #running = true;
   #signalled = false;
 
   constructor(pid: number, worker: WorkerProcess, title: string, outcome: Promise<unknown>) {
-    super(pid);
+    // A worker is older than its job, so it carries no mark.
+    super(Number.NaN, pid);
     this.#worker = worker;
     this.#title = title;
     this.#ended = outcome.then(() => {
+      this.#running = false;
       this.leaderReaped();
       if (this.#signalled) signalGroup(pid, "SIGKILL");
     });
@@ -87,11 +90,11 @@ class CommandTree extends Tree<Relations> {
 
   protected scan(): Relations[] {
     const pid = this.leader;
-    return pid === undefined ? [] : [{ pid, ppid: process.pid, pgid: pid, sid: pid }];
+    return this.#running ? [{ pid, ppid: process.pid, pgid: pid, sid: pid, started: 0 }] : [];
   }
 
-  protected commandOf(): string {
-    return this.#title;
+  protected commandsOf(): string[] {
+    return [this.#title];
   }
 
   /** The one member leads the group, so it has been reached already, or is gone. */
@@ -105,7 +108,7 @@ class CommandTree extends Tree<Relations> {
   }
 
   #interrupt(): void {
-    if (this.leader === undefined) return;
+    if (!this.#running) return;
     this.#signalled = true;
     this.#worker.spend();
   }

@@ -15,7 +15,7 @@ const { O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = constants;
 export function makePipes(): string {
   const directory = mkdtempSync(join(tmpdir(), "hawser-warm-"));
   try {
-    execFileSync("mkfifo", ["stdin", "stdout", "stderr"], { cwd: directory, env: utilityEnvironment() });
+    execFileSync("mkfifo", ["stdin", "stdout", "stderr"], { cwd: directory, env: utilityEnvironment(), stdio: "pipe" });
     return directory;
   } catch (error) {
     rmSync(directory, { recursive: true, force: true });
