@@ -21,6 +21,7 @@ const ON_ONE_WORKER = [
   "cp.spawn('sh', ['-c', 'sleep 0.05; echo child'], { stdio: 'inherit' })",
   "process.stdout.write('é'.repeat(500_000))",
   "for await (const chunk of process.stdin) process.stdout.write(chunk)",
+  "console.log((await import('node:os')).EOL)",
   "console.log(process.stdin.isTTY)",
   "console.log(fs.readFileSync(0, 'utf8'))",
   "cp.execSync('cat', { stdio: 'inherit' })",

@@ -9,7 +9,8 @@ import { ROOT } from "./package-root.js";
 // ESLint's own program runs, on a linter that remembers its findings.
 
 /** The packages through which ESLint finds files and keeps its cache file. */
-const HELPERS = /\/node_modules\/(@humanfs|@eslint\/config-array|find-up|locate-path|file-entry-cache|flat-cache)\//;
+const HELPERS =
+  /\/node_modules\/(@humanfs|@humanwhocodes|@eslint\/config-array|find-up|locate-path|file-entry-cache|flat-cache)\//;
 observePlugins((file) => file.startsWith(ROOT) || HELPERS.test(file));
 
 interface Config {

@@ -3,7 +3,7 @@ import { Socket as DatagramSocket } from "node:dgram";
 import { Server } from "node:net";
 import timers from "node:timers";
 import timerPromises from "node:timers/promises";
-import { Worker } from "node:worker_threads";
+import type { Worker } from "node:worker_threads";
 import { beforeCalls, intercept } from "./intercept.js";
 import { spendWorker } from "./reuse.js";
 
@@ -12,6 +12,7 @@ import { spendWorker } from "./reuse.js";
 type Timer = (NodeJS.Timeout | NodeJS.Immediate) & { _destroyed?: boolean };
 
 const pending = new Map<Timer, (timer: never) => void>();
+const threads: Worker[] = [];
 let pruneAt = 1024;
 let tracking = false;
 
@@ -28,9 +29,10 @@ export function prepareLeftovers(): void {
     Reflect.set(globalThis, name, Reflect.get(timers, name));
   }
   // Work that does not hold the event loop would run on into the next command.
-  for (const { prototype } of [ChildProcess, Server, DatagramSocket, Worker]) {
+  for (const { prototype } of [ChildProcess, Server, DatagramSocket]) {
     beforeCalls(prototype, ["unref"], () => tracking && spendWorker());
   }
+  process.on("worker", (thread) => tracking && threads.push(thread));
   beforeCalls(timerPromises, ["setTimeout", "setInterval"], ([, , options]) => {
     if (tracking && Object(options).ref === false) spendWorker();
   });
@@ -50,6 +52,8 @@ export async function clearLeftovers(): Promise<void> {
   await new Promise(nextTurn);
   await new Promise(nextTurn);
   cancelTimers();
+  // A thread that has ended has no id.
+  if (threads.splice(0).some(({ threadId }) => threadId !== -1)) spendWorker();
   tracking = false;
 }
 

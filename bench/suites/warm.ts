@@ -1,0 +1,93 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createWarmSession } from "../../dist/warm/index.js";
+import { layOutRxjs } from "../../test/warm/project.js";
+import { compare, medians, type Row, type Side, within } from "../measure.js";
+import { CLI, World } from "../support/world.js";
+
+const PEERS = join(import.meta.dirname, "../node_modules/.bin");
+const MIB = 2 ** 20;
+
+/** Each edit brings a fault with a new name, which a right answer has to mention. */
+const CHECKS = {
+  prettier: { args: ["--check", "src"], file: "src/internal/operators/map.ts" },
+  eslint: { args: ["lib"], file: "lib/internal/operators/map.js" },
+  tsc: { args: [], file: "src/internal/operators/map.ts" },
+};
+
+type Tool = keyof typeof CHECKS;
+type Output = { stdout: string; stderr: string };
+
+export default async function* (): AsyncIterable<Row> {
+  await using world = new World();
+  const { dir: cwd, env } = world;
+  layOutRxjs(cwd);
+  const tools = (process.env.WARM_TOOLS?.split(",") ?? Object.keys(CHECKS)) as Tool[];
+  const run = (args: string[], input?: string): Output =>
+    spawnSync(process.execPath, args, { cwd, env: { ...env, XDG_RUNTIME_DIR: cwd }, input, encoding: "utf8" });
+
+  let edits = 0;
+  const afterEdit = (tool: Tool, check: (text: string) => Output | Promise<Output>): Side => {
+    const path = join(cwd, CHECKS[tool].file);
+    const original = readFileSync(path, "utf8");
+    return async () => {
+      const name = `missing${++edits}`;
+      const text = original.replace(/^( +)(let index = 0;)/m, `$1$2\n$1${name} ();`);
+      writeFileSync(path, text);
+      const { stdout, stderr } = await check(text);
+      writeFileSync(path, original);
+      assert.match(stdout + stderr, tool === "prettier" ? new RegExp(`map\\.ts|${name}\\(\\)`) : new RegExp(name));
+    };
+  };
+
+  for (const tool of tools) {
+    await using session = createWarmSession({ handler: tool });
+    const command = { args: CHECKS[tool].args, cwd, env };
+    const warm = afterEdit(tool, () => session.run(command));
+    for (let round = 0; round < 4; round++) await warm();
+    const times = await medians({ warm, cold: afterEdit(tool, () => session.runFresh(command)) }, 3, 0);
+    yield compare(`Warm ${tool} on rxjs after a one-file edit, library`, times.warm, ["cold", times.cold], 0.1);
+  }
+
+  // prettierd formats one text at a time, so that is the work compared.
+  const rivals = [
+    { tool: "eslint", peer: "eslint_d", ours: ["lib"], theirs: ["lib"] },
+    { tool: "eslint", peer: "eslint_d", ours: [CHECKS.eslint.file], theirs: [CHECKS.eslint.file] },
+    {
+      tool: "prettier",
+      peer: "prettierd",
+      ours: ["--stdin-filepath", CHECKS.prettier.file],
+      theirs: [CHECKS.prettier.file],
+    },
+  ] as const;
+  for (const { tool, peer, ours, theirs } of rivals.filter(({ tool }) => tools.includes(tool))) {
+    try {
+      const hawser = afterEdit(tool, (text) => run([CLI, "warm", tool, "--", ...ours], text));
+      const times = await medians(
+        { hawser, peer: afterEdit(tool, (text) => run([join(PEERS, peer), ...theirs], text)) },
+        9,
+        3,
+      );
+      yield compare(`\`hawser warm ${tool} -- ${ours.join(" ")}\``, times.hawser, [peer, times.peer], 1);
+    } finally {
+      run([join(PEERS, peer), "stop"]);
+    }
+  }
+
+  if (tools.includes("eslint")) yield await memory(cwd);
+}
+
+async function memory(cwd: string): Promise<Row> {
+  const limit = 256;
+  await using session = createWarmSession({ handler: "eslint", residentLimitBytes: limit * MIB, commandLimit: 1000 });
+  let peak = 0;
+  for (let count = 0; count < 1000; count++) {
+    const { stdout } = await session.run({ args: ["--stdin"], stdin: `missing${count}();`, cwd });
+    assert.match(stdout, new RegExp(`missing${count}`));
+    const status = readFileSync(`/proc/${session.processId()}/status`, "utf8");
+    peak = Math.max(peak, Number(/VmRSS:\s+(\d+)/.exec(status)?.[1]) / 1024);
+  }
+  return within("A warm eslint's peak memory over 1,000 commands", peak, limit, "MiB");
+}
