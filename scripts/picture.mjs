@@ -11,7 +11,7 @@ const env = { HAWSER_HOME: join(dir, "state"), PATH: `${dir}:${process.env.PATH}
 
 const hawser = await connect({ stateDir: join(dir, "outer"), root: dir });
 const command = "PS1='\\[\\e[1;34m\\]$\\[\\e[0m\\] ' exec bash --norc -i";
-const shell = hawser.job((await hawser.exec({ command, env, pty: true, cols: 116, rows: 24 })).jobId);
+const shell = hawser.job((await hawser.exec({ command, env, pty: true, cols: 120, rows: 20 })).jobId);
 const type = async (data) => (await shell.submit({ data, waitMs: 30_000 })).output;
 const idIn = (output) => /Job (\w+)/.exec(output)[1].slice(0, 4);
 

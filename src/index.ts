@@ -6,5 +6,6 @@ export { type ErrorCode, HawserError } from "./protocol/errors.js";
 export type * from "./protocol/results.js";
 export type * from "./protocol/settings.js";
 export { renderResult } from "./protocol/text.js";
+export type { Roles, Turn } from "./tools/admission.js";
 export { type ConnectOptions, connect, type Hawser } from "./tools/hawser.js";
 export type { Tool, ToolResult, TurnType } from "./tools/tool.js";

@@ -1,16 +1,8 @@
 import { createHash } from "node:crypto";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { shellQuote } from "../protocol/quote.js";
-import type { Origin } from "../protocol/results.js";
 import type { ApprovalRequest, Approve, Policy } from "../protocol/settings.js";
 import type { Launch } from "./launch.js";
-
-export interface Question extends ApprovalRequest {
-  /** The text that the command is fed. */
-  stdin?: string;
-  /** From the context of the call that asks. */
-  origin?: Origin;
-}
 
 export interface PolicyGuards {
   policy?: Policy;
@@ -49,7 +41,7 @@ function inspector(): NonNullable<typeof loading> {
 async function askFor(launch: Launch, reason: string, approve: Approve): Promise<unknown> {
   const { command, argv, cwd, explicitEnv, stdin } = launch;
   const shown = command ?? argv.map(shellQuote).join(" ");
-  const question: Question = { command: shown, cwd, env: { ...explicitEnv }, reason, ...(stdin && { stdin }) };
+  const question: ApprovalRequest = { command: shown, cwd, env: { ...explicitEnv }, reason, ...(stdin && { stdin }) };
   try {
     return await approve(question);
   } catch (error) {

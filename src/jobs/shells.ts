@@ -10,8 +10,8 @@ import { parseReport } from "./shell-script.js";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
 
-/** Bash sets these anew for each command. */
-const NOT_CARRIED = new Set(["_", "PWD", "SHLVL"]);
+/** Bash, or the portable back end, sets these anew for each command. */
+const NOT_CARRIED = new Set(["_", "PWD", "SHLVL", "HAWSER_TREE"]);
 
 /** What carries over from one command of a named shell to the next. It lives in memory alone. */
 export interface ShellState {

@@ -1,6 +1,6 @@
 import { joinNotes } from "../jobs/answer.js";
 import { HawserError } from "../protocol/errors.js";
-import { KIB } from "../protocol/limits.js";
+import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
 import { type OperationName, operations, type Params, type Result } from "../protocol/operations.js";
 import type { IncomingCall } from "../protocol/peer.js";
 import type { JobResult, ListResult } from "../protocol/results.js";
@@ -13,8 +13,6 @@ import { list, poll } from "./handlers/poll.js";
 import { attach, follow, followRaw, log, raw, screen, search, stream } from "./handlers/read.js";
 import type { Session } from "./session.js";
 import { validateContext, validateParams } from "./validation.js";
-
-const DEFAULT_OUTPUT_BYTES = 16 * KIB;
 
 type Handler<Name extends OperationName> = (params: Params<Name>, call: Call) => Result<Name> | Promise<Result<Name>>;
 

@@ -20,7 +20,7 @@ import { IN_MEMORY } from "../store/database.js";
 import { Store } from "../store/store.js";
 import type { Services } from "./call.js";
 import { dispatch } from "./dispatch.js";
-import { runOwedFinalizers } from "./guarding.js";
+import { runOwedFinalizers } from "./finalizers.js";
 import type { Home } from "./home.js";
 import { Session } from "./session.js";
 import { validateOpening } from "./validation.js";

@@ -17,7 +17,8 @@ import { shellQuote } from "../protocol/quote.js";
 import type { Settings } from "../protocol/settings.js";
 import type { StoredJob } from "../store/stored-job.js";
 import type { Call } from "./call.js";
-import { finalizing, guard, isSandboxed } from "./guarding.js";
+import { finalizing } from "./finalizers.js";
+import { guard, isSandboxed } from "./guarding.js";
 import { warmExtension } from "./warm.js";
 
 const DEFAULT_TIMEOUT_SEC = 1800;
@@ -66,7 +67,7 @@ async function launchIn(
   const argv = params.argv ?? shellArgv(shellScript(command ?? "", shell?.functions ?? "", reporter?.path));
 
   const { stdin, ...guarded } = await guard(call, {
-    ...{ jobId, command, argv, cwd, env, explicitEnv, terminal: pty },
+    ...{ jobId, command, argv, cwd, env, explicitEnv, terminal: pty, stdin: params.stdin },
     shellFunctions: shell?.functionNames,
     reachable: reporter && [reporter.path],
   });

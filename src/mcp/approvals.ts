@@ -6,8 +6,7 @@ import {
   inputRequired,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { Question } from "../guard/policy.js";
-import type { Approve } from "../protocol/settings.js";
+import type { ApprovalRequest, Approve } from "../protocol/settings.js";
 
 type Answer = Awaited<ReturnType<Approve>>;
 
@@ -17,8 +16,8 @@ const MAX_OPEN_QUESTIONS = 64;
 interface Attempt {
   canAsk: boolean;
   /** What the user has been shown and has answered, if this attempt is the repeat. */
-  answered?: { question: Question; answer: Answer };
-  unanswered?: Question;
+  answered?: { question: ApprovalRequest; answer: Answer };
+  unanswered?: ApprovalRequest;
 }
 
 /**
@@ -27,9 +26,9 @@ interface Attempt {
  */
 export class Approvals {
   readonly #attempts = new Map<string, Attempt>();
-  readonly #open = new Map<string, Question>();
+  readonly #open = new Map<string, ApprovalRequest>();
 
-  readonly approve = async ({ origin, ...question }: Question): Promise<Answer> => {
+  readonly approve = async ({ origin, ...question }: ApprovalRequest): Promise<Answer> => {
     const attempt = this.#attempts.get(origin?.effectId ?? "");
     if (!attempt?.canAsk) throw new Error("this MCP client does not support elicitation");
     if (isDeepStrictEqual(attempt.answered?.question, question)) return attempt.answered?.answer ?? "no";
@@ -58,7 +57,7 @@ export class Approvals {
     return question && { question, answer: ANSWERS.find((answer) => answer === given) ?? "no" };
   }
 
-  #ask(ticket: string, question: Question): InputRequiredResult {
+  #ask(ticket: string, question: ApprovalRequest): InputRequiredResult {
     this.#open.set(ticket, question);
     const [oldest = ""] = this.#open.keys();
     if (this.#open.size > MAX_OPEN_QUESTIONS) this.#open.delete(oldest);
@@ -74,7 +73,7 @@ export class Approvals {
   }
 }
 
-function wording({ command, cwd, env, stdin, reason }: Question): string {
+function wording({ command, cwd, env, stdin, reason }: ApprovalRequest): string {
   const indented = (text: string): string => text.replace(/^/gm, "    ");
   const variables = Object.entries(env).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
   const message = [

@@ -1,6 +1,8 @@
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
 
+export const DEFAULT_OUTPUT_BYTES = 16 * KIB;
+
 export const LIMITS = {
   commandBytes: MIB,
   inputBytes: 16 * MIB,

@@ -1,3 +1,5 @@
+import type { Origin } from "./results.js";
+
 export interface Policy {
   security?: "full" | "allowlist" | "deny";
   ask?: "off" | "on-miss" | "always";
@@ -13,6 +15,10 @@ export interface ApprovalRequest {
   env: Record<string, string>;
   /** Why the policy asks. */
   reason: string;
+  /** The text that the command is fed. */
+  stdin?: string;
+  /** From the context of the call that asks. */
+  origin?: Origin;
 }
 
 export type Approve = (request: ApprovalRequest) => Promise<"once" | "always" | "no">;

@@ -6,7 +6,7 @@ import type { CallContext } from "../client/link.js";
 import { locate } from "../client/locate.js";
 import { firstBytes } from "../output/budget.js";
 import { HawserError } from "../protocol/errors.js";
-import { KIB } from "../protocol/limits.js";
+import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
 import type { Settings } from "../protocol/settings.js";
 import { prepareStateDir } from "../protocol/state-dir.js";
 import { answering, COMMANDING_ROLES, knownInput, type Tool, type ToolResult } from "./tool.js";
@@ -19,7 +19,6 @@ export interface CaptureToolOptions
   maxWaitMs?: number;
 }
 
-const DEFAULT_OUTPUT_BYTES = 16 * KIB;
 const DEFAULT_RETENTION_DAYS = 7;
 const DAY_MS = 86_400_000;
 /** For stopping the tree and saving the file, after the program's own time is up. */

@@ -1,15 +1,11 @@
 import { Client } from "../client/client.js";
 import { createLink, type LinkSettings } from "../client/create-link.js";
 import type { CallContext, Link } from "../client/link.js";
-import type { Question } from "../guard/policy.js";
-import type { Approve } from "../protocol/settings.js";
 import type { Roles, Turn } from "./admission.js";
 import type { Tool, ToolResult } from "./tool.js";
 import { callAdmitted, Toolbox } from "./toolbox.js";
 
-export interface ConnectOptions extends Omit<LinkSettings, "tools" | "approve"> {
-  /** Asked when the policy says to ask. */
-  approve?: (question: Question) => ReturnType<Approve>;
+export interface ConnectOptions extends Omit<LinkSettings, "tools"> {
   /** Built-in tools by name, and the host's own. Default: `exec` and `process`. */
   tools?: (string | Tool)[];
   /** The host's own roles for subagents, each with the names of its tools. */

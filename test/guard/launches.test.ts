@@ -122,6 +122,26 @@ describe("a host's sandbox", () => {
     expect(readdirSync(dir)).toEqual([]);
   });
 
+  test("is finalized when the call is aborted between prepare and the launch", async () => {
+    const controller = new AbortController();
+    const finalize = vi.fn();
+    const abortAndPrepare = (request) => {
+      controller.abort();
+      return prepare(request);
+    };
+    const { hawser } = await connected({ sandbox: { name: "box", prepare: abortAndPrepare, finalize } });
+    await expect(hawser.exec({ command: "true" }, { signal: controller.signal })).rejects.toThrow("aborted");
+    await expect.poll(() => finalize).toHaveBeenCalledOnce();
+    expect((await hawser.list()).jobs).toEqual([]);
+  });
+
+  test("is asked for after an approval that showed the command's stdin", async () => {
+    const approve = vi.fn(async () => "once");
+    const { hawser } = await connected({ sandbox: { name: "box", prepare }, policy: { ask: "always" }, approve });
+    expect((await hawser.exec({ command: "sh", stdin: "echo fed" })).output).toBe("fed\n");
+    expect(approve).toHaveBeenCalledExactlyOnceWith(expect.objectContaining({ command: "sh", stdin: "echo fed" }));
+  });
+
   test("whose finalizer throws fails the job, with no exit code and a redacted message", async () => {
     const finalize = () => Promise.reject(new Error("upload with fake-7c1e90-0b2d failed"));
     const { hawser } = await connected({ sandbox: { name: "upload", prepare, finalize } });

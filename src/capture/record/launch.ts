@@ -3,7 +3,6 @@ import { existsSync, realpathSync } from "node:fs";
 import type { Location } from "../../client/locate.js";
 import { loadSettings } from "../../client/settings.js";
 import { guardLaunch } from "../../guard/guard.js";
-import type { Question } from "../../guard/policy.js";
 import { isWithin } from "../../guard/workspace-mounts.js";
 import { directoryFault, inheritedEnvironment } from "../../jobs/environment.js";
 import type { Backend, Environment, LaunchRequest } from "../../process/backend.js";
@@ -11,17 +10,15 @@ import { newMark } from "../../process/mark.js";
 import { shellArgv } from "../../process/shell.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
 import type { Origin } from "../../protocol/results.js";
-import type { Approve, Sandbox, Settings } from "../../protocol/settings.js";
+import type { ApprovalRequest, Approve, Sandbox, Settings } from "../../protocol/settings.js";
 import type { CapturedExit } from "../format.js";
 import { isInput, type Scenario } from "../scenario.js";
 import type { Workspace } from "./workspace.js";
 
-type Ask = (question: Question) => ReturnType<Approve>;
-
 /** The settings are those of `connect()`, and win over the settings file in the same way. */
 export interface CaptureOptions extends Omit<Location, "scope">, Pick<Settings, "redact" | "hideEnv" | "policy"> {
   signal?: AbortSignal;
-  approve?: Ask;
+  approve?: Approve;
   /** Who asks for the capture, for `approve`. */
   origin?: Origin;
   sandbox?: Sandbox;
@@ -39,7 +36,7 @@ const FIXTURE_UMASK = 0o022;
 const FINALIZE_MS = 30_000;
 
 /** What was approved with "always", for each host that can be asked. */
-const approvals = new WeakMap<Ask, Set<string>>();
+const approvals = new WeakMap<Approve, Set<string>>();
 
 export function hostFor({
   signal: _,
@@ -119,7 +116,11 @@ export async function admit(
 }
 
 /** Cancelling the capture counts as a no. */
-async function ask(approve: Ask, { origin, ...request }: Question, signal: AbortSignal): ReturnType<Ask> {
+async function ask(
+  approve: Approve,
+  { origin, ...request }: ApprovalRequest,
+  signal: AbortSignal,
+): ReturnType<Approve> {
   const approved = approvals.get(approve) ?? new Set();
   approvals.set(approve, approved);
   const identity = JSON.stringify(request);

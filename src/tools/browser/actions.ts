@@ -6,13 +6,12 @@ import { firstBytes } from "../../output/budget.js";
 import { createRedactor } from "../../output/redactor.js";
 import { parseValue } from "../../protocol/documents.js";
 import { HawserError, isHawserError, messageOf } from "../../protocol/errors.js";
-import { KIB, LIMITS } from "../../protocol/limits.js";
+import { DEFAULT_OUTPUT_BYTES, KIB, LIMITS } from "../../protocol/limits.js";
 import type { Settings } from "../../protocol/settings.js";
 import { type ToolResult, withoutNulls } from "../tool.js";
 import type { Tab, Tabs } from "./tabs.js";
 
 const WAIT_MS = 10_000;
-const DEFAULT_OUTPUT_BYTES = 16 * KIB;
 
 const element = {
   role: z.string().regex(/^[a-z]+$/, "expected a role from the tree, such as button"),
