@@ -13,6 +13,7 @@ const C1_LEAD = 0xc2;
 const SET_STYLE = 0x6d;
 const ERASE_IN_LINE = 0x4b;
 const MOVE_TO_COLUMN = 0x47;
+const RECENT_STYLES = 1024;
 const EMPTY: Buffer = Buffer.alloc(0);
 
 export const BACKLOG_BYTES = 256 * KIB;
@@ -84,11 +85,17 @@ export class Backlog {
   }
 }
 
+/** Skips text, and the colours that lie whole within the chunk, in one tight loop: every byte of a flood comes through here. */
 function skipText(chunk: Buffer, from: number): number {
   const { length } = chunk;
   for (let at = from; at < length; at++) {
     const byte = chunk[at] as number;
-    if (byte > ESCAPE ? byte === C1_LEAD : byte > CARRIAGE_RETURN) return at;
+    if (byte > ESCAPE ? byte !== C1_LEAD : byte <= CARRIAGE_RETURN) continue;
+    if (byte !== ESCAPE || at + 2 >= length || chunk[at + 1] !== BRACKET) return at;
+    let end = at + 2;
+    while (end < length - 1 && isParameter(chunk[end] as number)) end++;
+    if (chunk[end] !== SET_STYLE) return at;
+    at = end;
   }
   return length;
 }
@@ -99,21 +106,36 @@ function isParameter(byte: number): boolean {
 
 /** A style sequence only assigns attributes, so nothing counts but the last use of each since the last reset. */
 function lastingStyles(bytes: Buffer): string {
-  const seen = new Set<number | string>();
-  let styles = "";
-  for (let start = bytes.lastIndexOf(ESCAPE); start >= 0; start--) {
-    if (bytes[start] !== ESCAPE) continue;
-    // The parameters as a number in base 13, which spares making a string of each repeat.
-    let digits = 0;
-    let end = start + 2;
-    for (; isParameter(bytes[end] ?? 0); end++) digits = digits * 13 + (bytes[end] as number) - ZERO + 1;
-    if (bytes[end] !== SET_STYLE) continue;
-    const key = Number.isSafeInteger(digits) ? digits : bytes.toString("latin1", start, end);
-    if (seen.has(key)) continue;
-    seen.add(key);
-    const style = bytes.toString("latin1", start, end + 1);
-    styles = style + styles;
+  const styles = new Set<string>();
+  const recent = new Float64Array(RECENT_STYLES).fill(-1);
+  for (
+    let start = previousNewStyle(bytes, bytes.lastIndexOf(ESCAPE), recent);
+    start >= 0;
+    start = previousNewStyle(bytes, start - 1, recent)
+  ) {
+    const style = bytes.toString("latin1", start, bytes.indexOf(SET_STYLE, start) + 1);
+    styles.add(style);
     if (/^\x1b\[0*[;m]/.test(style)) break;
   }
-  return styles;
+  return [...styles].reverse().join("");
+}
+
+/** Searches backwards. Remembering recent styles by their parameters, as a number in base 13, spares making a string of each repeat. */
+function previousNewStyle(bytes: Buffer, from: number, recent: Float64Array): number {
+  const last = bytes.length - 1;
+  for (let start = from; start >= 0; start--) {
+    if (bytes[start] !== ESCAPE || start + 2 > last) continue;
+    let digits = 0;
+    let slot = 0;
+    let end = start + 2;
+    for (; end < last && isParameter(bytes[end] as number); end++) {
+      const digit = (bytes[end] as number) - ZERO + 1;
+      digits = digits * 13 + digit;
+      slot = (slot * 13 + digit) & (RECENT_STYLES - 1);
+    }
+    if (bytes[end] !== SET_STYLE || recent[slot] === digits) continue;
+    if (Number.isSafeInteger(digits)) recent[slot] = digits;
+    return start;
+  }
+  return -1;
 }
