@@ -11,4 +11,5 @@ declare module "vitest" {
 
 expect.extend({ toMatchCapture });
 
+export { type WarmCli, warmCli } from "./warm-fixture.js";
 export { toMatchCapture };
