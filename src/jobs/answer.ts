@@ -38,7 +38,7 @@ export function describe(job: Job, parts: Partial<JobResult> = {}, prompt = job.
   const summary = summarize(job, prompt);
   const { log } = job.output;
   const incomplete = log.incomplete ?? job.record.logIncomplete;
-  const note = joinNotes(summary.note, parts.note, incomplete && `The log is incomplete: ${incomplete}`);
+  const note = joinNotes(summary.note, parts.note, incomplete);
   return { ...summary, totalLines: log.totalLines, ...parts, note };
 }
 
