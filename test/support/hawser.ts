@@ -59,11 +59,13 @@ export async function connected(options = {}, files = {}) {
   return { ...place, hawser: await place.connect(options) };
 }
 
-/** A zombie has ended, so it does not count. */
+/** A zombie does not count, once its last thread has gone and with it its files and locks. */
 export function isAlive(pid) {
   try {
     process.kill(pid, 0);
-    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "latin1"));
+    return (
+      process.platform !== "linux" || !/^State:\tZ.*^Threads:\t1$/ms.test(readFileSync(`/proc/${pid}/status`, "latin1"))
+    );
   } catch {
     return false;
   }
