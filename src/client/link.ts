@@ -6,8 +6,10 @@ import type { Origin } from "../protocol/results.js";
 import type { Caller, Opening, WireContext } from "../protocol/session.js";
 import type { Settings } from "../protocol/settings.js";
 
-/** How often one call follows a keeper's death or retirement to the next keeper. */
+/** How often in a row one call follows a keeper's death or retirement to the next keeper. */
 const MAX_ATTEMPTS = 5;
+/** An attempt that lasted this long ends the row, since a loop over the events may run for months. */
+const STEADY_MS = 10_000;
 
 /** The second argument of every call. All but `signal` becomes the record's `origin`. */
 export interface CallContext extends Origin {
@@ -88,6 +90,7 @@ export class Link {
     if (this.#callsInFlight++ === 0) this.#connection?.socket.ref();
     try {
       for (let attempt = 1; ; attempt++) {
+        const startedAt = Date.now();
         let connection: Connection | undefined;
         try {
           if (this.#closed) throw closed();
@@ -95,6 +98,7 @@ export class Link {
           return await work(connection);
         } catch (error) {
           if (this.#closed || !isHawserError(error) || !["closed", "keeper_retired"].includes(error.code)) throw error;
+          if (Date.now() - startedAt > STEADY_MS) attempt = 1;
           const mayHaveStarted = connection !== undefined && error.code === "closed";
           if ((mayHaveStarted && !repeatable) || attempt === MAX_ATTEMPTS) throw keeperLost(error);
           await connection?.peer.closed;
