@@ -30,7 +30,11 @@ export function collect(job: Job, call: Call, waited: Waited): JobResult {
 }
 
 export function consumeEvent(job: Job, call: Call): void {
-  if (job.ended && job.record.handedBack && !job.unsaved) call.keeper.registry.events.consume(job.id, call);
+  try {
+    if (job.ended && job.record.handedBack && !job.unsaved) call.keeper.registry.events.consume(job.id, call);
+  } catch {
+    // The store cannot be written. An ending that is told again is better than an answer that is lost.
+  }
 }
 
 export function list({ all }: Params<"list">, { keeper, scope }: Call): ListResult {
