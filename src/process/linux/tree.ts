@@ -9,7 +9,7 @@ import { Watch } from "./watch.js";
 const MOST_CATCH_UPS = 8;
 const COMMAND_BYTES = 4096;
 
-/** The marks of this process's running children. Whatever carries one of them belongs to no other tree. */
+/** The marks of this process's running children, and of the trees that it took over. Whatever carries one of them belongs to no other tree. */
 const runningMarks = new Set<number>();
 
 export class LinuxTree extends Tree<Stat> {
@@ -18,7 +18,7 @@ export class LinuxTree extends Tree<Stat> {
 
   constructor(mark: number, leader?: number) {
     super(mark, leader);
-    if (leader !== undefined) runningMarks.add(mark);
+    runningMarks.add(mark);
   }
 
   override leaderReaped(): void {
