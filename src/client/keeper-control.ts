@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isHawserError } from "../protocol/errors.js";
 import { Peer } from "../protocol/peer.js";
 import type { KeeperStatus } from "../protocol/results.js";
@@ -19,7 +20,7 @@ export async function stopKeeper(stateDir: string, force: boolean): Promise<bool
 }
 
 async function ask<T>(stateDir: string, question: (peer: Peer) => Promise<T>): Promise<T | undefined> {
-  const socket = await dial(stateDir);
+  const socket = existsSync(stateDir) && (await dial(stateDir));
   if (!socket) return undefined;
   const peer = new Peer(socket, () => {});
   try {

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { rm } from "node:fs";
 import type { Socket } from "node:net";
 import { HawserError } from "../protocol/errors.js";
 import { packageFile } from "../protocol/package.js";
@@ -19,6 +20,8 @@ export function startKeeper(stateDir: string, ephemeral: boolean): Promise<{ sta
   });
   const lifeline = (child.stdin as Socket | null) ?? undefined;
   lifeline?.unref?.();
+  // One that is killed cannot delete its logs itself.
+  if (ephemeral) child.once("exit", () => rm(stateDir, { recursive: true, force: true }, () => {}));
 
   return new Promise((resolve, reject) => {
     const fail = (why: string): void =>

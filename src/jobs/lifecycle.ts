@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Redactor } from "../output/redactor.js";
 import type { Backend, Exit, LaunchRequest } from "../process/backend.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
@@ -8,6 +9,8 @@ import { JobOutput } from "./job-output.js";
 import { decideOutcome, type Facts, type Stop } from "./outcome.js";
 import type { Registry } from "./registry.js";
 import { Run } from "./run.js";
+
+const SEARCH_AT_START_MS = 500;
 
 type Finalized = Pick<Facts & { kind: "exited" }, "finalizerError" | "remark">;
 
@@ -50,12 +53,24 @@ export function startJob(registry: Registry, launch: Launch): Job {
 
 /** Takes over what earlier keepers left: their unfinished jobs are lost, and their processes are leftovers. */
 export function recoverJobs(registry: Registry, backend: Backend): void {
-  for (const record of registry.store.jobs.withProcesses()) {
-    const job = registry.jobOf(record);
+  const jobs = registry.store.jobs.withProcesses().map((record) => registry.jobOf(record));
+  for (const job of jobs) {
     registry.hold(job);
-    job.tree = backend.findTree(record.mark);
-    if (!job.ended) conclude(registry, job, { kind: "lost" });
-    else if (releaseWhenEmpty(registry, job)) registry.save(job);
+    job.tree = backend.findTree(job.record.mark);
+    if (job.ended) continue;
+    decide(job, { kind: "lost" });
+    registry.saveOutcome(job);
+  }
+  void lookForLeftovers(registry, jobs);
+}
+
+/** Each search reads the process table, so with very many jobs the keeper serves calls in between. */
+async function lookForLeftovers(registry: Registry, jobs: Job[]): Promise<void> {
+  const deadline = performance.now() + SEARCH_AT_START_MS;
+  for (const job of jobs) {
+    if (performance.now() > deadline) await nextTurn();
+    if (releaseWhenEmpty(registry, job)) registry.save(job);
+    job.changed();
   }
 }
 
@@ -64,8 +79,12 @@ function recordIntent({ store }: Registry, { record, synced, alsoRecord }: Launc
     store.jobs.save(record);
     alsoRecord?.();
   };
-  if (synced || alsoRecord) store.db.transaction(save, { synced });
-  else save();
+  try {
+    if (synced || alsoRecord) store.db.transaction(save, { synced });
+    else save();
+  } catch (cause) {
+    throw new HawserError("store_failed", `${messageOf(cause)} Nothing was run.`, { cause });
+  }
 }
 
 function runOf(job: Job, { request, launch, newRedactor, logBytes, timeoutSec, idleTimeoutSec }: Launch): Run {
@@ -94,11 +113,15 @@ async function follow(registry: Registry, job: Job, { finalize }: Launch): Promi
 }
 
 function conclude(registry: Registry, job: Job, facts: Facts): void {
-  job.record.state = decideOutcome(facts, Date.now());
-  job.record.logIncomplete = job.output.log.incomplete;
+  decide(job, facts);
   releaseWhenEmpty(registry, job);
   registry.saveOutcome(job);
   job.changed();
+}
+
+function decide(job: Job, facts: Facts): void {
+  job.record.state = decideOutcome(facts, Date.now());
+  job.record.logIncomplete = job.output.log.incomplete;
 }
 
 /** Whether it is empty already. */

@@ -40,6 +40,11 @@ export class Registry {
     this.events = new Events(store.endings);
     this.#logDir = logDir;
     this.#retention = retention;
+    store.db.onReplaced = () => {
+      this.#storedBytes = undefined;
+      this.#recent.clear();
+      for (const { record } of this.live()) store.jobs.save(record);
+    };
   }
 
   get liveCount(): number {
@@ -54,7 +59,8 @@ export class Registry {
 
   list(scope?: string): Job[] {
     const ended = this.store.jobs.latestEnded(scope, LISTED_ENDED_JOBS).reverse();
-    return [...new Set([...this.live(scope), ...ended.map((record) => this.jobOf(record))])];
+    const unsaved = [...this.#unsaved.values()].filter((job) => job.unsaved && job.record.scope === scope);
+    return [...new Set([...this.live(scope), ...ended.map((record) => this.jobOf(record)), ...unsaved])];
   }
 
   find(scope: string, id: string, { byPrefix = false } = {}): Job {
@@ -62,7 +68,10 @@ export class Registry {
     if (known?.record.scope === scope) return known;
     const stored = byPrefix && id !== "" ? this.store.jobs.byPrefix(scope, id) : [this.store.jobs.byId(id)];
     const [record, other] = stored.filter((candidate) => candidate?.scope === scope);
-    if (!record) throw new HawserError("job_not_found", `No background process ${id}. The list action shows the ids.`);
+    if (!record) {
+      const advice = this.store.db.damage.tell(scope) ?? "The list action shows the ids.";
+      throw new HawserError("job_not_found", `No background process ${id}. ${advice}`);
+    }
     if (other) throw new HawserError("invalid_params", `${id} starts the id of more than one job. Give more of it.`);
     return this.#remember(this.jobOf(record));
   }
@@ -92,6 +101,7 @@ export class Registry {
     job.tree = undefined;
     record.storedBytes = job.output.storedBytes + record.command.length + OVERHEAD_BYTES;
     if (this.#storedBytes !== undefined) this.#storedBytes += record.storedBytes;
+    if (this.#overLimit) this.#planFlush(setImmediate);
     this.#remember(job);
     if (--this.#liveCount === 0) this.onIdle();
   }
@@ -119,7 +129,8 @@ export class Registry {
 
   /** For a change that need not delay an answer. */
   saveSoon(job: Job): void {
-    if (this.#removed.has(job)) return;
+    // A call may have held on to the job for so long that it was forgotten here, and deleted since.
+    if (!this.#inMemory(job.record.scope, job.id) && !this.store.jobs.byId(job.id)) return;
     this.#unsaved.set(job.id, job);
     this.#planFlush(setImmediate);
   }
@@ -127,7 +138,7 @@ export class Registry {
   flush(): void {
     this.#flushPlanned = false;
     for (const job of [...this.#unsaved.values()]) this.save(job);
-    if ((this.#storedBytes ?? 0) > this.#retention().totalBytes) this.expire();
+    if (this.#overLimit) this.expire();
   }
 
   remove(job: Job): void {
@@ -149,6 +160,10 @@ export class Registry {
     } catch {
       // The store cannot be written now. The next sweep tries again.
     }
+  }
+
+  get #overLimit(): boolean {
+    return (this.#storedBytes ?? 0) > this.#retention().totalBytes;
   }
 
   #delete(jobs: { id: string; bytes: number }[]): void {

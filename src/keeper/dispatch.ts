@@ -84,7 +84,6 @@ function withNews(result: JobResult | ListResult, call: Call): JobResult | ListR
   } catch {
     // The store cannot be written. The events stay for a later answer, and this one is not lost for their sake.
   }
-  result.note = joinNotes(result.note, store.db.damageReport);
-  store.db.damageReport = undefined;
+  result.note = joinNotes(result.note, store.db.damage.tell(call.scope));
   return result;
 }

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -55,13 +54,11 @@ export class Keeper implements Services {
     this.stateDir = home.stateDir;
     this.ephemeral = home.ephemeral;
     this.backend = backend;
-    const logDir = join(home.stateDir, "logs");
-    mkdirSync(logDir, { recursive: true });
     const store = new Store(home.ephemeral ? IN_MEMORY : join(home.stateDir, "jobs.db"));
-    this.registry = new Registry(store, logDir, () => this.#retention);
+    this.registry = new Registry(store, home.logDir, () => this.#retention);
     this.shells = new Shells(store, join(home.stateDir, "shells"));
     recoverJobs(this.registry, backend);
-    this.registry.onIdle = () => (this.#outdated ? setImmediate(() => this.#leaveIfIdle()) : this.#idleness.refresh());
+    this.registry.onIdle = () => this.#workEnded();
     setImmediate(() => this.#sweep());
     setInterval(() => this.#sweep(), SWEEP_MS);
   }
@@ -77,7 +74,7 @@ export class Keeper implements Services {
   }
 
   admitLaunch({ opening }: Session): void {
-    if (!this.#home.isIntact()) void this.leave("its state directory was deleted");
+    if (!this.#home.mend()) void this.leave("its state directory was deleted");
     if (opening.confinement !== this.#confinement) {
       this.#makeWay(
         "confinement_mismatch",
@@ -102,7 +99,10 @@ export class Keeper implements Services {
     if (!connection.session) throw new HawserError("protocol_error", "A connection must start with open.");
 
     const answer = dispatch(this, connection.session, call);
-    const done = (): boolean => this.#calls.delete(answer);
+    const done = (): void => {
+      this.#calls.delete(answer);
+      if (this.#outdated) this.#workEnded();
+    };
     this.#calls.add(answer);
     answer.then(done, done);
     return answer;
@@ -116,7 +116,7 @@ export class Keeper implements Services {
       throw new HawserError("version_mismatch", `${fault} Upgrade this client.`);
     }
     const opening = validateOpening(params);
-    this.#outdated ||= opening.version.localeCompare(this.#version, "en", { numeric: true }) > 0;
+    this.#outdated ||= isNewer(opening.version, this.#version);
     if (this.#outdated) this.#leaveIfIdle();
     this.#refuseIfLeaving();
 
@@ -161,16 +161,24 @@ export class Keeper implements Services {
     if (this.#leaving) throw new HawserError("keeper_retired", "The keeper is leaving, and did not take the call.");
   }
 
+  #workEnded(): void {
+    if (this.#outdated) setImmediate(() => this.#leaveIfIdle());
+    else this.#idleness.refresh();
+  }
+
   #leaveIfIdle(): void {
-    const wanted = this.registry.liveCount > 0 || this.shells.inUse() || (this.#peers.size > 0 && !this.#outdated);
+    // An outdated keeper waits only for calls: an older client would repeat one that is cut, and start an old keeper.
+    const callers = this.#outdated ? this.#calls : this.#peers;
+    const wanted = this.registry.liveCount > 0 || this.shells.inUse() || callers.size > 0;
     if (wanted) this.#idleness.refresh();
     else void this.leave("its keeper left");
   }
 
   #sweep(): void {
-    if (!this.#home.isIntact()) return void this.leave("its state directory was deleted");
+    if (!this.#home.mend()) return void this.leave("its state directory was deleted");
     this.#readRetention();
     this.registry.expire();
+    this.registry.store.db.refillReserve();
   }
 
   #readRetention(): void {
@@ -205,4 +213,10 @@ export class Keeper implements Services {
       process.exit(0);
     }
   }
+}
+
+function isNewer(version: string, than: string): boolean {
+  // A release comes after its prereleases.
+  const sortable = (text: string): string => (text.includes("-") ? text.replace("-", "a") : `${text}b`);
+  return sortable(version).localeCompare(sortable(than), "en", { numeric: true }) > 0;
 }

@@ -23,6 +23,13 @@ export async function launchOnce(params: LaunchParams, call: Call): Promise<Laun
       `The key "${key}" already names job ${job.id} (${job.title}), which had another command, directory or input. Nothing was run. Use a new key, or remove that job.`,
     );
   }
+  const damage = call.keeper.registry.store.db.damage.tell(call.scope);
+  if (damage) {
+    throw new HawserError(
+      "store_failed",
+      `${damage} Nothing was run, since this key may have run before. Repeat the call to run it.`,
+    );
+  }
 
   const launching = launch({ ...params, fingerprint }, call);
   const done = (): boolean => underway.delete(slot);

@@ -97,7 +97,9 @@ export class Peer {
       this.#outgoing.set(id, { settle, onItem });
       signal?.addEventListener("abort", abort);
       this.#callWrittenLast = id;
-      this.#stream.write(frame, (error) => error && settle(neverStarted()));
+      // Frames that wait their turn are written as one and fail as one, though some may have arrived.
+      const alone = this.#stream.writableLength === 0;
+      this.#stream.write(frame, (error) => error && alone && settle(neverStarted()));
     });
   }
 
@@ -175,7 +177,13 @@ export class Peer {
   #abandon(id: number, reason: HawserError): void {
     const incoming = this.#forget(id);
     incoming?.controller.abort(reason);
-    for (const undo of incoming?.undos ?? []) undo(reason);
+    for (const undo of incoming?.undos ?? []) {
+      try {
+        undo(reason);
+      } catch {
+        // Its caller is not there to be told, and the other undos still have to run.
+      }
+    }
   }
 
   #forget(id: number): Incoming | undefined {

@@ -1,7 +1,8 @@
-import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import Sqlite from "libsql";
 import { errnoOf, HawserError, isHawserError, messageOf } from "../protocol/errors.js";
-import { KIB } from "../protocol/limits.js";
+import { Damage, DamageError, isDamage, parseStored } from "./damage.js";
+import { Reserve } from "./reserve.js";
 
 export const FORMAT_VERSION = 1;
 
@@ -32,8 +33,8 @@ const SCHEMA = `
   PRAGMA user_version = ${FORMAT_VERSION};
 `;
 
-/** Given up when the disk is full, so that the jobs which were running can still have their outcomes recorded. */
-const RESERVE_BYTES = 512 * KIB;
+/** A quota that has run out shows as a failed write. */
+const NO_ROOM = ["SQLITE_FULL", "SQLITE_IOERR_WRITE"];
 
 export const IN_MEMORY = ":memory:";
 
@@ -41,34 +42,42 @@ type Value = string | number | null;
 
 /** The SQLite file: its format, its statements, and what happens when it is damaged or the disk is full. */
 export class Database {
-  /** Set once a damaged store has been set aside. */
-  damageReport: string | undefined;
+  readonly damage: Damage;
+  /** Called when an empty store has taken the place of one that proved damaged in use. */
+  onReplaced: () => void = () => {};
   readonly #path: string;
+  readonly #reserve: Reserve | undefined;
   readonly #statements = new Map<string, Sqlite.Statement>();
   #connection: Sqlite.Database;
   #inTransaction = false;
 
   constructor(path: string) {
     this.#path = path;
+    this.damage = new Damage(path);
     try {
       this.#connection = open(path);
     } catch (error) {
       if (!isDamage(error)) throw this.#failure(error);
-      this.#connection = this.#replaceDamaged(error);
+      this.damage.setAside(error);
+      this.#connection = open(path);
     }
-    if (path !== IN_MEMORY) this.#reserveSpace();
+    if (path !== IN_MEMORY) this.#reserve = new Reserve(`${path}.reserve`);
+    this.refillReserve();
   }
 
   run(sql: string, ...values: Value[]): number {
     return this.#guarded(() => this.#statement(sql).run(values).changes);
   }
 
-  get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.all<Row>(sql, ...values)[0];
-  }
-
-  all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#guarded(() => this.#statement(sql).all(values) as Row[]);
+  /**
+   * The value of the JSON `expression` for each row of `source`. Text leaves the store only this way, as bytes,
+   * because the binding aborts the process on text that damage has made invalid.
+   */
+  select<Row>(expression: string, source: string, ...values: Value[]): Row[] {
+    const sql = `SELECT CAST(${expression} AS BLOB) AS json FROM ${source}`;
+    return this.#guarded(() =>
+      (this.#statement(sql).all(values) as { json: ArrayBuffer }[]).map(({ json }) => parseStored(json)),
+    );
   }
 
   /** All of `work` or none. It survives the keeper's death, and with `synced` a power cut too. */
@@ -94,12 +103,17 @@ export class Database {
     this.#guarded(() => this.#connection.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
   }
 
+  refillReserve(): void {
+    this.#reserve?.refill();
+  }
+
   #statement(sql: string): Sqlite.Statement {
     const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
   }
 
+  /** Tries `work`, and once more after a fault that has a remedy. */
   #guarded<Result>(work: () => Result): Result {
     if (this.#inTransaction) return work();
     try {
@@ -107,35 +121,28 @@ export class Database {
     } catch (error) {
       // A statement that failed stays failed in this binding.
       this.#statements.clear();
-      if (isDamage(error)) {
-        this.#connection = this.#replaceDamaged(error);
-        throw new HawserError("store_failed", `${this.damageReport} Repeat the call.`, { cause: error });
+      try {
+        return this.#retry(work, error);
+      } catch (lastError) {
+        this.#statements.clear();
+        throw this.#failure(lastError);
       }
-      if (errnoOf(error) !== "SQLITE_FULL" || !existsSync(this.#reservePath)) throw this.#failure(error);
-      rmSync(this.#reservePath);
-      return this.#guarded(work);
     }
   }
 
-  #replaceDamaged(error: unknown): Sqlite.Database {
-    const aside = `${this.#path}.damaged-${Date.now()}`;
-    for (const suffix of ["", "-wal"]) {
-      if (existsSync(this.#path + suffix)) renameSync(this.#path + suffix, aside + suffix);
+  #retry<Result>(work: () => Result, error: unknown): Result {
+    if (isDamage(error)) {
+      this.damage.setAside(error);
+      this.#connection = open(this.#path);
+      this.onReplaced();
+      return work();
     }
-    this.damageReport = `The job store was damaged (${messageOf(error)}) and is set aside as ${aside}. Earlier jobs and their keys are no longer known.`;
-    return open(this.#path);
-  }
-
-  get #reservePath(): string {
-    return `${this.#path}.reserve`;
-  }
-
-  #reserveSpace(): void {
-    try {
-      if (!existsSync(this.#reservePath)) writeFileSync(this.#reservePath, Buffer.alloc(RESERVE_BYTES));
-    } catch {
-      rmSync(this.#reservePath, { force: true });
-    }
+    if (!this.#reserve || !NO_ROOM.includes(errnoOf(error) ?? "")) throw error;
+    return this.#reserve.lend(() => {
+      // After this the write-ahead log is written over from its start, and need not grow.
+      this.#connection.exec("PRAGMA wal_checkpoint(RESTART)");
+      return work();
+    });
   }
 
   #failure(cause: unknown): HawserError {
@@ -145,6 +152,11 @@ export class Database {
 }
 
 function open(path: string): Sqlite.Database {
+  if (path === IN_MEMORY) return withSchema(new Sqlite(path));
+  if (!existsSync(path) && !existsSync(`${path}-wal`)) create(path);
+  // SQLite would take it for a new store, and delete its write-ahead log.
+  if (!statSync(path, { throwIfNoEntry: false })?.size) throw new DamageError("its main file is empty or missing");
+
   const connection = new Sqlite(path);
   connection.exec("PRAGMA locking_mode = EXCLUSIVE");
   const [{ user_version: format }] = connection.prepare("PRAGMA user_version").all() as [{ user_version: number }];
@@ -154,14 +166,26 @@ function open(path: string): Sqlite.Database {
       `The job store ${path} has format ${format}, and this Hawser reads up to ${FORMAT_VERSION}. It was left untouched. Upgrade Hawser, or set HAWSER_HOME to another directory.`,
     );
   }
+  try {
+    // Damage in the places that every call needs shows now, and not in the middle of one.
+    connection.exec("SELECT max(seq) FROM jobs; SELECT count(*) FROM jobs WHERE stored_bytes IS NULL");
+    connection.exec("SELECT count(*) FROM endings");
+  } catch (error) {
+    throw errnoOf(error) === "SQLITE_ERROR" ? new DamageError(messageOf(error)) : error;
+  }
   connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
-  if (format === 0) connection.exec(`BEGIN; ${SCHEMA} COMMIT`);
-  // Damage in the places that every call needs shows now, and not in the middle of one.
-  connection.exec("SELECT max(seq) FROM jobs; SELECT count(*) FROM jobs WHERE stored_bytes IS NULL");
-  connection.exec("SELECT count(*) FROM endings");
   return connection;
 }
 
-function isDamage(error: unknown): boolean {
-  return /malformed|not a database/.test(messageOf(error)) && !isHawserError(error);
+/** A store appears whole or not at all, so one that lacks a part is known to be damaged. */
+function create(path: string): void {
+  const draft = `${path}.new`;
+  rmSync(draft, { force: true });
+  withSchema(new Sqlite(draft)).close();
+  renameSync(draft, path);
+}
+
+function withSchema(connection: Sqlite.Database): Sqlite.Database {
+  connection.exec(`PRAGMA journal_mode = MEMORY; BEGIN; ${SCHEMA} COMMIT`);
+  return connection;
 }

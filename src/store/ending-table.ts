@@ -12,7 +12,7 @@ export interface Ending {
 
 interface Row extends Omit<Ending, "announced" | "event"> {
   announced: number;
-  event: string | null;
+  event: JobEvent | null;
 }
 
 export class EndingTable {
@@ -22,14 +22,16 @@ export class EndingTable {
     this.#db = db;
   }
 
+  /** Does nothing if the job has an ending already, or has been deleted. */
   save({ jobId, scope, reader, announced, event }: Ending): void {
     this.#db.run(
-      "INSERT OR IGNORE INTO endings (job_id, scope, reader, announced, event) VALUES (?, ?, ?, ?, ?)",
-      jobId,
+      `INSERT OR IGNORE INTO endings (job_id, scope, reader, announced, event)
+       SELECT id, ?, ?, ?, ? FROM jobs WHERE id = ?`,
       scope,
       reader,
       Number(announced || !event),
       event ? JSON.stringify(event) : null,
+      jobId,
     );
   }
 
@@ -57,12 +59,15 @@ export class EndingTable {
   }
 
   readersWithNews(): { scope: string; reader: string }[] {
-    return this.#db.all("SELECT DISTINCT scope, reader FROM endings WHERE announced = 0");
+    const readers = "(SELECT DISTINCT scope, reader FROM endings WHERE announced = 0)";
+    return this.#db.select("json_object('scope', scope, 'reader', reader)", readers);
   }
 
   #select(clause: string, ...values: (string | number)[]): Ending[] {
+    const row =
+      "json_object('jobId', job_id, 'scope', scope, 'reader', reader, 'announced', announced, 'event', json(event))";
     return this.#db
-      .all<Row>(`SELECT job_id AS jobId, scope, reader, announced, event FROM endings WHERE ${clause}`, ...values)
-      .map((row) => ({ ...row, announced: row.announced === 1, event: row.event ? JSON.parse(row.event) : undefined }));
+      .select<Row>(row, `endings WHERE ${clause}`, ...values)
+      .map((ending) => ({ ...ending, announced: ending.announced === 1, event: ending.event ?? undefined }));
   }
 }

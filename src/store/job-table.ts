@@ -7,7 +7,10 @@ export interface Expirable {
   bytes: number;
 }
 
-/** The records of jobs. */
+/** A job that was there for longer than this has its place in line from its end, not from its start. */
+const BRIEF_MS = 1000;
+
+/** The records of jobs, in the order in which retention deletes them. */
 export class JobTable {
   readonly #db: Database;
 
@@ -16,13 +19,17 @@ export class JobTable {
   }
 
   save(job: StoredJob): void {
+    if (job.storedBytes !== undefined && Date.now() - job.createdAt > BRIEF_MS) {
+      const sql = "UPDATE jobs SET seq = (SELECT max(seq) + 1 FROM jobs) WHERE id = ? AND stored_bytes IS NULL";
+      this.#db.run(sql, job.jobId);
+    }
     this.#db.run(
       `INSERT INTO jobs (id, scope, key, ended_at, stored_bytes, data) VALUES (?, ?, ?, ?, ?, ?)
        ON CONFLICT (id) DO UPDATE
        SET ended_at = excluded.ended_at, stored_bytes = excluded.stored_bytes, data = excluded.data`,
       job.jobId,
       job.scope,
-      job.key ?? null,
+      job.key === undefined ? null : keyColumn(job.key),
       "endedAt" in job.state ? job.state.endedAt : null,
       job.storedBytes ?? null,
       JSON.stringify(job),
@@ -39,7 +46,7 @@ export class JobTable {
   }
 
   byKey(scope: string, key: string): StoredJob | undefined {
-    return this.#select("WHERE scope = ? AND key = ?", scope, key)[0];
+    return this.#select("WHERE scope = ? AND key = ?", scope, keyColumn(key))[0];
   }
 
   /** At most two, which is enough to know whether the prefix is unique. */
@@ -60,19 +67,24 @@ export class JobTable {
   }
 
   storedBytes(): number {
-    return this.#db.get<{ bytes: number }>("SELECT total(stored_bytes) AS bytes FROM jobs")?.bytes ?? 0;
+    return this.#db.select<number>("total(stored_bytes)", "jobs")[0] ?? 0;
   }
 
   /** The oldest jobs of which no process is left. */
   oldest(limit: number): Expirable[] {
-    return this.#db.all(
-      "SELECT id, ended_at AS endedAt, stored_bytes AS bytes FROM jobs WHERE stored_bytes IS NOT NULL ORDER BY seq LIMIT ?",
+    return this.#db.select(
+      "json_object('id', id, 'endedAt', ended_at, 'bytes', stored_bytes)",
+      "jobs WHERE stored_bytes IS NOT NULL ORDER BY seq LIMIT ?",
       limit,
     );
   }
 
   #select(clause: string, ...values: (string | number)[]): StoredJob[] {
-    const rows = this.#db.all<{ data: string }>(`SELECT data FROM jobs ${clause}`, ...values);
-    return rows.map(({ data }) => JSON.parse(data));
+    return this.#db.select("data", `jobs ${clause}`, ...values);
   }
+}
+
+/** As plain text, keys that differ only in an unpaired surrogate would be one. */
+function keyColumn(key: string): string {
+  return JSON.stringify(key);
 }

@@ -34,7 +34,6 @@ export class Store {
   }
 
   jobsOwedFinalizer(scope: string, sandbox: string): string[] {
-    const sql = "SELECT job_id AS jobId FROM finalizers WHERE scope = ? AND sandbox = ?";
-    return this.db.all<{ jobId: string }>(sql, scope, sandbox).map(({ jobId }) => jobId);
+    return this.db.select("json_quote(job_id)", "finalizers WHERE scope = ? AND sandbox = ?", scope, sandbox);
   }
 }

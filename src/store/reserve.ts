@@ -1,0 +1,33 @@
+import { appendFileSync, rmSync, statSync } from "node:fs";
+import { KIB } from "../protocol/limits.js";
+
+const RESERVE_BYTES = 512 * KIB;
+
+/** A file that holds some room on the disk, so that records can still be written when logs no longer can. */
+export class Reserve {
+  readonly #path: string;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  /** Takes what is missing, or as much of it as there is. */
+  refill(): void {
+    try {
+      const missing = RESERVE_BYTES - (statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0);
+      if (missing > 0) appendFileSync(this.#path, Buffer.alloc(missing));
+    } catch {
+      // The disk is full.
+    }
+  }
+
+  /** Frees the room for `work` alone: left free, it would go to the next job that prints. */
+  lend<Result>(work: () => Result): Result {
+    rmSync(this.#path, { force: true });
+    try {
+      return work();
+    } finally {
+      this.refill();
+    }
+  }
+}
