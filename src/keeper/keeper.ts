@@ -178,7 +178,7 @@ export class Keeper implements Services {
     if (!this.#home.mend()) return void this.leave("its state directory was deleted");
     this.#readRetention();
     this.registry.expire();
-    this.registry.store.db.refillReserve();
+    this.registry.store.db.reserveRoom();
   }
 
   #readRetention(): void {

@@ -2,7 +2,7 @@ import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import Sqlite from "libsql";
 import { errnoOf, HawserError, isHawserError, messageOf } from "../protocol/errors.js";
 import { Damage, DamageError, isDamage, parseStored } from "./damage.js";
-import { Reserve } from "./reserve.js";
+import { ADD_FREE_PAGES, FEWEST_FREE_PAGES, Reserve } from "./reserve.js";
 
 export const FORMAT_VERSION = 1;
 
@@ -62,7 +62,7 @@ export class Database {
       this.#connection = open(path);
     }
     if (path !== IN_MEMORY) this.#reserve = new Reserve(`${path}.reserve`);
-    this.refillReserve();
+    this.#reserve?.refill();
   }
 
   run(sql: string, ...values: Value[]): number {
@@ -103,8 +103,16 @@ export class Database {
     this.#guarded(() => this.#connection.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
   }
 
-  refillReserve(): void {
-    this.#reserve?.refill();
+  /** Sets room aside, so that records can still be written when logs no longer can. */
+  reserveRoom(): void {
+    if (!this.#reserve) return;
+    this.#reserve.refill();
+    try {
+      const [free = 0] = this.select<number>("freelist_count", "pragma_freelist_count");
+      if (free < FEWEST_FREE_PAGES) this.#connection.exec(`${ADD_FREE_PAGES}; PRAGMA wal_checkpoint(RESTART)`);
+    } catch {
+      // There is none to spare now.
+    }
   }
 
   #statement(sql: string): Sqlite.Statement {
@@ -181,7 +189,9 @@ function open(path: string): Sqlite.Database {
 function create(path: string): void {
   const draft = `${path}.new`;
   rmSync(draft, { force: true });
-  withSchema(new Sqlite(draft)).close();
+  const connection = withSchema(new Sqlite(draft));
+  connection.exec(ADD_FREE_PAGES);
+  connection.close();
   renameSync(draft, path);
 }
 

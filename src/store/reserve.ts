@@ -3,7 +3,11 @@ import { KIB } from "../protocol/limits.js";
 
 const RESERVE_BYTES = 512 * KIB;
 
-/** A file that holds some room on the disk, so that records can still be written when logs no longer can. */
+/** Leaves free pages in the store's own file, where no other writer can take them. One transaction would leave a hole. */
+export const ADD_FREE_PAGES = `CREATE TABLE IF NOT EXISTS ballast AS SELECT zeroblob(${RESERVE_BYTES}); DROP TABLE ballast`;
+export const FEWEST_FREE_PAGES = 64;
+
+/** A file that holds some room on the disk, for the write-ahead log to grow into when the disk is full. */
 export class Reserve {
   readonly #path: string;
 
