@@ -1,0 +1,178 @@
+import { execFile } from "node:child_process";
+import { cpSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { encodeFrame } from "../../src/protocol/frames.js";
+import { packageFile, packageVersion } from "../../src/protocol/package.js";
+import { CLI, connected, gone, isAlive, world } from "../support/hawser.js";
+import { testWith } from "../support/programs.js";
+import { scratch } from "../support/scratch.js";
+import { background, failure, rawConnection, startKeeperWith } from "./support.js";
+
+/** Runs `exec` through another command line than the test's own, and gives its JSON. */
+async function execVia({ dir, env }, [program, ...args], command) {
+  const running = promisify(execFile)(program, [...args, "exec", "--json", command], { cwd: dir, env });
+  return JSON.parse((await running.catch((error) => error)).stdout);
+}
+
+function newerCli() {
+  const root = scratch();
+  const manifest = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
+  writeFileSync(join(root, "package.json"), JSON.stringify({ ...manifest, version: "99.0.0" }));
+  cpSync(packageFile("dist"), join(root, "dist"), { recursive: true });
+  symlinkSync(packageFile("node_modules"), join(root, "node_modules"));
+  return [process.execPath, join(root, manifest.bin.hawser)];
+}
+
+test("a newer client works with a busy keeper, which retires once it is idle", async () => {
+  const place = await connected();
+  const newer = newerCli();
+  const job = await background(place.hawser, "sleep 600");
+  const { pid } = await place.keeper();
+  expect(await execVia(place, newer, "echo $PPID")).toMatchObject({ output: `${pid}\n` });
+  expect((await job.log()).status).toBe("running");
+
+  expect((await job.kill()).exitCode).toBe(143);
+  await gone(pid);
+  await execVia(place, newer, "true");
+  // The older client goes on with the newer keeper, and does not displace it.
+  expect((await job.log()).exitCode).toBe(143);
+  expect((await place.keeper()).version).toBe("99.0.0");
+});
+
+test("an idle keeper makes way for a newer client at once", async () => {
+  const place = await connected();
+  expect((await place.keeper()).version).toBe(packageVersion());
+  expect(await execVia(place, newerCli(), "echo on")).toMatchObject({ output: "on\n" });
+  expect((await place.keeper()).version).toBe("99.0.0");
+});
+
+test("an outdated keeper does not retire under a call that is in flight", async () => {
+  const place = await connected();
+  const { pid } = await place.keeper();
+  const feed = place.hawser.events.follow();
+  await place.hawser.list();
+  expect(await execVia(place, newerCli(), "echo $PPID")).toMatchObject({ output: `${pid}\n` });
+  feed.destroy();
+  await gone(pid);
+});
+
+test("a release is newer than its prereleases", async () => {
+  const place = await connected();
+  const { pid } = await place.keeper();
+  await (await rawConnection(place)).open({ version: `${packageVersion()}-rc.1` });
+  expect((await place.keeper()).pid).toBe(pid);
+});
+
+test("another protocol is a clear error, and kills no job", async () => {
+  const place = await connected();
+  const job = await background(place.hawser, "sleep 600");
+  const { open, peer } = await rawConnection(place);
+  await expect(open({ protocol: 2 })).rejects.toMatchObject(failure("version_mismatch", "protocol 1.*2.*HAWSER_HOME"));
+  await expect(open({ protocol: 0 })).rejects.toMatchObject(failure("version_mismatch", "Upgrade this client"));
+  await expect(peer.call("list", {})).rejects.toMatchObject(failure("protocol_error", "must start with open"));
+  await open({ fromTheFuture: true });
+  await expect(peer.call("teleport", {})).rejects.toMatchObject(failure("version_mismatch", "teleport"));
+  expect((await job.log()).status).toBe("running");
+
+  await job.kill();
+  const { pid } = await place.keeper();
+  await expect(open({ protocol: 2 })).rejects.toMatchObject({ code: "keeper_retired" });
+  await gone(pid);
+});
+
+test("a malformed or oversized frame ends that connection alone", async () => {
+  const place = await connected();
+  const job = await background(place.hawser, "sleep 600");
+  const { pid } = await place.keeper();
+  for (const bytes of [
+    Buffer.from("GET / HTTP/1.1\r\n\r\n"),
+    Buffer.from([0, 0, 0, 1, 0x7b]),
+    Buffer.from([0, 0, 0, 0]),
+    ...[null, [], { type: "call" }, { type: "other", id: 1 }].map((message) => encodeFrame(message)),
+  ]) {
+    const { socket, peer } = await rawConnection(place);
+    socket.write(bytes);
+    await peer.closed;
+  }
+  expect((await job.log()).status).toBe("running");
+  expect((await place.keeper()).pid).toBe(pid);
+});
+
+for (const [difference, wrapper, probe] of [
+  ["no_new_privs", ["setpriv", "--no-new-privs"], "grep NoNewPrivs /proc/self/status"],
+  ["other namespaces", ["unshare", "--map-current-user", "--net"], "readlink /proc/self/ns/net"],
+]) {
+  testWith(wrapper[0])(
+    `a caller with ${difference} is refused by a busy keeper, and replaces an idle one`,
+    async () => {
+      const place = await connected();
+      const confined = [...wrapper, process.execPath, CLI];
+      const { output: ours } = await place.hawser.exec({ command: probe });
+      const job = await background(place.hawser, "sleep 600");
+      expect((await execVia(place, confined, probe)).error).toEqual(failure("confinement_mismatch", "HAWSER_HOME"));
+      expect((await place.hawser.list()).jobs).toMatchObject([{ status: "running" }, { status: "completed" }]);
+
+      await job.kill();
+      const theirs = await execVia(place, confined, probe);
+      expect(theirs.exitCode).toBe(0);
+      expect(theirs.output).not.toBe(ours);
+      expect((await place.hawser.exec({ command: probe })).output).toBe(ours);
+    },
+  );
+}
+
+test("a keeper whose state directory is deleted ends its jobs and leaves, and the next call starts anew", async () => {
+  const place = await connected();
+  const job = await background(place.hawser, "sleep 600");
+  const pids = [(await place.keeper()).pid, (await job.record()).pid];
+  rmSync(place.stateDir, { recursive: true });
+
+  const next = await background(place.hawser, "sleep 600");
+  await Promise.all(pids.map(gone));
+  await expect(job.log()).rejects.toMatchObject({ code: "job_not_found" });
+  // The old keeper took nothing of the new one's along.
+  expect((await (await place.connect()).list()).jobs).toMatchObject([{ jobId: next.jobId, status: "running" }]);
+});
+
+test("a keeper whose directory of logs is deleted goes on keeping logs", async () => {
+  const place = await connected();
+  rmSync(join(place.stateDir, "logs"), { recursive: true });
+  const { jobId } = await place.hawser.exec({ command: "echo kept" });
+  await place.killKeeper();
+  expect((await place.hawser.job(jobId).log()).output).toBe("kept\n");
+});
+
+test("a keeper leaves after five idle minutes, and not while it has a connection or a job", async () => {
+  const place = world();
+  const IDLE_MS = 50;
+  // The clock starts with the first connection, so that the keeper does not leave before it.
+  const preload = `
+    import { Server } from "node:net";
+    const { setTimeout } = globalThis;
+    const { emit } = Server.prototype;
+    let reached = false;
+    Server.prototype.emit = function (name, ...args) {
+      reached ||= name === "connection";
+      return emit.call(this, name, ...args);
+    };
+    globalThis.setTimeout = (action, ms, ...args) => {
+      if (ms !== 300000) return setTimeout(action, ms, ...args);
+      const timer = setTimeout(() => (reached ? action() : timer.refresh()), ${IDLE_MS});
+      return timer;
+    };`;
+  const { exited } = await startKeeperWith(place, { preload });
+  const hawser = await place.connect();
+  const { pid } = await place.keeper();
+  // Only time can show that nothing happens.
+  await delay(IDLE_MS * 3);
+  const job = await hawser.exec({ command: "sleep 600", background: true });
+  await hawser.close();
+  await delay(IDLE_MS * 3);
+  expect(isAlive(pid)).toBe(true);
+
+  process.kill(job.pid);
+  expect(await exited).toEqual([0, null]);
+});

@@ -1,0 +1,86 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { encodeFrame } from "../../src/protocol/frames.js";
+import { KIB, MIB } from "../../src/protocol/limits.js";
+import { connected } from "../support/hawser.js";
+import { background, failure, rawConnection } from "./support.js";
+
+test("a command may have 1 MiB, counted in bytes, and no more", async () => {
+  const { hawser } = await connected();
+  const command = "echo ok #".padEnd(MIB, "x");
+  expect((await hawser.exec({ command })).output).toBe("ok\n");
+  for (const over of [`${command}x`, `${command.slice(0, -1)}é`]) {
+    await expect(hawser.exec({ command: over })).rejects.toMatchObject(failure("limit_exceeded", "command.*1 MiB"));
+  }
+});
+
+test("one input may have 16 MiB, and no more", async () => {
+  const { hawser } = await connected();
+  const data = "x".repeat(16 * MIB);
+  const tooLarge = failure("limit_exceeded", "16 MiB");
+  expect(Number((await hawser.exec({ command: "wc -c", stdin: data })).output)).toBe(data.length);
+  await expect(hawser.exec({ command: "wc -c", stdin: `${data}x` })).rejects.toMatchObject(tooLarge);
+
+  const job = await background(hawser, "wc -c");
+  await expect(job.write({ data: `${data}x` })).rejects.toMatchObject(tooLarge);
+  expect(Number((await job.write({ data, eof: true, untilOutput: "\\d\n", waitMs: 60_000 })).output)).toBe(data.length);
+});
+
+test("a frame may have 32 MiB, and a larger one is refused from its header or before it is sent", async () => {
+  const place = await connected();
+  const { socket, peer, open } = await rawConnection(place);
+  const room = 32 * MIB - (encodeFrame({ type: "call", id: 1, name: "status", params: "" }).length - 4);
+  const tooLarge = failure("limit_exceeded", "32 MiB");
+  expect(await peer.call("status", "x".repeat(room))).toHaveProperty("pid");
+  await expect(peer.call("status", "x".repeat(room + 1))).rejects.toMatchObject(tooLarge);
+
+  const header = Buffer.alloc(4);
+  header.writeUInt32BE(32 * MIB + 1);
+  await open();
+  const waiting = peer.call("follow-events", {});
+  socket.write(header);
+  await expect(waiting).rejects.toMatchObject(tooLarge);
+});
+
+test("a result holds 16 KiB of output, and the rest stays in the log", async () => {
+  const { hawser } = await connected();
+  const lines = (count) => hawser.exec({ command: `seq 1000001 ${1_000_000 + count}` });
+  const full = await lines(2 * KIB);
+  expect([full.output.length, full.omitted]).toEqual([16 * KIB, undefined]);
+
+  const { output, omitted, jobId } = await lines(2 * KIB + 1);
+  expect(Buffer.byteLength(output)).toBeLessThanOrEqual(16 * KIB);
+  const page = await hawser.job(jobId).log({ offset: omitted.fromLine, limit: 1 });
+  expect(page.output).toBe(`${1_000_000 + omitted.fromLine}\n`);
+});
+
+test("a log holds 256 MiB, and past that its start and its latest part, and states the gap", async () => {
+  const { hawser, stateDir } = await connected();
+  const logs = join(stateDir, "logs");
+  for (const extra of [0, 1]) {
+    const filler = `yes ${"x".repeat(1023)} | head -c ${256 * MIB - "first\n\nlast\n".length + extra}`;
+    const { jobId, output, note } = await hawser.exec({ command: `echo first; ${filler}; echo; echo last` });
+    expect(output).toMatch(/^first\n.*\nlast\n$/s);
+    const segments = readdirSync(logs).filter((name) => /^\w+(\.\d+)?$/.test(name));
+    const stored = segments.reduce((sum, name) => sum + statSync(join(logs, name)).size, 0);
+    expect(note.includes("The log has a gap")).toBe(extra > 0);
+    expect(256 * MIB - stored).toSatisfy((dropped) =>
+      extra > 0 ? dropped >= 0 && dropped <= 32 * MIB : dropped === 0,
+    );
+    await hawser.job(jobId).remove();
+  }
+  expect(readdirSync(logs)).toEqual([]);
+});
+
+test("a keeper runs 2,048 jobs, and refuses one more until one has ended", async () => {
+  const { hawser, keeper } = await connected();
+  const start = () => hawser.exec({ argv: ["sleep", "600"], waitMs: 0 });
+  const jobs = await Promise.all(Array.from({ length: 2048 }, start));
+  expect(jobs.filter(({ status }) => status !== "running")).toEqual([]);
+  await expect(start()).rejects.toMatchObject(failure("limit_exceeded", "2048 jobs"));
+  await hawser.job(jobs[0].jobId).kill();
+  expect((await start()).status).toBe("running");
+  for (const { pid } of jobs.slice(1)) process.kill(pid);
+  await expect.poll(async () => (await keeper()).runningJobs, { timeout: 100_000 }).toBe(1);
+});

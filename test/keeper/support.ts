@@ -1,0 +1,66 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { expect, onTestFinished } from "vitest";
+import { dial } from "../../src/client/dial.js";
+import { packageFile, packageVersion } from "../../src/protocol/package.js";
+import { Peer } from "../../src/protocol/peer.js";
+import { confinement, PROTOCOL_VERSION } from "../../src/protocol/session.js";
+
+export const KEEPER = packageFile("dist/keeper/main.js");
+
+/** A command that waits until the test calls `release`. */
+export const HELD = "until [ -e go ]; do sleep 0.01; done";
+
+export function release({ dir }) {
+  writeFileSync(join(dir, "go"), "");
+}
+
+export async function background(hawser, command, params = {}, context = {}) {
+  return hawser.job((await hawser.exec({ command, background: true, ...params }, context)).jobId);
+}
+
+/** Waits for a job's end, without collecting its outcome or hearing of any event. */
+export async function ended(job) {
+  await expect.poll(async () => (await job.record()).endedAt).toBeDefined();
+  return job;
+}
+
+/** The first line that a host prints, as JSON. */
+export async function said(host) {
+  for await (const line of createInterface(host.stdout)) return JSON.parse(line);
+  throw new Error("The host ended, and had said nothing.");
+}
+
+export function writeSettings({ stateDir }, settings) {
+  mkdirSync(stateDir, { recursive: true });
+  writeFileSync(join(stateDir, "config.json"), JSON.stringify(settings));
+}
+
+/** Starts the keeper by hand: under the `wrapper` command, or with a script run before it. */
+export async function startKeeperWith({ stateDir }, { wrapper = [], preload = "" }) {
+  const node = [process.execPath, "--import", `data:text/javascript,${encodeURIComponent(preload)}`];
+  const [program, ...args] = [...wrapper, ...node, KEEPER, stateDir];
+  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"] });
+  const exited = once(child, "exit");
+  expect(await said(child)).toEqual({ started: true });
+  return { exited };
+}
+
+/** A connection to the running keeper, below the library. */
+export async function rawConnection({ stateDir, dir }) {
+  const socket = await dial(stateDir);
+  const peer = new Peer(socket, () => {});
+  onTestFinished(() => void socket.destroy());
+  const opening = {
+    ...{ protocol: PROTOCOL_VERSION, version: packageVersion(), confinement: confinement() },
+    ...{ scope: "test", project: dir, interface: "library", settings: {}, callbacks: {} },
+  };
+  return { socket, peer, open: (changes) => peer.call("open", { ...opening, ...changes }) };
+}
+
+export function failure(code, message = "") {
+  return { code, message: expect.stringMatching(message) };
+}
