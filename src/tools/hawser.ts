@@ -44,7 +44,7 @@ export async function connect({ roles, ...options }: ConnectOptions = {}): Promi
   const link = createLink(names === undefined ? rest : { ...rest, tools: names }, "library");
   const settings = await link.open();
   try {
-    return new Hawser(link, new Toolbox(link, settings, { custom, roles, ephemeral: options.ephemeral }));
+    return new Hawser(link, new Toolbox(link, settings, { custom, roles, host: rest, ephemeral: options.ephemeral }));
   } catch (error) {
     await link.close();
     throw error;

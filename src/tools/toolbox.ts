@@ -4,6 +4,7 @@ import type { Settings } from "../protocol/settings.js";
 import { admit, checkRoles, type Roles, type Turn, withCompanions } from "./admission.js";
 import { Tabs } from "./browser/tabs.js";
 import { browserTool, screenshotTool } from "./browser/tools.js";
+import { type CaptureToolOptions, captureTools } from "./capture-tools.js";
 import { execTool, type JobToolOptions, processTool } from "./job-tools.js";
 import { answering, type Tool, type ToolResult } from "./tool.js";
 
@@ -13,6 +14,8 @@ export interface ToolboxOptions extends JobToolOptions {
   /** The host's own tools. */
   custom?: Tool[];
   roles?: Roles;
+  /** What a capture needs besides the settings, since it runs in this process. */
+  host: Pick<CaptureToolOptions, "stateDir" | "config" | "root" | "approve" | "sandbox">;
 }
 
 /** The tools that a host has enabled. */
@@ -21,11 +24,12 @@ export class Toolbox {
   readonly #tools: Tool[];
   readonly #roles: Roles;
 
-  constructor(link: Link, settings: Settings, { custom = [], roles = {}, ...options }: ToolboxOptions) {
+  constructor(link: Link, settings: Settings, { custom = [], roles = {}, host, ...options }: ToolboxOptions) {
     const builtIn: Record<string, () => Tool[]> = {
       exec: () => [execTool(link, options)],
       process: () => (options.ephemeral ? [] : [processTool(link, options)]),
       screenshot: () => [screenshotTool(link, this.#tabs, settings)],
+      capture: () => captureTools({ ...settings, ...options, ...host, sandbox: host.sandbox ?? settings.sandbox }),
       browser: () => [browserTool(this.#tabs, settings)],
     };
     const names = Object.keys(builtIn);

@@ -19,7 +19,7 @@ Serve the tools over MCP, on stdin and stdout.
 
   --root DIR        Where commands run, and whose jobs are seen. Default: this directory
   --http PORT       Serve on 127.0.0.1 instead, behind a bearer token. 0 picks a port
-  --tools LIST      Of exec, process, screenshot and browser, with commas. Default: exec,process
+  --tools LIST      Of exec, process, screenshot, browser and capture, with commas. Default: exec,process
   --turn-type TYPE  Offer only the tools of a chat, automation or subagent turn
   --role ROLE       Offer only the tools of this subagent role
   --ephemeral       Keep no records, and end every job with this server
@@ -60,7 +60,11 @@ export async function main(args: string[]): Promise<number> {
     import("../../mcp/server.js"),
     extendBarePath(),
   ]);
-  const toolbox = new Toolbox(link, settings, { maxWaitMs: LIMITS.mcpWaitMs, ephemeral });
+  const toolbox = new Toolbox(link, settings, {
+    maxWaitMs: LIMITS.mcpWaitMs,
+    ephemeral,
+    host: { ...location, approve },
+  });
   const offer = createOffer(link, toolbox.admit({ turnType: values["turn-type"] as TurnType | undefined, role }));
   const newServer = (): Server => createServer(offer);
   await (http ? overHttp(newServer, http) : overStdio(newServer));
