@@ -23,12 +23,14 @@ const ON_ONE_WORKER = [
   "for await (const chunk of process.stdin) process.stdout.write(chunk)",
   "console.log((await import('node:os')).EOL)",
   "console.log(process.stdin.isTTY)",
+  "keptStdin.pipe(process.stdout)",
+  "for await (const line of (await import('node:readline')).createInterface(keptStdin)) console.log(line)",
   "console.log(fs.readFileSync(0, 'utf8'))",
   "cp.execSync('cat', { stdio: 'inherit' })",
 ];
 
 test("each command gives what a fresh process gives, all on one worker", async () => {
-  const { session, dir, pid } = evaluator({ prelude: "console.error('banner')" });
+  const { session, dir, pid } = evaluator({ prelude: "console.error('banner'); globalThis.keptStdin = process.stdin" });
   const first = await pid();
   for (const [index, code] of ON_ONE_WORKER.entries()) {
     const command = { args: [code], cwd: dir, stdin: `input ${index}` };

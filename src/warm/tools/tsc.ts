@@ -36,8 +36,10 @@ function loadCompiler(): Compiler {
   const source = readFileSync(filename, "utf8").replace(/^#!.*/, "");
   const end = source.lastIndexOf(LAST_STATEMENT);
   if (end < 0) throw new Error(`${filename} is not the compiler as published, so it cannot be kept warm.`);
-  const load = compileFunction(source.slice(0, end) + EXPORTS, ["require", "__filename", "__dirname"], { filename });
-  return load(createRequire(filename), filename, dirname(filename));
+  const load = compileFunction(source.slice(0, end) + EXPORTS, ["module", "require", "__filename", "__dirname"], {
+    filename,
+  });
+  return load({}, createRequire(filename), filename, dirname(filename));
 }
 
 function createWarmProgram(createProgram: CreateProgram, request: ProgramOptions): Program {

@@ -49,6 +49,7 @@ export function observePlugins(trusted: (file: string) => boolean): void {
   beforeCalls(process, ["dlopen"], spendWorker);
   for (const stream of [process.stdout, process.stderr]) beforeCalls(stream, ["write"], spendIfForeign);
   process.on("worker", spendWorker).on("warning", spendWorker);
+  syncBuiltinESMExports();
 }
 
 export function isObserving(): boolean {

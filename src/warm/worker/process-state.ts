@@ -1,5 +1,4 @@
 import type { EventEmitter } from "node:events";
-import { syncBuiltinESMExports } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import { type Context, PER_COMMAND_VARIABLES } from "../messages.js";
 import { isObserving } from "./observer.js";
@@ -14,8 +13,6 @@ export function enter({ argv, cwd, umask, variables }: Context): void {
   Object.assign(process.env, variables);
   process.umask(umask);
   process.chdir(cwd);
-  // For `import { stdin } from "node:process"`, and for the functions that the worker intercepts.
-  syncBuiltinESMExports();
 }
 
 type Listener = (...args: unknown[]) => void;

@@ -16,7 +16,25 @@ export function prepareStdio(): void {
     Reflect.get(stream, "_handle").setBlocking(true);
     stream.unref();
   }
-  Object.defineProperty(process, "stdin", { configurable: true, enumerable: true, get: () => (stdin ??= openStdin()) });
+  // Modules keep `process.stdin` as they load, so it is one object that stands for each command's stream in turn.
+  const standIn = new Proxy(
+    {},
+    {
+      get(_, key) {
+        const value = Reflect.get(currentStdin(), key);
+        return typeof value === "function" && key !== "constructor" ? value.bind(currentStdin()) : value;
+      },
+      set: (_, key, value) => Reflect.set(currentStdin(), key, value),
+      has: (_, key) => key in currentStdin(),
+      getPrototypeOf: () => Object.getPrototypeOf(currentStdin()),
+    },
+  );
+  Object.defineProperty(process, "stdin", { configurable: true, enumerable: true, get: () => standIn });
+}
+
+function currentStdin(): Readable {
+  stdin ??= openStdin();
+  return stdin;
 }
 
 export function attachStdio(paths: StdioPaths): void {
