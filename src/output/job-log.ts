@@ -1,5 +1,6 @@
 import { EMPTY } from "./bytes.js";
 import { type Excerpt, excerptOf, type Range } from "./excerpt.js";
+import type { Point } from "./log-index.js";
 import { LogStore } from "./log-store.js";
 import { LogView } from "./log-view.js";
 import type { Pattern } from "./pattern.js";
@@ -138,6 +139,10 @@ export class JobLog {
       const view = this.#look();
       return { view, range: this.#after(from, view) };
     });
+  }
+
+  pointAt(position: number): Point {
+    return this.#store.pointAt(position);
   }
 
   /** The stored bytes from `position` on, or from the end of the gap that it lies in. */

@@ -86,6 +86,14 @@ export class LogStore {
     if (this.#index.unsaved >= SAVE_EVERY) this.#attempt(() => this.#index.saveNew());
   }
 
+  /** Leaves a gap, for a copy of part of another log. */
+  skipTo(point: Point): void {
+    this.#index.add(this.#end, false);
+    this.#end = point;
+    this.#recent = EMPTY;
+    this.#startSegment(true);
+  }
+
   close(): void {
     if (this.#end.position > POINT_EVERY) this.#index.add(this.#end, false);
     if (this.#index.unsaved > 0) this.#attempt(() => this.#index.saveNew());
