@@ -23,6 +23,7 @@ const commands: Record<string, Command> = {
   ack,
   keeper,
   attach: lazy(() => import("./commands/attach.js")),
+  bridge: lazy(() => import("./commands/bridge.js")),
   doctor: lazy(() => import("./commands/doctor.js")),
   capture: lazy(() => import("./commands/capture.js")),
   compare: lazy(() => import("./commands/compare.js")),

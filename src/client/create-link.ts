@@ -5,23 +5,26 @@ import { HawserError } from "../protocol/errors.js";
 import { packageVersion } from "../protocol/package.js";
 import type { IncomingCall } from "../protocol/peer.js";
 import { confinement, type Interface, PROTOCOL_VERSION } from "../protocol/session.js";
-import type { Approve, CustomSandbox, Sandbox, Settings } from "../protocol/settings.js";
-import { settingsFileIn } from "../protocol/state-dir.js";
+import type { Approve, CustomSandbox, HostMirror, MirrorEntry, Sandbox, Settings } from "../protocol/settings.js";
+import { resolveFrom, settingsFileIn } from "../protocol/state-dir.js";
 import { dialOrStart } from "./dial.js";
 import { Link } from "./link.js";
 import { currentDirectory, type Location, locate } from "./locate.js";
 
-export interface LinkSettings extends Location, Omit<Settings, "sandbox"> {
+export interface LinkSettings extends Location, Omit<Settings, "sandbox" | "mirror"> {
   /** A private keeper that keeps no records, and ends with this process. */
   ephemeral?: boolean;
   /** Asked when the policy says to ask. */
   approve?: Approve;
   sandbox?: Sandbox;
+  mirror?: Settings["mirror"] | HostMirror;
 }
 
 /** A link that connects on first use. */
 export function createLink(options: LinkSettings, via: Interface): Link {
-  const { stateDir: _, scope: __, config, root, ephemeral, approve, sandbox, ...settings } = options;
+  const { stateDir: _, scope: __, config, root, ephemeral, approve, sandbox, mirror, ...rest } = options;
+  const host = isHostMirror(mirror) ? mirror : undefined;
+  const settings = mirror === undefined || isHostMirror(mirror) ? rest : { ...rest, mirror: anchored(mirror) };
   const { stateDir, settingsFile, ...place } = locate(options);
   const custom = sandbox && "prepare" in sandbox ? sandbox : undefined;
   const defaultDirectory = root && resolve(root);
@@ -40,16 +43,31 @@ export function createLink(options: LinkSettings, via: Interface): Link {
       settings: custom ? settings : { ...settings, sandbox },
       callbacks: {
         approve: approve !== undefined,
+        mirror: host !== undefined,
         sandbox: custom && { name: custom.name, finalize: custom.finalize !== undefined },
       },
     },
-    serve: (call) => callBack(call, approve, custom),
+    serve: (call) => (call.name === "mirror" && host ? writeEntry(host, call) : callBack(call, approve, custom)),
     caller: () => ({
       cwd: defaultDirectory || currentDirectory(),
       env: process.env as Record<string, string>,
       umask: process.umask(),
     }),
   });
+}
+
+function isHostMirror(mirror: LinkSettings["mirror"]): mirror is HostMirror {
+  return typeof (mirror as HostMirror | undefined)?.write === "function";
+}
+
+/** The keeper has no directory of its own to resolve a relative path against. */
+function anchored(mirror: { dir?: string }): { dir?: string } {
+  return mirror?.dir && typeof mirror.dir === "string" ? { ...mirror, dir: resolveFrom(".", mirror.dir) } : mirror;
+}
+
+async function writeEntry(mirror: HostMirror, { params }: IncomingCall): Promise<void> {
+  const { base64, ...entry } = params as Omit<MirrorEntry, "bytes"> & { base64: string };
+  await mirror.write({ ...entry, bytes: Buffer.from(base64, "base64") });
 }
 
 async function callBack({ name, params }: IncomingCall, approve?: Approve, sandbox?: CustomSandbox): Promise<unknown> {

@@ -10,6 +10,7 @@ import type { Settings } from "../protocol/settings.js";
 const MAX_ATTEMPTS = 5;
 /** An attempt that lasted this long ends the row, since a loop over the events may run for months. */
 const STEADY_MS = 10_000;
+const LAST_WRITES_MS = 10_000;
 
 /** The second argument of every call. All but `signal` becomes the record's `origin`. */
 export interface CallContext extends Origin {
@@ -38,6 +39,7 @@ export class Link {
   readonly #options: LinkOptions;
   #connecting: Promise<Connection> | undefined;
   #connection: Connection | undefined;
+  readonly #mirrorWrites = new Set<Promise<unknown>>();
   #callsInFlight = 0;
   #closed = false;
 
@@ -64,7 +66,8 @@ export class Link {
     const repeatable = "repeatable" in operations[name] || (name === "exec" && (params as Params<"exec">)?.key != null);
     return this.#withConnection(repeatable, (connection) => {
       const context: WireContext = { origin };
-      if (name !== "exec" && name !== "run") return connection.peer.call(name, params, { context, signal, onItem });
+      if (name !== "exec" && name !== "run" && name !== "reach")
+        return connection.peer.call(name, params, { context, signal, onItem });
 
       const caller = this.#options.caller();
       const described = JSON.stringify(caller);
@@ -81,6 +84,7 @@ export class Link {
     this.#closed = true;
     const connection = await this.#connecting?.catch(() => undefined);
     connection?.socket.ref();
+    if (this.#mirrorWrites.size > 0) await this.#finishMirrorWrites();
     connection?.peer.close(closed());
     await connection?.peer.closed;
   }
@@ -109,6 +113,22 @@ export class Link {
     }
   }
 
+  #serve(call: IncomingCall): unknown {
+    if (call.name === "caller") return this.#options.caller();
+    const answer = this.#options.serve(call);
+    if (call.name !== "mirror") return answer;
+    const written: Promise<unknown> = Promise.allSettled([answer]).then(() => this.#mirrorWrites.delete(written));
+    this.#mirrorWrites.add(written);
+    return answer;
+  }
+
+  /** A write that the keeper does not hear the end of is asked for again. */
+  async #finishMirrorWrites(): Promise<void> {
+    const late = new Promise((resolve) => setTimeout(resolve, LAST_WRITES_MS).unref());
+    await Promise.race([Promise.all(this.#mirrorWrites), late]);
+    await new Promise(setImmediate);
+  }
+
   #connect(): Promise<Connection> {
     if (this.#connection && !this.#connection.peer.open) this.#connecting = this.#connection = undefined;
     this.#connecting ??= this.#dialAndOpen().then(
@@ -122,9 +142,9 @@ export class Link {
   }
 
   async #dialAndOpen(): Promise<Connection> {
-    const { dial, serve, opening } = this.#options;
+    const { dial, opening } = this.#options;
     const socket = await dial();
-    const peer = new Peer(socket, serve);
+    const peer = new Peer(socket, (call) => this.#serve(call));
     try {
       return { socket, peer, settings: await peer.call("open", opening) };
     } catch (error) {

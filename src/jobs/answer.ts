@@ -14,12 +14,13 @@ export function joinNotes(...notes: (string | false | undefined)[]): string | un
 /** What is known of a job without reading its log. */
 export function summarize(job: Job, prompt: Prompt): JobResult {
   const { detail, endedAt = Date.now(), ...state } = job.state();
-  const { pid, cwd, createdAt } = job.record;
+  const { pid, cwd, computer, createdAt } = job.record;
   const leftovers = job.leftovers();
   return {
     ...state,
     pid,
     cwd,
+    computer,
     // Nobody saw when a lost job ended.
     durationMs: state.status === "unknown" ? undefined : endedAt - createdAt,
     waitingForInput: job.ended ? undefined : prompt !== "no",

@@ -89,8 +89,8 @@ export class Job {
   }
 
   publicRecord(): JobRecord {
-    const { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt } = this.record;
-    const facts = { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt };
+    const { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt, computer } = this.record;
+    const facts = { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt, computer };
     return { schemaVersion: FORMAT_VERSION, ...this.state(), ...facts };
   }
 }

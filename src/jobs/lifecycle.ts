@@ -32,10 +32,6 @@ export interface Launch {
 
 /** Records the intent, and only then launches. It throws only if nothing was launched. */
 export function startJob(registry: Registry, launch: Launch): Job {
-  if (registry.liveCount >= LIMITS.runningJobs) {
-    const message = `${LIMITS.runningJobs} jobs are running, which is the limit. Wait for some, or kill them.`;
-    throw new HawserError("limit_exceeded", message);
-  }
   recordIntent(registry, launch);
   const job = registry.jobOf(launch.record);
   registry.hold(job);
@@ -52,8 +48,10 @@ export function startJob(registry: Registry, launch: Launch): Job {
 }
 
 /** Takes over what earlier keepers left: their unfinished jobs are lost, and their processes are leftovers. */
-export function recoverJobs(registry: Registry, backend: Backend): void {
-  const jobs = registry.store.jobs.withProcesses().map((record) => registry.jobOf(record));
+export function recoverJobs(registry: Registry, backend: Backend, adoptRemote: (record: StoredJob) => void): void {
+  const records = registry.store.jobs.withProcesses();
+  for (const record of records) if (record.remote) adoptRemote(record);
+  const jobs = records.filter(({ remote }) => !remote).map((record) => registry.jobOf(record));
   for (const job of jobs) {
     registry.hold(job);
     job.tree = backend.findTree(job.record.mark);
@@ -74,7 +72,13 @@ async function lookForLeftovers(registry: Registry, jobs: Job[]): Promise<void> 
   }
 }
 
-function recordIntent({ store }: Registry, { record, synced, alsoRecord }: Launch): void {
+export function recordIntent(registry: Registry, intent: Pick<Launch, "record" | "synced" | "alsoRecord">): void {
+  if (registry.liveCount >= LIMITS.runningJobs) {
+    const message = `${LIMITS.runningJobs} jobs are running, which is the limit. Wait for some, or kill them.`;
+    throw new HawserError("limit_exceeded", message);
+  }
+  const { store } = registry;
+  const { record, synced, alsoRecord } = intent;
   const save = (): void => {
     store.jobs.save(record);
     alsoRecord?.();

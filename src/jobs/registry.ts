@@ -22,6 +22,8 @@ export class Registry {
   readonly events: Events;
   /** Called when no job has a process any more. */
   onIdle: () => void = () => {};
+  /** Told of each outcome just before it is stored, and of each job just before it is deleted. */
+  mirror: { take(job: Job): void; forget(record: StoredJob): void } | undefined;
   readonly #logDir: string;
   readonly #retention: () => Required<Retention>;
   /** Jobs that run or have leftovers, by scope. */
@@ -108,6 +110,7 @@ export class Registry {
 
   /** Stores the job's outcome together with its ending. */
   saveOutcome(job: Job): void {
+    this.mirror?.take(job);
     if (job.record.handedBack) this.#untold.add(job);
     this.save(job);
   }
@@ -168,7 +171,11 @@ export class Registry {
 
   #delete(jobs: { id: string; bytes: number }[]): void {
     // Logs first: on a full disk that makes the room to write the store.
-    for (const { id } of jobs) JobOutput.remove(join(this.#logDir, id));
+    for (const { id } of jobs) {
+      JobOutput.remove(join(this.#logDir, id));
+      const record = this.store.jobs.byId(id);
+      if (record) this.mirror?.forget(record);
+    }
     this.store.db.transaction(() => {
       for (const { id } of jobs) this.store.jobs.delete(id);
     });

@@ -1,3 +1,5 @@
+import type { Computers } from "../computers/computers.js";
+import type { Mirror } from "../computers/mirror.js";
 import type { Job } from "../jobs/job.js";
 import type { Registry } from "../jobs/registry.js";
 import type { Requester } from "../jobs/requester.js";
@@ -15,6 +17,8 @@ export interface Services {
   readonly backend: Backend;
   readonly registry: Registry;
   readonly shells: Shells;
+  readonly computers: Computers;
+  readonly mirror: Mirror;
   /** Throws unless this keeper may start a job for that session now. */
   admitLaunch(session: Session): void;
 }
@@ -24,6 +28,8 @@ export interface Call extends Requester, Taker {
   keeper: Services;
   session: Session;
   origin: Origin;
+  /** The launch is another keeper's, which has named the job and may disown it until it starts. */
+  relayed?: { jobId: string; checkOwned(): void };
 }
 
 export function findJob({ keeper, scope, session }: Call, jobId: string): Job {

@@ -1,3 +1,4 @@
+import { RELAY, type Request } from "../computers/wire.js";
 import { joinNotes } from "../jobs/answer.js";
 import { HawserError } from "../protocol/errors.js";
 import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
@@ -11,15 +12,19 @@ import { feed, paste, resize, sendKeys, submit, write } from "./handlers/input.j
 import { kill, remove } from "./handlers/kill.js";
 import { list, poll } from "./handlers/poll.js";
 import { attach, follow, followRaw, log, raw, screen, search, stream } from "./handlers/read.js";
+import { reach } from "./remote/check.js";
+import { forward, listWithComputers } from "./remote/forward.js";
+import { launchRemotely } from "./remote/launch.js";
+import { serveRelay } from "./remote/serve.js";
 import type { Session } from "./session.js";
 import { validateContext, validateParams } from "./validation.js";
 
 type Handler<Name extends OperationName> = (params: Params<Name>, call: Call) => Result<Name> | Promise<Result<Name>>;
 
 const handlers: { [Name in OperationName]: Handler<Name> } = {
-  exec,
-  run,
-  list,
+  exec: (params, call) => (params.computer === undefined ? exec(params, call) : launchRemotely("exec", params, call)),
+  run: (params, call) => (params.computer === undefined ? run(params, call) : launchRemotely("run", params, call)),
+  list: (params, call) => listWithComputers(call, params.all ?? false, () => list(params, call)),
   poll,
   log,
   search,
@@ -41,16 +46,13 @@ const handlers: { [Name in OperationName]: Handler<Name> } = {
   "follow-raw": followRaw,
   follow,
   "follow-events": followEvents,
+  reach,
 };
 
 /** Validates a call, and hands it to its operation's handler. */
 export async function dispatch(keeper: Services, session: Session, incoming: IncomingCall): Promise<unknown> {
   const { origin = {}, caller } = validateContext(incoming.context);
   if (caller) session.caller = caller;
-  if (!Object.hasOwn(operations, incoming.name)) {
-    const message = `This keeper has no operation "${incoming.name}". It makes way for a newer one once its jobs have ended.`;
-    throw new HawserError("version_mismatch", message);
-  }
   const name = incoming.name as OperationName;
   const call: Call = {
     keeper,
@@ -63,6 +65,7 @@ export async function dispatch(keeper: Services, session: Session, incoming: Inc
     emit: incoming.emit,
     unlessReceived: incoming.unlessReceived,
   };
+  if (incoming.name === RELAY) return serveRelay(incoming.params as Request | undefined, call, handle);
   const result = await handle(name, incoming.params, call);
   return name === "exec" || "action" in operations[name] ? withNews(result as JobResult | ListResult, call) : result;
 }
@@ -72,8 +75,16 @@ function handle<Name extends OperationName>(
   params: unknown,
   call: Call,
 ): Result<Name> | Promise<Result<Name>> {
+  if (!Object.hasOwn(operations, name)) {
+    const message = `This keeper has no operation "${name}". It makes way for a newer one once its jobs have ended.`;
+    throw new HawserError("version_mismatch", message);
+  }
   const handler: Handler<Name> = handlers[name];
-  return handler(validateParams(name, params), call);
+  const valid = validateParams(name, params);
+  const { jobId } = valid as { jobId?: string };
+  const remote = jobId !== undefined && call.keeper.computers.remoteOf(findJob(call, jobId));
+  if (!remote) return handler(valid, call);
+  return forward(name, valid as object, remote, call, () => handler(valid, call)) as Promise<Result<Name>>;
 }
 
 /** What the caller has not been told yet: other jobs' endings, and a store that was set aside. */

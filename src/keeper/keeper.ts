@@ -2,6 +2,9 @@ import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { Computers } from "../computers/computers.js";
+import { Mirror } from "../computers/mirror.js";
+import type { Job } from "../jobs/job.js";
 import { recoverJobs } from "../jobs/lifecycle.js";
 import { Registry } from "../jobs/registry.js";
 import { DEFAULT_RETENTION } from "../jobs/retention.js";
@@ -21,6 +24,7 @@ import type { Services } from "./call.js";
 import { dispatch } from "./dispatch.js";
 import { runOwedFinalizers } from "./finalizers.js";
 import type { Home } from "./home.js";
+import { welcome } from "./remote/asking.js";
 import { Session } from "./session.js";
 import { validateOpening } from "./validation.js";
 import { closeWarmExtension } from "./warm.js";
@@ -39,6 +43,8 @@ export class Keeper implements Services {
   readonly backend: Backend;
   readonly registry: Registry;
   readonly shells: Shells;
+  readonly computers: Computers;
+  readonly mirror: Mirror;
   readonly #home: Home;
   readonly #version = packageVersion();
   readonly #confinement = confinement();
@@ -57,7 +63,9 @@ export class Keeper implements Services {
     const store = new Store(home.ephemeral ? IN_MEMORY : join(home.stateDir, "jobs.db"));
     this.registry = new Registry(store, home.logDir, () => this.#retention);
     this.shells = new Shells(store, join(home.stateDir, "shells"));
-    recoverJobs(this.registry, backend);
+    this.computers = new Computers(this.registry, backend, this.generation);
+    this.mirror = this.registry.mirror = new Mirror(store.db, home.stateDir);
+    recoverJobs(this.registry, backend, (record) => this.computers.adopt(record));
     this.registry.onIdle = () => this.#workEnded();
     setImmediate(() => this.#sweep());
     setInterval(() => this.#sweep(), SWEEP_MS);
@@ -124,6 +132,7 @@ export class Keeper implements Services {
     connection.session = session;
     this.#readRetention();
     setImmediate(() => runOwedFinalizers(this, session));
+    void welcome(this, session);
     return session.settings;
   }
 
@@ -142,7 +151,7 @@ export class Keeper implements Services {
   }
 
   async #stop(params: { force?: boolean } | undefined): Promise<void> {
-    const jobs = this.registry.live().map((job) => `\n  ${job.id}  ${job.title}`);
+    const jobs = this.#dependents().map((job) => `\n  ${job.id}  ${job.title}`);
     if (jobs.length > 0 && !params?.force) {
       throw new HawserError("keeper_busy", `These jobs still run. Kill them, or use --force:${jobs.join("")}`);
     }
@@ -190,9 +199,14 @@ export class Keeper implements Services {
     }
   }
 
+  /** The jobs that end with this keeper. Those on other computers go on, and the next keeper finds them. */
+  #dependents(): Job[] {
+    return this.registry.live().filter(({ record }) => this.ephemeral || !record.remote);
+  }
+
   async #endJobs(because: string): Promise<void> {
     await Promise.all(
-      this.registry.live().map(async (job) => {
+      this.#dependents().map(async (job) => {
         await job.kill(`It was killed, because ${because}.`);
         await waitUntil(job, () => job.ended && !job.tree, undefined, LAST_OUTCOMES_MS);
       }),

@@ -8,9 +8,9 @@ import { type Launched, type LaunchParams, launch } from "./launch.js";
 const underway = new Map<string, Promise<unknown>>();
 
 /** Launches, unless the key already names a job. */
-export async function launchOnce(params: LaunchParams, call: Call): Promise<Launched> {
+export async function launchOnce(params: LaunchParams, call: Call, start = launch): Promise<Launched> {
   const { key } = params;
-  if (key === undefined) return launch(params, call);
+  if (key === undefined) return start(params, call);
 
   const slot = `${call.scope}\0${key}`;
   while (underway.has(slot)) await underway.get(slot);
@@ -20,7 +20,7 @@ export async function launchOnce(params: LaunchParams, call: Call): Promise<Laun
   if (job) {
     throw new HawserError(
       "key_conflict",
-      `The key "${key}" already names job ${job.id} (${job.title}), which had another command, directory or input. Nothing was run. Use a new key, or remove that job.`,
+      `The key "${key}" already names job ${job.id} (${job.title}), which had another command, directory, input or computer. Nothing was run. Use a new key, or remove that job.`,
     );
   }
   const damage = call.keeper.registry.store.db.damage.tell(call.scope);
@@ -31,16 +31,18 @@ export async function launchOnce(params: LaunchParams, call: Call): Promise<Laun
     );
   }
 
-  const launching = launch({ ...params, fingerprint }, call);
+  const launching = start({ ...params, fingerprint }, call);
   const done = (): boolean => underway.delete(slot);
   underway.set(slot, launching.then(done, done));
   return launching;
 }
 
 /** A named shell's directory moves with its commands, so there the name stands for the directory. */
-function fingerprintOf({ command, argv, workdir, shell, stdin }: LaunchParams, { session: { caller } }: Call): string {
+function fingerprintOf(params: LaunchParams, { session: { caller } }: Call): string {
+  const { command, argv, workdir, shell, stdin, computer } = params;
   const inShell = shell !== undefined && workdir === undefined;
-  const place = inShell ? { shell } : resolveWorkdir(workdir ?? ".", caller.cwd, caller.env);
+  const here = (): unknown => (inShell ? { shell } : resolveWorkdir(workdir ?? ".", caller.cwd, caller.env));
+  const place = computer === undefined ? here() : { computer, workdir, shell };
   return createHash("sha256")
     .update(JSON.stringify([command ?? argv, place, stdin]))
     .digest("base64url");

@@ -61,7 +61,7 @@ async function launchIn(
   const { keeper, session } = call;
   const { settings } = session;
   const { command, pty = false, background = false, untilPort } = params;
-  const jobId = newJobId();
+  const jobId = call.relayed?.jobId ?? newJobId();
   const cwd = directoryOf(params, shell, call);
   const { env, explicitEnv } = environmentOf(session.environment(pty), shell, params.env, cwd);
   const argv = params.argv ?? shellArgv(shellScript(command ?? "", shell?.functions ?? "", reporter?.path));
@@ -81,6 +81,7 @@ async function launchIn(
 
   // Much may have happened while the guards were asked.
   call.signal.throwIfAborted();
+  call.relayed?.checkOwned();
   keeper.admitLaunch(session);
   const assigned = assignedSecrets(command ?? argv.join(" "));
   const secrets = guarded.env === env && !assigned ? env : { ...env, ...guarded.env, ...assigned };
@@ -135,11 +136,11 @@ function ioOf(params: LaunchParams, sandboxStdin: "open" | "closed" | undefined)
   return { kind: "pipes", stdin: open || params.stdin !== undefined ? "open" : "null", streams };
 }
 
-function recordOf(
+export function recordOf(
   { key, shell, fingerprint, wrapped, streams, background, untilOutput, untilPort }: LaunchParams,
   { scope, reader, origin, keeper, session }: Call,
   what: Pick<StoredJob, "jobId" | "command" | "cwd">,
-  { io, mark }: LaunchRequest,
+  { io, mark }: Pick<LaunchRequest, "io" | "mark">,
 ): StoredJob {
   return {
     ...what,
@@ -150,9 +151,15 @@ function recordOf(
     terminal: io.kind === "terminal" ? { cols: io.cols, rows: io.rows } : undefined,
     positions: {},
     notify: notifyOf(session.settings),
+    mirror: mirrorOf(session),
     handedBack: (background && untilOutput === undefined && untilPort === undefined) || undefined,
     separateStreams: (streams === "separate" && !wrapped) || undefined,
   };
+}
+
+function mirrorOf({ opening, settings: { mirror } }: Call["session"]): StoredJob["mirror"] {
+  if (opening.callbacks.mirror) return "host";
+  return mirror && (mirror.dir === undefined ? "state" : { dir: mirror.dir });
 }
 
 function notifyOf({ notify = true }: Settings): StoredJob["notify"] {

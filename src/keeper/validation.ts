@@ -34,6 +34,7 @@ const openingSchema = z.object({
   settings: z.unknown(),
   callbacks: z.object({
     approve: z.boolean().optional(),
+    mirror: z.boolean().optional(),
     sandbox: z.object({ name: text, finalize: z.boolean() }).optional(),
   }),
 });

@@ -13,7 +13,18 @@ export interface Operation {
   repeatable?: boolean;
 }
 
-const LAUNCH = ["workdir", "env", "pty", "timeoutSec", "idleTimeoutSec", "key", "cols", "rows", "streams"] as const;
+const LAUNCH = [
+  "workdir",
+  "env",
+  "pty",
+  "timeoutSec",
+  "idleTimeoutSec",
+  "key",
+  "cols",
+  "rows",
+  "streams",
+  "computer",
+] as const;
 const UNTIL = ["waitMs", "untilOutput", "untilPort"] as const;
 const RESPONSE = ["waitMs", "untilOutput"] as const;
 const JOB = ["jobId"] as const;
@@ -130,6 +141,7 @@ export const operations = {
   "follow-raw": { summary: "Stream a job's stored bytes until it ends", required: JOB, optional: [] },
   follow: { summary: "Stream a job's clean text until it ends", required: JOB, optional: ["offset"] },
   "follow-events": { summary: "Stream events as they come", required: [], optional: [], repeatable: true },
+  reach: { summary: "Say what answers on another computer", required: ["computer"], optional: [], repeatable: true },
 } as const satisfies Record<string, Operation>;
 
 export type OperationName = keyof typeof operations;
@@ -150,6 +162,7 @@ interface OtherResults {
   events: { events: JobEvent[] };
   ack: { consumed: boolean };
   feed: { accepted: boolean };
+  reach: { found: string };
   "follow-events": Record<string, never>;
 }
 

@@ -56,6 +56,7 @@ export const parameters = {
     maxBytes: 256,
     cString: true,
   },
+  computer: { type: "string", description: "Run on this other computer", maxBytes: 256 },
   streams: {
     type: "string",
     description: "Whether stdout and stderr are also kept apart",

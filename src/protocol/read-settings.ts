@@ -1,12 +1,36 @@
 import { lstatSync } from "node:fs";
+import { dirname } from "node:path";
 import { z } from "zod";
 import { parseValue, readDocument } from "./documents.js";
 import { HawserError, messageOf } from "./errors.js";
 import { KIB, MIB } from "./limits.js";
 import type { Settings } from "./settings.js";
-import { settingsFileIn } from "./state-dir.js";
+import { resolveFrom, settingsFileIn } from "./state-dir.js";
 
 const strings = z.array(z.string().min(1));
+
+const word = z.string().regex(/^[^\0]+$/, "must not be empty, or hold a NUL character");
+
+const computer = z.union([
+  z.strictObject({ ssh: word, args: z.array(word).optional(), hawser: word.optional() }),
+  z.strictObject({ command: z.array(word).min(1) }),
+  z.strictObject({
+    nomad: z
+      .strictObject({
+        address: z.url({ protocol: /^(https?|unix)$/, error: "must be a URL, such as http://127.0.0.1:4646" }),
+        namespace: word,
+        region: word,
+        cpu: z.int().min(1),
+        memoryMb: z.int().min(10),
+        datacenters: strings,
+        nodePool: word,
+        driver: word,
+        config: z.record(z.string(), z.unknown()),
+        hawser: word,
+      })
+      .partial(),
+  }),
+]);
 
 const schema: z.ZodType<Settings> = z
   .strictObject({
@@ -30,6 +54,8 @@ const schema: z.ZodType<Settings> = z
       network: z.boolean().optional(),
       writable: strings.optional(),
     }),
+    computers: z.record(word, computer),
+    mirror: z.strictObject({ dir: word.optional() }),
     warm: strings,
     retention: z
       .strictObject({ days: z.number().min(0), totalBytes: z.int().min(0), logBytes: z.int().min(64 * KIB) })
@@ -44,7 +70,9 @@ export function readSettings(stateDir: string, file?: string, overrides: unknown
   // A link that leads nowhere is an error too: a missing policy must not pass for none.
   if (file === undefined && !lstatSync(path, { throwIfNoEntry: false })) return given;
   try {
-    return { ...readDocument(path, schema), ...given };
+    const settings = readDocument(path, schema);
+    if (settings.mirror?.dir) settings.mirror.dir = resolveFrom(dirname(path), settings.mirror.dir);
+    return { ...settings, ...given };
   } catch (cause) {
     throw new HawserError("invalid_settings", messageOf(cause), { cause });
   }

@@ -27,7 +27,7 @@ export interface Opening {
   /** On top of the file's. */
   settings: unknown;
   /** What the host does itself, when the keeper calls back. */
-  callbacks: { approve?: boolean; sandbox?: { name: string; finalize: boolean } };
+  callbacks: { approve?: boolean; mirror?: boolean; sandbox?: { name: string; finalize: boolean } };
 }
 
 /** What a job inherits from whoever asks for it. */

@@ -67,6 +67,56 @@ export interface Retention {
   logBytes?: number;
 }
 
+export interface SshComputer {
+  /** The destination, as `ssh` takes it. */
+  ssh: string;
+  /** More arguments for `ssh`, such as `["-p", "2222"]`. */
+  args?: string[];
+  /** Shell text that starts Hawser there. Default: `hawser`. */
+  hawser?: string;
+}
+
+export interface CommandComputer {
+  /** Any program that carries stdin and stdout to a `hawser bridge`. */
+  command: string[];
+}
+
+export interface NomadComputer {
+  nomad: {
+    address?: string;
+    namespace?: string;
+    region?: string;
+    /** For each job, in MHz. */
+    cpu?: number;
+    memoryMb?: number;
+    datacenters?: string[];
+    nodePool?: string;
+    /** Default: `raw_exec`. */
+    driver?: string;
+    /** The driver's own settings, such as an image. */
+    config?: Record<string, unknown>;
+    /** Shell text that starts Hawser in an allocation. Default: `hawser`. */
+    hawser?: string;
+  };
+}
+
+export type Computer = SshComputer | CommandComputer | NomadComputer;
+
+export interface MirrorEntry {
+  /** `SCOPE/JOB.log`, with the scope made into one file name. */
+  path: string;
+  scope: string;
+  jobId: string;
+  /** The last 256 KiB of the redacted log. */
+  bytes: Buffer;
+  writer: Origin;
+}
+
+export interface HostMirror {
+  /** If it throws, it is called again later. */
+  write(entry: MirrorEntry): unknown;
+}
+
 /** What the settings file and `connect()` both take. */
 export interface Settings {
   maxOutputBytes?: number;
@@ -77,6 +127,9 @@ export interface Settings {
   tools?: string[];
   policy?: Policy;
   sandbox?: WorkspaceSandbox;
+  computers?: Record<string, Computer>;
+  /** Where the end of each job's log goes. With no `dir`, into the state directory. */
+  mirror?: { dir?: string };
   warm?: string[];
   retention?: Retention;
 }

@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync, type Stats, statSync } from "node:fs";
-import { join } from "node:path";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
 import { HawserError, messageOf } from "./errors.js";
 
 /** The shortest `sun_path` of the supported systems, less its final NUL. */
@@ -19,6 +20,11 @@ export function prepareStateDir(stateDir: string): { socketPath: string } {
 
 export function settingsFileIn(stateDir: string): string {
   return join(stateDir, "config.json");
+}
+
+/** A path from the settings, which may start with `~`. */
+export function resolveFrom(base: string, path: string): string {
+  return resolve(base, path.replace(/^~(?=\/|$)/, homedir));
 }
 
 function privateDirectory(path: string): Stats {

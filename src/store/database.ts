@@ -30,6 +30,7 @@ const SCHEMA = `
   CREATE INDEX endings_by_reader ON endings (scope, reader, announced);
   CREATE TABLE shells (id TEXT PRIMARY KEY);
   CREATE TABLE finalizers (job_id TEXT PRIMARY KEY, scope TEXT NOT NULL, sandbox TEXT NOT NULL);
+  CREATE TABLE mirrors (job_id TEXT PRIMARY KEY, scope TEXT NOT NULL, to_host INTEGER NOT NULL, entry TEXT NOT NULL);
   PRAGMA user_version = ${FORMAT_VERSION};
 `;
 

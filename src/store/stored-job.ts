@@ -1,4 +1,5 @@
 import type { ExitReason, JobRecord } from "../protocol/results.js";
+import type { Computer } from "../protocol/settings.js";
 
 export type Unfinished = { status: "starting" } | { status: "running" };
 
@@ -9,6 +10,23 @@ export type Outcome = { endedAt: number; detail?: string } & (
   | { status: "unknown" }
 );
 
+/** The state directory, the `write` function of a host in the job's scope, or another directory. */
+export type MirrorTarget = "state" | "host" | { dir: string };
+
+/** What is kept of a job on another computer. */
+export interface Remote {
+  /** The way there, as it was set at the launch. */
+  definition: Computer;
+  /** Why it is to be killed, as soon as its computer can be reached. */
+  killOwed?: string;
+  /** The copy of its log here lacks nothing. */
+  wholeLog?: boolean;
+  /** The far side no longer has it. */
+  gone?: boolean;
+  /** It is proved that it never ran, so its key may start it anew. */
+  neverLaunched?: boolean;
+}
+
 /** A job as the store holds it. Its command is redacted, and it has neither environment nor input. */
 export interface StoredJob
   extends Pick<
@@ -16,6 +34,9 @@ export interface StoredJob
     "jobId" | "scope" | "command" | "cwd" | "generation" | "pid" | "key" | "shell" | "terminal" | "origin" | "createdAt"
   > {
   state: Unfinished | Outcome;
+  computer?: string;
+  remote?: Remote;
+  mirror?: MirrorTarget;
   /** What every process of the job carries, by which a later keeper finds them. */
   mark: number;
   /** A hash of what was asked, to tell a repeat of a key from a conflict. */

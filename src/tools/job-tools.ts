@@ -21,6 +21,8 @@ export interface JobToolOptions {
   maxWaitMs?: number;
   /** No job is handed back, so there is no `process` tool. */
   ephemeral?: boolean;
+  /** The other computers that a command may name. */
+  computers?: string[];
 }
 
 type Input = Record<string, unknown>;
@@ -31,7 +33,7 @@ export function execTool(link: Link, options: JobToolOptions = {}): Tool {
     description: options.ephemeral
       ? "Run a bash command; returns its output and exit code. It is killed if it is still running after waitMs (default 30000), or waits for input. Long output keeps its start and end."
       : "Run a bash command; returns its output and exit code. If it is still running after waitMs (default 30000), or waits for input, you get a jobId for the process tool. Never sleep or append &: for a server use background with untilPort or untilOutput, and wait with process poll. Long output keeps its start and end; the rest stays in the log.",
-    inputSchema: schemaOf(["exec"], ["command"]),
+    inputSchema: withComputers(schemaOf(["exec"], ["command"]), options),
     roles: COMMANDING_ROLES,
     call: (input, context = {}) =>
       answering(() => {
@@ -102,6 +104,12 @@ function isSize(key: ParameterName): boolean {
 function schemaOf(names: OperationName[], required: string[]): ObjectSchema {
   const properties = names.flatMap(offered).map((key) => [key, jsonSchemaOf(parameters[key])]);
   return { type: "object", properties: Object.fromEntries(properties), required, additionalProperties: false };
+}
+
+function withComputers(schema: ObjectSchema, { computers = [] }: JobToolOptions): ObjectSchema {
+  const { computer, ...properties } = schema.properties as Record<string, object>;
+  if (computers.length > 0) properties.computer = { ...computer, enum: computers };
+  return { ...schema, properties };
 }
 
 function jsonSchemaOf({ type, description }: Parameter): object {

@@ -26,7 +26,7 @@ export class Toolbox {
 
   constructor(link: Link, settings: Settings, { custom = [], roles = {}, host, ...options }: ToolboxOptions) {
     const builtIn: Record<string, () => Tool[]> = {
-      exec: () => [execTool(link, options)],
+      exec: () => [execTool(link, { ...options, computers: Object.keys(settings.computers ?? {}) })],
       process: () => (options.ephemeral ? [] : [processTool(link, options)]),
       screenshot: () => [screenshotTool(link, this.#tabs, settings)],
       capture: () => captureTools({ ...settings, ...options, ...host, sandbox: host.sandbox ?? settings.sandbox }),

@@ -16,7 +16,7 @@ import { printHelp, printJson, printTable } from "../print.js";
 const HELP = `Usage: hawser doctor [--json]
 
 Checks the state directory, the settings and the keeper, runs a real job on a pipe and on a terminal,
-and says what the back end in use cannot do. Exits with 1 if a check fails.
+reaches each other computer, and says what the back end in use cannot do. Exits with 1 if a check fails.
 `;
 
 const LOW_DISK_BYTES = 100 * MIB;
@@ -42,6 +42,7 @@ export async function main(args: string[]): Promise<number> {
     state: () => checkState(stateDir),
     pipes: () => checkJob(link, { command: "echo ready" }),
     terminals: () => checkJob(link, { command: "test -t 0 && echo ready", pty: true }),
+    computers: () => checkComputers(link),
   };
 
   const findings: Finding[] = [];
@@ -76,6 +77,16 @@ async function checkKeeper(link: Link, stateDir: string): Promise<Found> {
   if (!status) throw new Error("It left as soon as it had started.");
   const { pid, version, backend, runningJobs, limitations } = status;
   return [ok(`pid ${pid}, version ${version}, ${backend} back end, ${runningJobs} running`), ...limitations.map(note)];
+}
+
+async function checkComputers(link: Link): Promise<Found> {
+  const { computers = {} } = await link.open();
+  const check = (computer: string): Promise<Found[number]> =>
+    link.call("reach", { computer }).then(
+      ({ found }) => ok(`${computer}: ${found}`),
+      (error) => ({ status: "failed", detail: messageOf(error) }),
+    );
+  return Promise.all(Object.keys(computers).map(check));
 }
 
 function checkState(stateDir: string): Found {

@@ -11,14 +11,12 @@ import { conditionsOf } from "./conditions.js";
 
 const NOT_KEPT_AWAKE = "Nothing keeps the computer awake: the job stops if it hibernates or is rebuilt.";
 const NOT_DURABLE = "this host is ephemeral, so there is nowhere durable to record it";
-const FOUND_BY_KEY = "The key named this job already, so nothing new was started.";
+export const FOUND_BY_KEY = "The key named this job already, so nothing new was started.";
 
 export async function exec(params: Params<"exec">, call: Call): Promise<JobResult> {
   const { registry, ephemeral } = call.keeper;
   checkCombination(params);
-  if (params.background && ephemeral) {
-    throw new HawserError("not_durable", `A background job cannot start: ${NOT_DURABLE}. Run it in the foreground.`);
-  }
+  refuseIfNotDurable(params, call);
   const conditions = conditionsOf(params, call);
   const { job, fresh, note } = await launchOnce(params, call);
   job.claims++;
@@ -46,7 +44,7 @@ export async function run(params: Params<"run">, call: Call): Promise<JobResult>
 }
 
 /** If its id reaches nobody, the job is killed. Only a key lets a caller who has vanished find it again. */
-function handBack(job: Job, { keeper: { registry }, unlessReceived }: Call): void {
+export function handBack(job: Job, { keeper: { registry }, unlessReceived }: Call): void {
   if (!job.record.handedBack) {
     job.record.handedBack = true;
     registry.save(job);
@@ -59,13 +57,19 @@ function handBack(job: Job, { keeper: { registry }, unlessReceived }: Call): voi
   });
 }
 
-async function killInsteadOfHandingBack(job: Job, { prompt }: Waited): Promise<void> {
+export function refuseIfNotDurable(params: Params<"exec">, { keeper: { ephemeral } }: Call): void {
+  if (params.background && ephemeral) {
+    throw new HawserError("not_durable", `A background job cannot start: ${NOT_DURABLE}. Run it in the foreground.`);
+  }
+}
+
+export async function killInsteadOfHandingBack(job: Job, { prompt }: Waited): Promise<void> {
   const state = prompt ? "was waiting for input" : "was still running at the end of the wait";
   const survivors = await job.kill(`It was killed, because it ${state} and could not be handed back: ${NOT_DURABLE}.`);
   if (survivors.length === 0) await waitUntil(job, () => job.ended);
 }
 
-function checkCombination({ command, argv, shell, pty, cols, rows, streams }: Params<"exec">): void {
+export function checkCombination({ command, argv, shell, pty, cols, rows, streams }: Params<"exec">): void {
   const fault = [
     command === undefined && argv === undefined && "command is required",
     command !== undefined && argv !== undefined && "give command or argv, not both",

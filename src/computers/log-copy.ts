@@ -1,0 +1,44 @@
+import type { JobLog } from "../output/job-log.js";
+import type { Point } from "../output/log-index.js";
+import { LogStore } from "../output/log-store.js";
+import { KIB, MIB } from "../protocol/limits.js";
+
+const HEAD_BYTES = 32 * KIB;
+const TAIL_BYTES = 256 * KIB;
+
+export interface LogPiece {
+  at: Point;
+  base64: string;
+}
+
+/** The last part of a log, as it is stored. */
+export function tailOf(log: JobLog): Buffer {
+  return Buffer.concat([...read(log, Math.max(0, log.size - TAIL_BYTES), log.size)].map(({ bytes }) => bytes));
+}
+
+/** The start and the last part of a log, with the places where they stand. */
+export function endsOf(log: JobLog): LogPiece[] {
+  const pieces = [...read(log, 0, HEAD_BYTES), ...read(log, Math.max(HEAD_BYTES, log.size - TAIL_BYTES), log.size)];
+  return pieces.map(({ start, bytes }) => ({ at: log.pointAt(start), base64: bytes.toString("base64") }));
+}
+
+/** Stores the pieces as a log with the original's positions and line numbers. Says whether it has no gap. */
+export function storeCopy(path: string, pieces: LogPiece[]): boolean {
+  const store = new LogStore(path, 8 * MIB);
+  for (const { at, base64 } of pieces) {
+    if (at.position > store.end.position) store.skipTo(at);
+    store.append(Buffer.from(base64, "base64"));
+  }
+  store.close();
+  return store.storedBytes === store.end.position && !store.notes.failure;
+}
+
+function* read(log: JobLog, from: number, to: number): Generator<{ start: number; bytes: Buffer }> {
+  for (let at = from; at < to; ) {
+    const { bytes, position } = log.raw(at, to - at);
+    const start = position - bytes.length;
+    if (bytes.length === 0 || start >= to) return;
+    yield { start, bytes: bytes.subarray(0, to - start) };
+    at = position;
+  }
+}

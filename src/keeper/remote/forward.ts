@@ -1,0 +1,133 @@
+import { type AskOptions, aboutJob, ask, isUnreachable } from "../../computers/ask.js";
+import type { RemoteJob } from "../../computers/remote-job.js";
+import { joinNotes, summarize } from "../../jobs/answer.js";
+import { bytesItem } from "../../jobs/streaming.js";
+import { waitUntil } from "../../jobs/waiting.js";
+import { HawserError } from "../../protocol/errors.js";
+import type { Item, OperationName } from "../../protocol/operations.js";
+import type { JobResult, ListResult } from "../../protocol/results.js";
+import type { Call } from "../call.js";
+import { consumeEvent } from "../handlers/poll.js";
+import { deadlineOf, lendCaller, relay, withLastState } from "./asking.js";
+import { discard, stateOf } from "./launch.js";
+
+const INPUTS: OperationName[] = ["write", "submit", "send-keys", "paste", "feed"];
+const STREAMS: OperationName[] = ["attach", "stream", "follow", "follow-raw"];
+const CONSUMING: OperationName[] = ["poll", "kill", "write", "submit", "send-keys", "paste"];
+const POLL_WAIT_MS = 30_000;
+const INPUT_WAIT_MS = 5000;
+/** A list is about every computer, so one that is down must not hold it up for long. */
+const LIST_WAIT_MS = 3000;
+
+interface JobParams {
+  waitMs?: number;
+  signal?: string;
+  untilOutput?: string;
+}
+
+/** An operation on a job of another computer. `locally` answers from the record and the copy of the log here. */
+export async function forward(
+  name: OperationName,
+  params: JobParams,
+  job: RemoteJob,
+  call: Call,
+  locally: () => unknown,
+): Promise<unknown> {
+  const waitMs = params.waitMs ?? (name === "poll" ? POLL_WAIT_MS : undefined);
+  const deadline = deadlineOf(waitMs);
+  if (name === "remove") return remove(job, call);
+  if (!isLaunched(job)) await beforeLaunch(name, waitMs, job, call);
+  if (job.answersHere || (job.ended && name === "show")) return locally();
+  await lendCaller(job, call);
+
+  let result: JobResult | undefined;
+  try {
+    const options = { deadline, ...repeating(name, params, call) };
+    if (isLaunched(job)) result = await relay(job, { name, params: { ...params, jobId: job.id } }, call, options);
+  } catch (error) {
+    if (!job.ended || !isUnreachable(error) || name === "kill" || name.includes("raw")) throw withLastState(error, job);
+    const answer = (await locally()) as JobResult;
+    const note = joinNotes(answer.note, `${error.message} This is from the copy of the log's start and end.`);
+    return name === "show" ? answer : { ...answer, note };
+  }
+  if (name === "show" || (!result && job.ended)) return locally();
+  if (!result && INPUTS.includes(name)) {
+    throw new HawserError("stdin_closed", `Job ${job.id} has not started yet, so nothing was sent. Poll it first.`);
+  }
+  if (result && CONSUMING.includes(name) && result.status === job.record.state.status) consumeEvent(job, call);
+  return result ?? stateOf(job, params);
+}
+
+/** Asks each computer how its jobs stand, and then lists them as `locally` does. */
+export async function listWithComputers(call: Call, all: boolean, locally: () => ListResult): Promise<ListResult> {
+  const { registry, computers } = call.keeper;
+  const jobs = registry.live(all ? undefined : call.scope).flatMap((job) => computers.remoteOf(job) ?? []);
+  const signal = AbortSignal.any([call.signal, AbortSignal.timeout(LIST_WAIT_MS)]);
+  const silent = new Set<string | undefined>();
+  const refresh = async (job: RemoteJob): Promise<void> => {
+    if (!isLaunched(job) || job.settled) return;
+    await lendCaller(job, call);
+    await ask(registry, job, aboutJob(job, "report"), { signal }).catch(() => silent.add(job.record.computer));
+  };
+  await Promise.all(jobs.map(refresh));
+
+  const inputs = new Map(jobs.map((job) => [job.id, job.lastReport?.input]));
+  const notes = [...silent].map((name) => `Cannot reach the computer "${name}": its jobs are shown as last known.`);
+  return { jobs: locally().jobs.map((job) => ({ ...job, ...inputs.get(job.jobId) })), note: joinNotes(...notes) };
+}
+
+function isLaunched(job: RemoteJob): boolean {
+  return job.ended || (job.launchesSent > 0 && !job.deferredLaunch);
+}
+
+async function beforeLaunch(
+  name: OperationName,
+  waitMs: number | undefined,
+  job: RemoteJob,
+  call: Call,
+): Promise<void> {
+  if (name === "kill") return void (await job.kill("It was killed."));
+  const waits = name === "poll" || INPUTS.includes(name) || STREAMS.includes(name);
+  const longest = waitMs ?? (INPUTS.includes(name) ? INPUT_WAIT_MS : undefined);
+  if (waits) await waitUntil(job, () => isLaunched(job), call.signal, longest);
+}
+
+/** What may be sent again after a break. Input may not, and a stream only where it can go on without a seam. */
+function repeating(name: OperationName, { signal }: JobParams, { emit }: Call): AskOptions {
+  if (INPUTS.includes(name) || signal !== undefined) return { mayRepeat: () => false };
+  let passedOn = 0;
+  let toSkip = 0;
+  return {
+    mayRepeat: () => {
+      toSkip = passedOn;
+      return name.includes("raw") || (passedOn === 0 && name !== "stream" && name !== "attach");
+    },
+    onItem: (item: Item) => {
+      if (item.kind !== "bytes") return emit(item);
+      const length = Buffer.byteLength(item.base64, "base64");
+      const skipped = Math.min(toSkip, length);
+      toSkip -= skipped;
+      passedOn += length - skipped;
+      return emit(skipped === 0 ? item : bytesItem(Buffer.from(item.base64, "base64").subarray(skipped)));
+    },
+  };
+}
+
+async function remove(job: RemoteJob, call: Call): Promise<JobResult> {
+  const { computer = "" } = job.record;
+  const notes = [`Removed job ${job.id}.`];
+  let result: JobResult | undefined;
+  if (!isLaunched(job)) await job.kill("It was killed.");
+  await lendCaller(job, call);
+  try {
+    if (!job.remote.gone) result = await relay(job, { name: "remove", params: { jobId: job.id } }, call, {});
+  } catch (error) {
+    // Taking a computer out of the settings is how its user says that it will not come back.
+    const expected = Object.hasOwn(call.session.settings.computers ?? {}, computer);
+    if (!isUnreachable(error) || (expected && !job.settled)) throw withLastState(error, job);
+    notes.push(`${error.message} Whatever it has of the job stays there.`);
+  }
+  job.loseTrack();
+  await discard(job, call);
+  return { ...(result ?? summarize(job, "no")), note: joinNotes(...notes) };
+}

@@ -1,0 +1,118 @@
+import { endsOf } from "../../computers/log-copy.js";
+import type { Asker, Reply, Report, Request, ShellFacts, Watch } from "../../computers/wire.js";
+import type { Job } from "../../jobs/job.js";
+import { waitUntil } from "../../jobs/waiting.js";
+import { HawserError } from "../../protocol/errors.js";
+import type { OperationName } from "../../protocol/operations.js";
+import { readSettings } from "../../protocol/read-settings.js";
+import type { Call } from "../call.js";
+import { Session } from "../session.js";
+
+const MAX_SESSIONS = 64;
+
+type Handle = (name: OperationName, params: unknown, call: Call) => unknown;
+
+/** For each bridge, the sessions that stand for the near keeper's callers. */
+const sessions = new WeakMap<Session, Map<string, Session>>();
+/** Jobs that were reported as never launched. A launch that was held up on a dead link must not make that false. */
+const disowned = new Set<string>();
+
+/** The far side: answers a near keeper, for one of its callers. The bridge's own first call has no request. */
+export async function serveRelay(request: Request | undefined, bridge: Call, handle: Handle): Promise<unknown> {
+  if (!request) return {};
+  const { name, params, jobId, position } = request;
+  const call = callFor(request.asker, bridge);
+  if (name === "shell") return shellFacts(params as { shell: string }, call);
+
+  const launches = name === "exec" || name === "run";
+  const known = find(jobId, call);
+  const absence = known ? undefined : absenceOf(request, call);
+  if (absence && !(launches && absence === "not-yet")) return { absent: absence } satisfies Reply;
+  if (known && position !== undefined) rewind(known, call.reader, position);
+
+  let result: unknown;
+  if (launches) result = await handle(name, { ...params, key: jobId }, launching(jobId, call));
+  else if (name === "watch") await watch(known as Job, params as Watch, call);
+  else if (name !== "report") result = await handle(name, params, call);
+  const job = known ?? (find(jobId, call) as Job);
+  const report = reportOf(job, request.wantsLog && name !== "remove", name === "report");
+  return { result, report, position: job.record.positions[call.reader] } satisfies Reply;
+}
+
+function callFor(asker: Asker, bridge: Call): Call {
+  const { scope, reader, origin } = asker;
+  const session = sessionFor(asker, bridge);
+  return { ...bridge, session, scope, reader, origin, budget: session.settings.maxOutputBytes ?? bridge.budget };
+}
+
+/** This computer's own policy, sandbox and hidden variables hold whatever the near side's settings are. */
+function sessionFor({ session: id, scope, settings }: Asker, { session: bridge, keeper }: Call): Session {
+  const known = sessions.get(bridge) ?? new Map<string, Session>();
+  sessions.set(bridge, known);
+  const key = `${id} ${scope}`;
+  let session = known.get(key);
+  if (!session) {
+    const own = readSettings(keeper.stateDir, bridge.opening.settingsFile);
+    const hideEnv = [...(own.hideEnv ?? []), ...(settings.hideEnv ?? [])];
+    const opening = { ...bridge.opening, scope, settings: { ...settings, hideEnv, notify: false } };
+    session = new Session(bridge.peer, opening, keeper.stateDir);
+    session.caller = bridge.caller;
+    if (known.size >= MAX_SESSIONS) known.clear();
+    known.set(key, session);
+  }
+  return session;
+}
+
+function find(jobId: string, { keeper, scope }: Call): Job | undefined {
+  return keeper.registry.findByKey(scope, jobId);
+}
+
+function absenceOf(
+  { jobId, generation, launch }: Request,
+  { keeper }: Call,
+): Extract<Reply, { absent: string }>["absent"] {
+  if (generation !== keeper.generation) return "generation-moved";
+  if (launch === "closed") disowned.add(jobId);
+  return disowned.has(jobId) ? "in-this-generation" : "not-yet";
+}
+
+/** Only the near keeper can tell an abort from a broken link, so here no lost answer kills the job. */
+function launching(jobId: string, call: Call): Call {
+  const vanished = new HawserError("closed", "The near keeper did not get the answer.");
+  const checkOwned = (): void => {
+    if (disowned.has(jobId)) throw new HawserError("cancelled", "The launch came too late.");
+  };
+  return {
+    ...call,
+    relayed: { jobId, checkOwned },
+    unlessReceived: (undo) => call.unlessReceived(() => undo(vanished)),
+  };
+}
+
+function rewind(job: Job, reader: string, position: number): void {
+  if (position < (job.record.positions[reader] ?? 0)) job.promptsShown.delete(reader);
+  job.record.positions[reader] = position;
+}
+
+function watch(job: Job, { ended, kill }: Watch, { signal }: Call): Promise<void> {
+  if (kill !== undefined) void job.kill(kill);
+  return waitUntil(job, () => job.ended && !(ended && job.tree), signal);
+}
+
+function reportOf(job: Job, withLog: boolean, withInput: boolean): Report {
+  const { state, pid, cwd, terminal, logIncomplete } = job.record;
+  const run = withInput && !job.ended ? job.run : undefined;
+  return {
+    ...{ state, pid, cwd, terminal, logIncomplete },
+    hasProcesses: job.tree !== undefined,
+    leftovers: job.leftovers(),
+    input: run ? { waitingForInput: run.prompt() !== "no", stdinWritable: run.takesInput } : {},
+    log: withLog && job.ended ? endsOf(job.output.log) : undefined,
+  };
+}
+
+function shellFacts(params: { shell: string }, call: Call): ShellFacts {
+  const { cwd, changes, functionNames } = call.keeper.shells.open(call, params.shell, "workdir" in params);
+  // An unset variable is dropped on the way, as JSON has no `undefined`.
+  return { cwd, env: changes as Record<string, string>, functions: functionNames };
+}
