@@ -17,6 +17,9 @@ export interface NomadCall {
   after?: number;
 }
 
+/** The request went out and nothing came back, so Nomad may have acted on it. */
+export class Unanswered extends Error {}
+
 /** One call of Nomad's HTTP API, set up by Nomad's own variables. What does not exist has no `value`. */
 export async function askNomad<Value>(
   env: Environment,
@@ -24,6 +27,7 @@ export async function askNomad<Value>(
   { method = "GET", body, after }: NomadCall = {},
 ): Promise<{ value?: Value; index: number }> {
   const { NOMAD_ADDR = "", NOMAD_TOKEN, NOMAD_HTTP_AUTH, NOMAD_NAMESPACE, NOMAD_REGION } = env;
+  let unanswered = false;
   try {
     const socketPath = /^unix:\/\/(.*)/.exec(NOMAD_ADDR)?.[1];
     const url = new URL(`${socketPath ? "http://localhost" : NOMAD_ADDR.replace(/\/+$/, "")}/v1/${path}`);
@@ -39,15 +43,18 @@ export async function askNomad<Value>(
       ...(secure && tlsOptions(env)),
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) =>
-      request(url, options, resolve).on("error", reject).end(JSON.stringify(body)),
+      request(url, options, resolve)
+        .on("error", reject)
+        .end(JSON.stringify(body), () => (unanswered = true)),
     );
     const answer = await text(response);
+    unanswered = false;
     const index = Number(response.headers["x-nomad-index"]);
     if (response.statusCode === 200) return { value: JSON.parse(answer), index };
     if (response.statusCode === 404 && method !== "POST" && /not found/.test(answer)) return { index };
     throw new Error(`${response.statusCode} ${answer.trim().slice(0, 1000)}`);
   } catch (cause) {
-    throw new Error(`Nomad at ${NOMAD_ADDR}: ${messageOf(cause)}.`, { cause });
+    throw new (unanswered ? Unanswered : Error)(`Nomad at ${NOMAD_ADDR}: ${messageOf(cause)}.`, { cause });
   }
 }
 

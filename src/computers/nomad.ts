@@ -6,6 +6,7 @@ import { installHint } from "./transport.js";
 type Cluster = NomadComputer["nomad"];
 
 const TASK = "keeper";
+const DAY_NS = 24 * 60 * 60 * 1e9;
 
 /** The parts of Nomad's answers that are read here. */
 interface AllocationStub {
@@ -70,6 +71,8 @@ export class Allocation {
       Tasks: [task],
       RestartPolicy: { Attempts: 0, Mode: "fail" },
       ReschedulePolicy: { Attempts: 0, Unlimited: false },
+      // Nomad replaces an allocation that it calls lost whatever the policies say, but not one that it calls unknown.
+      Disconnect: { Replace: false, LostAfter: DAY_NS },
     };
     const Job = { ID: this.#id, Type: "batch", Datacenters: datacenters, NodePool: nodePool, TaskGroups: [group] };
     await askNomad(this.#env, "jobs", { method: "POST", body: { Job } });

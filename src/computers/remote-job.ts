@@ -116,7 +116,7 @@ export class RemoteJob extends Job {
     Object.assign(this.record, { pid, cwd, terminal, logIncomplete });
     if (!this.ended && "endedAt" in state) {
       this.remote.wholeLog = storeCopy(this.logPath, log) && !report.hasProcesses;
-      this.#conclude(state);
+      this.#conclude({ ...state, endedAt: Math.max(this.record.createdAt, Date.now() - (report.now - state.endedAt)) });
     } else if (wasStarting) {
       this.record.state = state;
       this.#registry.save(this);

@@ -33,6 +33,7 @@ export async function letGo(registry: Registry, job: RemoteJob): Promise<void> {
   }
   registry.release(job);
   registry.save(job);
+  job.changed();
 }
 
 /** Waits until the cluster runs the job's keeper and that answers, or the job has ended. */

@@ -52,6 +52,8 @@ export interface Watch {
 }
 
 export interface Report extends Pick<StoredJob, "state" | "pid" | "cwd" | "terminal" | "logIncomplete"> {
+  /** By the far clock, which need not agree with the near one. */
+  now: number;
   hasProcesses: boolean;
   leftovers: Leftover[];
   input: Pick<JobResult, "waitingForInput" | "stdinWritable">;

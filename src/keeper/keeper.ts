@@ -208,7 +208,7 @@ export class Keeper implements Services {
     await Promise.all(
       this.#dependents().map(async (job) => {
         await job.kill(`It was killed, because ${because}.`);
-        await waitUntil(job, () => job.ended && !job.tree, undefined, LAST_OUTCOMES_MS);
+        await waitUntil(job, () => job.ended && job.record.storedBytes !== undefined, undefined, LAST_OUTCOMES_MS);
       }),
     );
     await closeWarmExtension().catch(() => {});

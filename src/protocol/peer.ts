@@ -6,7 +6,7 @@ type Message =
   | { type: "call"; id: number; name: string; params: unknown; context?: unknown }
   | { type: "item"; id: number; item: unknown }
   | { type: "result"; id: number; result: unknown; wantsReceipt?: boolean }
-  | { type: "error"; id: number; code: ErrorCode; message: string }
+  | { type: "error"; id: number; code: ErrorCode; message: string; details?: unknown }
   | { type: "cancel" | "took-item" | "receipt"; id: number }
   | { type: "farewell" };
 
@@ -140,7 +140,7 @@ export class Peer {
         if (outgoing && message.wantsReceipt) this.#send({ type: "receipt", id });
         return void outgoing?.settle(undefined, message.result);
       case "error": {
-        const error = new HawserError(message.code, message.message);
+        const error = new HawserError(message.code, message.message, { details: message.details });
         return void (id === 0 ? this.close(error) : outgoing?.settle(error));
       }
       default:
@@ -194,8 +194,8 @@ export class Peer {
   }
 
   #sendError(id: number, error: unknown): void {
-    const { code, message } = toHawserError(error);
-    this.#send({ type: "error", id, code, message });
+    const { code, message, details } = toHawserError(error);
+    this.#send({ type: "error", id, code, message, details });
   }
 
   #send(message: Message): void {

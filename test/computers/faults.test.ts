@@ -82,7 +82,7 @@ test("while the link is down calls give the last known state, and the job goes o
   link.unplug();
   const told = { ...unreachable, message: expect.stringContaining(`Job ${job.jobId} was last known to be running`) };
   await expect(job.poll()).rejects.toMatchObject(told);
-  await expect(job.kill()).rejects.toMatchObject(told);
+  await expect(job.kill()).rejects.toMatchObject({ ...told, details: { jobId: job.jobId, status: "running" } });
   openGate(far.home);
   await expect.poll(() => far.read("over")).toBe("");
   expect((await hawser.list()).jobs).toMatchObject([{ status: "running" }]);

@@ -41,6 +41,14 @@ test("a job that turns unknown is mirrored, once", async () => {
   ]);
 });
 
+test("a far job that is removed while it runs is mirrored first", async () => {
+  const dir = scratch();
+  const { start } = await linked({ command: farSide().command }, { mirror: { dir } });
+  const job = await start("echo so far; sleep 60", { untilOutput: "far" });
+  expect(await job.remove()).toMatchObject({ exitReason: "manual-cancel" });
+  expect(readFileSync(join(dir, `test/${job.jobId}.log`), "utf8")).toBe("so far\n");
+});
+
 test("local jobs are mirrored only where a mirror is set, whose directory is relative to its settings file", async () => {
   const { connect, dir, stateDir, read } = world({ "etc/settings.json": '{"mirror": {"dir": "job-logs"}}' });
   await (await connect()).exec({ command: "echo plain" });

@@ -109,11 +109,12 @@ function clusterTests() {
   });
 
   test("Nomad's own variables apply, and doctor counts the nodes", async () => {
-    const { there, cli } = await linked({ nomad: {} });
+    const { there, cli, hawser } = await linked({ nomad: {} });
     expect((await cli(["doctor"])).stdout).toContain("2 of 2 nodes ready");
     callerHas({ NOMAD_NAMESPACE: "absent" });
     await expect(there("true")).rejects.toThrow(/nonexistent namespace "absent"/);
     await expect(there("true", { shell: "s" })).rejects.toMatchObject({ code: "unsupported" });
+    expect((await hawser.list()).jobs).toEqual([]);
   });
 
   test("a job whose client is killed is unknown, and is not run again", async () => {
@@ -122,7 +123,10 @@ function clusterTests() {
     const [{ NodeName }] = await allocationsOf(job.jobId);
     clients[NodeName].kill("SIGKILL");
     await ended(job).catch(() => ended(job));
-    expect(await job.poll()).toMatchObject({ status: "unknown", note: expect.stringMatching(/lost.*not running/) });
+    expect(await job.poll()).toMatchObject({
+      status: "unknown",
+      note: expect.stringMatching(/allocation.*not running/),
+    });
     await released(job.jobId);
     expect([read("starts"), (await allocationsOf(job.jobId)).length]).toEqual(["run\n", 1]);
   });

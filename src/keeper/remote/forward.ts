@@ -62,6 +62,7 @@ export async function forward(
 export async function listWithComputers(call: Call, all: boolean, locally: () => ListResult): Promise<ListResult> {
   const { registry, computers } = call.keeper;
   const jobs = registry.live(all ? undefined : call.scope).flatMap((job) => computers.remoteOf(job) ?? []);
+  if (jobs.length === 0) return locally();
   const signal = AbortSignal.any([call.signal, AbortSignal.timeout(LIST_WAIT_MS)]);
   const silent = new Set<string | undefined>();
   const refresh = async (job: RemoteJob): Promise<void> => {
@@ -73,7 +74,8 @@ export async function listWithComputers(call: Call, all: boolean, locally: () =>
 
   const inputs = new Map(jobs.map((job) => [job.id, job.lastReport?.input]));
   const notes = [...silent].map((name) => `Cannot reach the computer "${name}": its jobs are shown as last known.`);
-  return { jobs: locally().jobs.map((job) => ({ ...job, ...inputs.get(job.jobId) })), note: joinNotes(...notes) };
+  const { jobs: listed, note } = locally();
+  return { jobs: listed.map((job) => ({ ...job, ...inputs.get(job.jobId) })), note: joinNotes(note, ...notes) };
 }
 
 function isLaunched(job: RemoteJob): boolean {
@@ -86,10 +88,11 @@ async function beforeLaunch(
   job: RemoteJob,
   call: Call,
 ): Promise<void> {
-  if (name === "kill") return void (await job.kill("It was killed."));
-  const waits = name === "poll" || INPUTS.includes(name) || STREAMS.includes(name);
-  const longest = waitMs ?? (INPUTS.includes(name) ? INPUT_WAIT_MS : undefined);
+  if (name === "kill") await job.kill("It was killed.");
+  const longest = waitMs ?? (STREAMS.includes(name) ? undefined : INPUT_WAIT_MS);
+  const waits = [...CONSUMING, ...INPUTS, ...STREAMS].includes(name);
   if (waits) await waitUntil(job, () => isLaunched(job), call.signal, longest);
+  if (name === "kill") consumeEvent(job, call);
 }
 
 /** What may be sent again after a break. Input may not, and a stream only where it can go on without a seam. */
@@ -114,20 +117,23 @@ function repeating(name: OperationName, { signal }: JobParams, { emit }: Call): 
 }
 
 async function remove(job: RemoteJob, call: Call): Promise<JobResult> {
-  const { computer = "" } = job.record;
   const notes = [`Removed job ${job.id}.`];
-  let result: JobResult | undefined;
+  const params = { jobId: job.id };
   if (!isLaunched(job)) await job.kill("It was killed.");
   await lendCaller(job, call);
   try {
-    if (!job.remote.gone) result = await relay(job, { name: "remove", params: { jobId: job.id } }, call, {});
+    // The outcome and the log come with the kill's answer, and go to the mirror before they are deleted.
+    if (!job.ended) await relay(job, { name: "kill", params }, call, {});
+    await relay(job, { name: "remove", params }, call, {});
+    job.loseTrack();
+    await discard(job, call);
   } catch (error) {
     // Taking a computer out of the settings is how its user says that it will not come back.
-    const expected = Object.hasOwn(call.session.settings.computers ?? {}, computer);
-    if (!isUnreachable(error) || (expected && !job.settled)) throw withLastState(error, job);
+    const expected = Object.hasOwn(call.session.settings.computers ?? {}, job.record.computer ?? "");
+    if (!isUnreachable(error) || (expected && job.record.storedBytes === undefined)) throw withLastState(error, job);
     notes.push(`${error.message} Whatever it has of the job stays there.`);
+    job.loseTrack();
+    call.keeper.registry.remove(job);
   }
-  job.loseTrack();
-  await discard(job, call);
-  return { ...(result ?? summarize(job, "no")), note: joinNotes(...notes) };
+  return { ...summarize(job, "no"), note: joinNotes(...notes) };
 }

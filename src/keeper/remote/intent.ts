@@ -1,5 +1,6 @@
 import type { Channel } from "../../computers/channel.js";
 import { pinCluster } from "../../computers/nomad.js";
+import { Unanswered } from "../../computers/nomad-api.js";
 import type { RemoteJob } from "../../computers/remote-job.js";
 import { awaitPlacement } from "../../computers/tending.js";
 import { RELAY, type ShellFacts } from "../../computers/wire.js";
@@ -102,9 +103,10 @@ async function enqueue(job: RemoteJob, { keeper }: Call): Promise<void> {
   } catch (error) {
     job.record.handedBack = undefined;
     job.neverLaunched(messageOf(error));
+    // A submission that may have been taken is released like any other.
+    if (!(error instanceof Unanswered)) keeper.registry.remove(job);
     throw channel.unreachable(`${messageOf(error)} Nothing was run.`);
   } finally {
-    // A submission that failed may still have been taken, so it is released like any other.
     keeper.computers.tend(job);
   }
 }

@@ -104,6 +104,7 @@ function reportOf(job: Job, withLog: boolean, withInput: boolean): Report {
   const run = withInput && !job.ended ? job.run : undefined;
   return {
     ...{ state, pid, cwd, terminal, logIncomplete },
+    now: Date.now(),
     hasProcesses: job.tree !== undefined,
     leftovers: job.leftovers(),
     input: run ? { waitingForInput: run.prompt() !== "no", stdinWritable: run.takesInput } : {},
