@@ -11,6 +11,7 @@ import type { Allocation } from "./nomad.js";
 import type { Question, Reply, Report } from "./wire.js";
 
 const NEVER_ARRIVED = "its launch never reached the computer.";
+const DELETED = "Its record was deleted on its computer before it was seen to end: treat it as not running.";
 
 export interface Place {
   channel: Channel;
@@ -82,11 +83,12 @@ export class RemoteJob extends Job {
 
   /** Takes in what the far keeper said of it. */
   absorb(reply: Reply): void {
-    if ("report" in reply) this.#absorbReport(reply.report);
-    else if (reply.absent === "generation-moved") this.loseTrack();
-    else if (reply.absent === "not-yet") return;
-    else if (this.record.state.status === "starting") this.neverLaunched(this.refusal ?? NEVER_ARRIVED);
-    else this.loseTrack("Its record was deleted on its computer before it was seen to end: treat it as not running.");
+    if ("report" in reply) return void this.#absorbReport(reply.report);
+    const seenToStart = reply.absent === "deleted" || this.record.state.status !== "starting";
+    if (reply.absent === "not-yet") return;
+    if (reply.absent === "generation-moved") this.loseTrack();
+    else if (seenToStart) this.loseTrack(DELETED);
+    else this.neverLaunched(this.refusal ?? NEVER_ARRIVED);
   }
 
   loseTrack(detail?: string): void {

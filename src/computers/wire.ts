@@ -62,7 +62,7 @@ export interface Report extends Pick<StoredJob, "state" | "pid" | "cwd" | "termi
 
 export type Reply =
   | { report: Report; result?: unknown; position?: number }
-  | { absent: "not-yet" | "in-this-generation" | "generation-moved" };
+  | { absent: "not-yet" | "in-this-generation" | "deleted" | "generation-moved" };
 
 /** What the near policy must know of a named shell. */
 export interface ShellFacts {

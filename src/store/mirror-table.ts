@@ -26,12 +26,11 @@ export class MirrorTable {
   }
 
   owed(): { jobId: string; scope: string; toHost: number }[] {
-    return this.#db.all("SELECT job_id AS jobId, scope, to_host AS toHost FROM mirrors");
+    return this.#db.select("json_object('jobId', job_id, 'scope', scope, 'toHost', to_host)", "mirrors");
   }
 
   entry(jobId: string): OwedEntry | undefined {
-    const row = this.#db.get<{ entry: string }>("SELECT entry FROM mirrors WHERE job_id = ?", jobId);
-    return row && JSON.parse(row.entry);
+    return this.#db.select<OwedEntry>("entry", "mirrors WHERE job_id = ?", jobId)[0];
   }
 
   settle(jobId: string): void {

@@ -27,6 +27,16 @@ describe("a link that breaks in mid-launch", () => {
     expect(far.read("starts")).toBe("run\n");
   });
 
+  test("does not take a job that was deleted there for one that never ran", async () => {
+    const { there, link, far, cli } = await cabled();
+    link.cutInward = firstWith("done", () => (link.down = true));
+    const { details } = await there(COUNTED, { key: "k" }).catch((error) => error);
+    expect((await cli(["remove", details.jobId, "--state-dir", far.stateDir])).code).toBe(0);
+    link.plug();
+    expect(await there(COUNTED, { key: "k" })).toMatchObject({ status: "unknown" });
+    expect(far.read("starts")).toBe("run\n");
+  });
+
   test("never starts a job later whose caller was told of the failure", async () => {
     const { there, link, far, hawser } = await cabled();
     link.cutOutward = firstWith("done", () => (link.down = true));

@@ -42,7 +42,7 @@ export async function intend(params: LaunchParams, call: Call): Promise<Launched
   keeper.admitLaunch(session);
   const { channel, allocation } = keeper.computers.placeOf(computer, definition, jobId);
   channel.lend(session.caller);
-  if (session.settings.policy) await applyPolicy(params, channel, call);
+  if (session.settings.policy) await applyPolicy(jobId, params, channel, call);
   const generation = allocation ? "" : (await channel.connect(call.signal)).status.generation;
 
   call.signal.throwIfAborted();
@@ -75,7 +75,7 @@ function refuseUnfit({ computer, shell }: LaunchParams, definition: Computer, { 
 }
 
 /** No file here says anything of the far side's, so the policy gets a place in which names match only as spelled. */
-async function applyPolicy(params: LaunchParams, channel: Channel, call: Call): Promise<void> {
+async function applyPolicy(jobId: string, params: LaunchParams, channel: Channel, call: Call): Promise<void> {
   const { computer, command, argv = ["bash"], workdir, shell, stdin, pty = false } = params;
   let facts: ShellFacts | undefined;
   if (shell !== undefined) {
@@ -86,7 +86,7 @@ async function applyPolicy(params: LaunchParams, channel: Channel, call: Call): 
     });
   }
   await guard(call, {
-    ...{ command, argv, stdin, terminal: pty, shellFunctions: facts?.functions },
+    ...{ jobId, command, argv, stdin, terminal: pty, shellFunctions: facts?.functions },
     cwd: `${computer}:${workdir ?? facts?.cwd ?? "~"}`,
     env: { PATH: "/dev/null" },
     explicitEnv: { ...facts?.env, ...params.env },

@@ -16,6 +16,8 @@ type Handle = (name: OperationName, params: unknown, call: Call) => unknown;
 const sessions = new WeakMap<Session, Map<string, Session>>();
 /** Jobs that were reported as never launched. A launch that was held up on a dead link must not make that false. */
 const disowned = new Set<string>();
+/** Jobs whose start the near keeper has not heard of. If one is deleted here, it must not pass for never launched. */
+const unheardOf = new Set<string>();
 
 /** The far side: answers a near keeper, for one of its callers. The bridge's own first call has no request. */
 export async function serveRelay(request: Request | undefined, bridge: Call, handle: Handle): Promise<unknown> {
@@ -72,6 +74,7 @@ function absenceOf(
   { keeper }: Call,
 ): Extract<Reply, { absent: string }>["absent"] {
   if (generation !== keeper.generation) return "generation-moved";
+  if (unheardOf.has(jobId)) return "deleted";
   if (launch === "closed") disowned.add(jobId);
   return disowned.has(jobId) ? "in-this-generation" : "not-yet";
 }
@@ -79,6 +82,7 @@ function absenceOf(
 /** Only the near keeper can tell an abort from a broken link, so here no lost answer kills the job. */
 function launching(jobId: string, call: Call): Call {
   const vanished = new HawserError("closed", "The near keeper did not get the answer.");
+  call.unlessReceived(() => find(jobId, call) && unheardOf.add(jobId));
   const checkOwned = (): void => {
     if (disowned.has(jobId)) throw new HawserError("cancelled", "The launch came too late.");
   };
