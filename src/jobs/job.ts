@@ -1,7 +1,7 @@
 import type { Listeners, ProcessInfo, ProcessTree } from "../process/backend.js";
 import type { JobRecord, JobState, Leftover } from "../protocol/results.js";
 import { hasEnded } from "../protocol/text.js";
-import { FORMAT_VERSION } from "../store/database.js";
+import { FORMAT_VERSION } from "../store/format.js";
 import type { StoredJob } from "../store/stored-job.js";
 import { JobOutput } from "./job-output.js";
 import type { Run } from "./run.js";

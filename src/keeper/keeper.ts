@@ -18,7 +18,7 @@ import { readSettings } from "../protocol/read-settings.js";
 import type { KeeperStatus } from "../protocol/results.js";
 import { confinement, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
 import type { Retention, Settings } from "../protocol/settings.js";
-import { IN_MEMORY } from "../store/database.js";
+import { IN_MEMORY } from "../store/format.js";
 import { Store } from "../store/store.js";
 import type { Services } from "./call.js";
 import { dispatch } from "./dispatch.js";

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { stopKeeper } from "../../src/client/keeper-control.js";
 import { DEFAULT_RETENTION, expired } from "../../src/jobs/retention.js";
 import { KIB, MIB } from "../../src/protocol/limits.js";
-import { IN_MEMORY } from "../../src/store/database.js";
+import { IN_MEMORY } from "../../src/store/format.js";
 import { Store } from "../../src/store/store.js";
 import { background, ended, failure, startKeeperWith, writeSettings } from "../keeper/support.js";
 import { connected, world } from "../support/hawser.js";
