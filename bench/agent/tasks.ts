@@ -88,9 +88,9 @@ export const TASKS: Task[] = [
     },
     async desktopCommander(call) {
       // It has no terminals and does not know these prompts, so it takes `script` and a timeout for each.
-      const pid = pidOf(await start(call, "script -qec 'python3 wizard.py' /dev/null", 2000));
+      const pid = pidOf(await start(call, "script -qec 'python3 wizard.py' /dev/null", 3000));
       const answer = (input?: string): Promise<Answer> =>
-        call("interact_with_process", { pid, input, timeout_ms: 500 });
+        call("interact_with_process", { pid, input, timeout_ms: 2000 });
       await answer(numberOfService(await answer("shop")));
       await answer("y");
     },
