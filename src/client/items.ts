@@ -32,5 +32,5 @@ export function iterateItems<T>(
 }
 
 export function bytesOf(item: Item): Buffer | undefined {
-  return item.kind === "bytes" ? Buffer.from(item.base64, "base64") : undefined;
+  return item.kind === "bytes" ? item.bytes : undefined;
 }

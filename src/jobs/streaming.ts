@@ -9,13 +9,13 @@ const WINDOW_BYTES = 2 * MIB;
 const PIECE_BYTES = 256 * KIB;
 
 export interface Taker {
-  /** Resolves once the item has been dealt with. */
+  /** Copies the item at once, since its bytes are only borrowed, and resolves once it has been dealt with. */
   emit(item: Item): Promise<void>;
   signal: AbortSignal;
 }
 
 export function bytesItem(bytes: Buffer, stream: StreamName = "stdout"): Item {
-  return { kind: "bytes", stream, base64: bytes.toString("base64") };
+  return { kind: "bytes", stream, bytes };
 }
 
 /** The exact bytes from now until the job ends. None is dropped: a slow taker makes this one job wait. */

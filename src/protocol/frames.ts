@@ -3,14 +3,25 @@ import { formatBytes, LIMITS } from "./limits.js";
 
 const HEADER_BYTES = 4;
 
-/** A frame is a four-byte big-endian length, and then that many bytes of JSON. */
+/** JSON never holds this character unescaped. */
+const BEFORE_BYTES = "\0";
+
+/**
+ * A frame is a four-byte big-endian length, and then that many bytes of JSON.
+ * A message's `bytes`, if that is a buffer, follows the JSON as it is, which spares a flood of output any encoding.
+ */
 export function encodeFrame(message: unknown, limit: number = LIMITS.frameBytes): Buffer {
-  const json = JSON.stringify(message);
-  const length = Buffer.byteLength(json);
+  const bytes = (message as { bytes?: unknown } | null)?.bytes;
+  const raw = Buffer.isBuffer(bytes) ? bytes : undefined;
+  const json = raw
+    ? JSON.stringify({ ...(message as object), bytes: undefined }) + BEFORE_BYTES
+    : JSON.stringify(message);
+  const length = Buffer.byteLength(json) + (raw?.length ?? 0);
   checkLength(length, limit);
   const frame = Buffer.allocUnsafe(HEADER_BYTES + length);
   frame.writeUInt32BE(length);
   frame.write(json, HEADER_BYTES);
+  raw?.copy(frame, frame.length - raw.length);
   return frame;
 }
 
@@ -43,7 +54,7 @@ export class FrameReader {
         this.#needed = end;
         break;
       }
-      messages.push(parse(rest.toString("utf8", HEADER_BYTES, end)));
+      messages.push(decode(rest.subarray(HEADER_BYTES, end)));
       rest = rest.subarray(end);
     }
     this.#chunks = rest.length > 0 ? [rest] : [];
@@ -59,6 +70,12 @@ function checkLength(length: number, limit: number): void {
       `A frame of ${length} bytes is over the limit of ${limit} bytes (${formatBytes(limit)}).`,
     );
   }
+}
+
+function decode(body: Buffer): unknown {
+  const end = body.indexOf(BEFORE_BYTES);
+  if (end < 0) return parse(body.toString());
+  return { ...(parse(body.toString("utf8", 0, end)) as object), bytes: body.subarray(end + 1) };
 }
 
 function parse(json: string): unknown {

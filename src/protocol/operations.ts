@@ -171,7 +171,7 @@ export type Result<Name extends OperationName> = Name extends keyof OtherResults
 /** What a streaming operation sends ahead of its result. */
 export type Item =
   | { kind: "started"; jobId: string }
-  | { kind: "bytes"; stream: "stdout" | "stderr"; base64: string }
+  | { kind: "bytes"; stream: "stdout" | "stderr"; bytes: Buffer }
   | { kind: "event"; event: JobEvent };
 
 export const actionNames = (Object.keys(operations) as OperationName[]).filter(

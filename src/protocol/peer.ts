@@ -4,7 +4,7 @@ import { encodeFrame, FrameReader } from "./frames.js";
 
 type Message =
   | { type: "call"; id: number; name: string; params: unknown; context?: unknown }
-  | { type: "item"; id: number; item: unknown }
+  | { type: "item"; id: number; item: unknown; bytes?: unknown }
   | { type: "result"; id: number; result: unknown; wantsReceipt?: boolean }
   | { type: "error"; id: number; code: ErrorCode; message: string; details?: unknown }
   | { type: "cancel" | "took-item" | "receipt"; id: number }
@@ -134,7 +134,8 @@ export class Peer {
         return void this.#incoming.get(id)?.itemsInFlight.shift()?.();
       case "item": {
         const took = (): void => this.#send({ type: "took-item", id });
-        return void Promise.resolve(outgoing?.onItem?.(message.item as never)).then(took, took);
+        const item = message.bytes ? { ...(message.item as object), bytes: message.bytes } : message.item;
+        return void Promise.resolve(outgoing?.onItem?.(item as never)).then(took, took);
       }
       case "result":
         if (outgoing && message.wantsReceipt) this.#send({ type: "receipt", id });
@@ -160,7 +161,7 @@ export class Peer {
         signal,
         emit: async (item) => {
           if (signal.aborted) return;
-          this.#send({ type: "item", id, item });
+          this.#send(itemMessage(id, item));
           await new Promise<void>((resolve) => incoming.itemsInFlight.push(resolve));
         },
         unlessReceived: (undo) => (signal.aborted ? undo(signal.reason) : incoming.undos.push(undo)),
@@ -203,6 +204,12 @@ export class Peer {
     this.#stream.write(encodeFrame(message));
     this.#callWrittenLast = 0;
   }
+}
+
+/** An item's bytes become the message's own, which a frame carries unencoded. */
+function itemMessage(id: number, item: unknown): Message {
+  const { bytes, ...rest } = Object(item);
+  return bytes ? { type: "item", id, item: rest, bytes } : { type: "item", id, item };
 }
 
 function cancelled(cause?: unknown): HawserError {

@@ -46,3 +46,17 @@ test("arbitrary bytes give messages or a typed error", () => {
     { seed: 2 },
   );
 });
+
+test("a message's bytes travel unencoded, whatever they hold and however they are split", () => {
+  fc.assert(
+    fc.property(fc.string({ unit: "binary" }), fc.uint8Array(), fc.nat(), (text, array, cut) => {
+      const message = { text, bytes: Buffer.from(array) };
+      const frame = encodeFrame(message);
+      expect(frame.length).toBe(encodeFrame({ text }).length + 1 + array.length);
+      const at = cut % frame.length;
+      const reader = new FrameReader();
+      expect([...reader.push(frame.subarray(0, at)), ...reader.push(frame.subarray(at))]).toEqual([message]);
+    }),
+    { seed: 1 },
+  );
+});

@@ -107,11 +107,11 @@ function repeating(name: OperationName, { signal }: JobParams, { emit }: Call): 
     },
     onItem: (item: Item) => {
       if (item.kind !== "bytes") return emit(item);
-      const length = Buffer.byteLength(item.base64, "base64");
+      const { length } = item.bytes;
       const skipped = Math.min(toSkip, length);
       toSkip -= skipped;
       passedOn += length - skipped;
-      return emit(skipped === 0 ? item : bytesItem(Buffer.from(item.base64, "base64").subarray(skipped)));
+      return emit(skipped === 0 ? item : bytesItem(item.bytes.subarray(skipped)));
     },
   };
 }
