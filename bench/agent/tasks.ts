@@ -92,7 +92,8 @@ export const TASKS: Task[] = [
       const answer = (input?: string): Promise<Answer> =>
         call("interact_with_process", { pid, input, timeout_ms: 2000 });
       await answer(numberOfService(await answer("shop")));
-      await answer("y");
+      // What a program prints as it exits is missing from the answer to the input, and takes one more call.
+      if (!(await answer("y")).text.includes("Created")) await call("read_process_output", { pid });
     },
   },
   {
