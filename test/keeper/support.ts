@@ -9,7 +9,7 @@ import { packageFile, packageVersion } from "../../src/protocol/package.js";
 import { Peer } from "../../src/protocol/peer.js";
 import { confinement, PROTOCOL_VERSION } from "../../src/protocol/session.js";
 
-export const KEEPER = packageFile("dist/keeper/main.js");
+const KEEPER = packageFile("dist/keeper/main.js");
 
 /** A command that waits until the test calls `release`. */
 export const HELD = "until [ -e go ]; do sleep 0.01; done";
