@@ -24,6 +24,7 @@ export default async function* (): AsyncIterable<Row> {
   await using world = new World();
   const { dir: cwd, env } = world;
   layOutRxjs(cwd);
+  // WARM_TOOLS=eslint,tsc runs a part of the suite.
   const tools = (process.env.WARM_TOOLS?.split(",") ?? Object.keys(CHECKS)) as Tool[];
   const run = (args: string[], input?: string): Output =>
     spawnSync(process.execPath, args, { cwd, env: { ...env, XDG_RUNTIME_DIR: cwd }, input, encoding: "utf8" });
@@ -42,14 +43,21 @@ export default async function* (): AsyncIterable<Row> {
     };
   };
 
-  for (const tool of tools) {
+  const againstCold = async (tool: Tool, project: string): Promise<Row> => {
     await using session = createWarmSession({ handler: tool });
     const command = { args: CHECKS[tool].args, cwd, env };
     const warm = afterEdit(tool, () => session.run(command));
     for (let round = 0; round < 4; round++) await warm();
     const times = await medians({ warm, cold: afterEdit(tool, () => session.runFresh(command)) }, 3, 0);
-    yield compare(`Warm ${tool} on rxjs after a one-file edit, library`, times.warm, ["cold", times.cold], 0.1);
+    return compare(`Warm ${tool} after a one-file edit of ${project}`, times.warm, ["cold", times.cold], 0.1);
+  };
+  if (tools.includes("tsc")) {
+    // Against today's DOM types rxjs has one error. It names a union, so every warm check is a whole one.
+    yield againstCold("tsc", "rxjs, with a standing error about a union");
+    const faulty = join(cwd, "src/internal/observable/dom/WebSocketSubject.ts");
+    writeFileSync(faulty, readFileSync(faulty, "utf8").replace("serializer!(x!)", "$& as string"));
   }
+  for (const tool of tools) yield againstCold(tool, "rxjs");
 
   // prettierd formats one text at a time, so that is the work compared.
   const rivals = [

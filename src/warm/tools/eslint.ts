@@ -14,6 +14,7 @@ const HELPERS =
 observePlugins((file) => file.startsWith(ROOT) || HELPERS.test(file));
 
 interface Config {
+  processor?: unknown;
   languageOptions?: { parserOptions?: Record<string, unknown> };
 }
 
@@ -55,9 +56,9 @@ function keyOf([text, configs, options]: VerifyArguments): string | undefined {
   // Linting with types keeps a compiler that assumes it will see each file once.
   if (project || projectService || programs) spendWorker();
   if (!descriptions.has(config)) descriptions.set(config, memoKey(describe({ ...config })));
-  // `--fix-type` makes `fix` a function, whose meaning cannot be seen.
-  if (typeof options.fix === "function") return undefined;
-  const settings = describe({ ...options, ruleFilter: String(options.ruleFilter) });
+  // A processor's blocks have configurations of their own, and `--fix-type` hides its meaning in a function.
+  if (config.processor || typeof options.fix === "function") return undefined;
+  const settings = describe({ ...options, ruleFilter: String(options.ruleFilter), filterCodeBlock: undefined });
   return memoKey(text, process.cwd(), descriptions.get(config) ?? "", settings);
 }
 

@@ -1,14 +1,21 @@
-import { existsSync } from "node:fs";
+import fs, { existsSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { withSubstitute } from "../worker/import-hooks.js";
-import { beforeCalls } from "../worker/intercept.js";
+import { beforeCalls, intercept } from "../worker/intercept.js";
 import { observePlugins } from "../worker/observer.js";
 import { spendWorker } from "../worker/reuse.js";
 import { ROOT } from "./package-root.js";
 
 // Prettier's own CLI runs, on an API that remembers what it has formatted.
 
+// The CLI awaits one file at a time, and the trips to the thread pool would be most of a warm run.
+for (const name of ["readFile", "stat", "lstat"] as const) {
+  intercept(fs.promises, name, async (original, self, args) => {
+    const isSimple = args.every((arg) => typeof arg === "string");
+    return Reflect.apply(isSimple ? fs[`${name}Sync`] : original, self, args);
+  });
+}
 observePlugins((file) => file.startsWith(ROOT));
 // Prettier warns of a deprecated option once in each process.
 beforeCalls(console, ["warn"], ([message]) => String(message).includes("deprecated") && spendWorker());
