@@ -44,6 +44,7 @@ export async function ask(
     const sentAt = performance.now();
     try {
       const reply = await send(connection, job, question, options);
+      if ("report" in reply && !job.lastReport) connection.heardOf.push(job.id);
       job.absorb(reply);
       return reply;
     } catch (error) {
@@ -97,6 +98,7 @@ async function send(connection: Connection, job: RemoteJob, question: Question, 
     jobId: job.id,
     generation: job.record.generation,
     launch: job.launchers > 0 && job.record.state.status === "starting" ? "open" : "closed",
+    heardOf: connection.heardOf.splice(0),
     wantsLog: !job.ended,
     position: options.position?.(),
   };

@@ -32,6 +32,8 @@ export interface Connection {
   heardAt: number;
   /** Calls that are under way. */
   users: number;
+  /** Confirmations that ride on the next request, so that they cost no trip of their own. */
+  heardOf: string[];
 }
 
 const transports = new Set<Transport>();
@@ -148,7 +150,7 @@ async function greet(transport: Transport): Promise<Connection> {
   const peer = new Peer(transport, () => {
     throw new HawserError("protocol_error", "A far keeper may ask nothing of a near one.");
   });
-  return { peer, status: await peer.call("status", {}), heardAt: performance.now(), users: 0 };
+  return { peer, status: await peer.call("status", {}), heardAt: performance.now(), users: 0, heardOf: [] };
 }
 
 /** A transport that hangs would not notice that this keeper has left. */

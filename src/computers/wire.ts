@@ -38,6 +38,8 @@ export interface Request extends Question {
   generation: string;
   /** `open`: a launch may be on its way. `closed`: if none has come, none may be taken any more. */
   launch: "open" | "closed";
+  /** Jobs whose start the near keeper has learnt of since its last request. */
+  heardOf?: string[];
   /** The near keeper has no outcome yet, and wants the log with it. */
   wantsLog: boolean;
   /** How much of the log the reader has really had. An answer that was lost on the way does not count. */

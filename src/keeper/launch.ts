@@ -95,7 +95,8 @@ async function launchIn(
     logBytes: settings.retention?.logBytes ?? DEFAULT_RETENTION.logBytes,
     timeoutSec: params.timeoutSec ?? (background || pty || params.wrapped ? 0 : DEFAULT_TIMEOUT_SEC),
     idleTimeoutSec: params.idleTimeoutSec,
-    synced: background || params.key !== undefined,
+    // A relayed intent is safe with the near keeper, and a power cut here would move the generation.
+    synced: !call.relayed && (background || params.key !== undefined),
     ...finalizing(call, jobId, redact),
   });
 

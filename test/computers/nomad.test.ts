@@ -7,7 +7,7 @@ import { beforeAll, expect, test } from "vitest";
 import { callerHas, ended, GATE, openGate } from "../support/jobs.js";
 import { findProgram, testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
-import { ADDRESS, nomadApi, startCluster } from "./cluster.js";
+import { ADDRESS, nomadApi, startCluster, startGuardedAgent } from "./cluster.js";
 import { behaviours } from "./conformance.js";
 import { installHawser } from "./install.js";
 import { linked } from "./support.js";
@@ -37,10 +37,9 @@ async function inOwnNetwork() {
 
 function clusterTests() {
   const clients = {};
-  beforeAll(async () => {
-    const dir = mkdtempSync(join(tmpdir(), "nomad-"));
-    Object.assign(clients, await startCluster(dir, { HOME: dir, PATH: `${installHawser(dir)}:${process.env.PATH}` }));
-  });
+  const home = mkdtempSync(join(tmpdir(), "nomad-"));
+  const agentEnv = { HOME: home, PATH: `${installHawser(home)}:${process.env.PATH}` };
+  beforeAll(async () => void Object.assign(clients, await startCluster(home, agentEnv)));
   const onCluster = (nomad = {}) => linked({ nomad: { address: ADDRESS, cpu: 500, memoryMb: 256, ...nomad } });
   const allocationsOf = (jobId) => nomadApi(`job/hawser-${jobId}/allocations`);
   const released = (jobId) => expect.poll(async () => (await nomadApi(`job/hawser-${jobId}`)).Stop).toBe(true);
@@ -108,13 +107,21 @@ function clusterTests() {
     });
   });
 
-  test("Nomad's own variables apply, and doctor counts the nodes", async () => {
+  test("doctor counts the nodes, and a launch that Nomad or Hawser refuses leaves no job", async () => {
     const { there, cli, hawser } = await linked({ nomad: {} });
     expect((await cli(["doctor"])).stdout).toContain("2 of 2 nodes ready");
     callerHas({ NOMAD_NAMESPACE: "absent" });
     await expect(there("true")).rejects.toThrow(/nonexistent namespace "absent"/);
     await expect(there("true", { shell: "s" })).rejects.toMatchObject({ code: "unsupported" });
     expect((await hawser.list()).jobs).toEqual([]);
+  });
+
+  test("Nomad's variables for address, token and TLS apply", async () => {
+    callerHas(await startGuardedAgent(home, agentEnv));
+    const { there } = await linked({ nomad: {} });
+    expect(await there("echo hi")).toMatchObject({ exitCode: 0, output: "hi\n" });
+    callerHas({ NOMAD_TOKEN: undefined });
+    await expect(there("true")).rejects.toThrow(/403 Permission denied/);
   });
 
   test("a job whose client is killed is unknown, and is not run again", async () => {

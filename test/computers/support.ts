@@ -34,7 +34,7 @@ export function farSide(files = {}) {
 }
 
 /** A transport to `far` that the test can cut, freeze, or break at a chosen byte. */
-export async function cable(far) {
+async function cable(far) {
   const path = join(scratch(), "cable");
   const ends = new Set();
   const state = {

@@ -20,7 +20,7 @@ export function askerOf({ session, scope, reader, origin }: Call): Asker {
 }
 
 /** A transport runs with a caller's variables, so a confined caller must not supply them to an unconfined keeper. */
-export async function callerOf({ opening, peer }: Session): Promise<Caller | undefined> {
+async function callerOf({ opening, peer }: Session): Promise<Caller | undefined> {
   return opening.confinement === confinement() ? peer.call("caller", {}) : undefined;
 }
 

@@ -24,6 +24,7 @@ export async function serveRelay(request: Request | undefined, bridge: Call, han
   if (!request) return {};
   const { name, params, jobId, position } = request;
   const call = callFor(request.asker, bridge);
+  for (const id of request.heardOf ?? []) unheardOf.delete(id);
   if (name === "shell") return shellFacts(params as { shell: string }, call);
 
   const launches = name === "exec" || name === "run";
@@ -33,10 +34,11 @@ export async function serveRelay(request: Request | undefined, bridge: Call, han
   if (known && position !== undefined) rewind(known, call.reader, position);
 
   let result: unknown;
-  if (launches) result = await handle(name, { ...params, key: jobId }, launching(jobId, call));
+  if (launches) result = await launch(jobId, call, (relayed) => handle(name, { ...params, key: jobId }, relayed));
   else if (name === "watch") await watch(known as Job, params as Watch, call);
   else if (name !== "report") result = await handle(name, params, call);
-  const job = known ?? (find(jobId, call) as Job);
+  const job = known ?? find(jobId, call);
+  if (!job) return { absent: "deleted" } satisfies Reply;
   const report = reportOf(job, request.wantsLog && name !== "remove", name === "report");
   return { result, report, position: job.record.positions[call.reader] } satisfies Reply;
 }
@@ -80,17 +82,21 @@ function absenceOf(
 }
 
 /** Only the near keeper can tell an abort from a broken link, so here no lost answer kills the job. */
-function launching(jobId: string, call: Call): Call {
-  const vanished = new HawserError("closed", "The near keeper did not get the answer.");
-  call.unlessReceived(() => find(jobId, call) && unheardOf.add(jobId));
+async function launch(jobId: string, call: Call, start: (call: Call) => unknown): Promise<unknown> {
+  const vanished = (): HawserError => new HawserError("closed", "The near keeper did not get the answer.");
+  const unlessReceived: Call["unlessReceived"] = (undo) => call.unlessReceived(() => undo(vanished()));
+  let admitted = false;
   const checkOwned = (): void => {
     if (disowned.has(jobId)) throw new HawserError("cancelled", "The launch came too late.");
+    unheardOf.add(jobId);
+    admitted = true;
   };
-  return {
-    ...call,
-    relayed: { jobId, checkOwned },
-    unlessReceived: (undo) => call.unlessReceived(() => undo(vanished)),
-  };
+  try {
+    return await start({ ...call, relayed: { jobId, checkOwned }, unlessReceived });
+  } catch (error) {
+    if (admitted && !call.signal.aborted && !find(jobId, call)) unheardOf.delete(jobId);
+    throw error;
+  }
 }
 
 function rewind(job: Job, reader: string, position: number): void {
