@@ -83,7 +83,7 @@ testWith("prettier")("warm prettier answers as a fresh one through a run of edit
     },
     async plugin(label) {
       write("p/a.shout", "text");
-      write("p/prettier.config.js", 'export default { plugins: ["./p/plugin.js"] };');
+      write("p/prettier.config.js", 'export default { plugins: ["./plugin.js"] };');
       for (const word of ["one", "two"]) {
         write("p/plugin.js", plugin(word));
         expect((await compare(label, ["p/a.shout"])).stdout).toBe(`${word}text`);
