@@ -3,6 +3,7 @@ import { actionNames, type OperationName, operations } from "../protocol/operati
 import { packageVersion } from "../protocol/package.js";
 import { main as keeper } from "./commands/keeper.js";
 import { main as run } from "./commands/run.js";
+import { main as warm } from "./commands/warm.js";
 import { HAWSER_FAILED } from "./exit-code.js";
 import { helpFor, overview } from "./help.js";
 import { ack, act, events, show } from "./operation.js";
@@ -22,6 +23,7 @@ const commands: Record<string, Command> = {
   events,
   ack,
   keeper,
+  warm,
   attach: lazy(() => import("./commands/attach.js")),
   bridge: lazy(() => import("./commands/bridge.js")),
   doctor: lazy(() => import("./commands/doctor.js")),

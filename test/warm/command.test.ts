@@ -1,0 +1,34 @@
+import { expect, test } from "vitest";
+import { gone, world } from "../support/hawser.js";
+import { EVALUATOR } from "./support.js";
+
+test("hawser warm passes input, output and exit code through one worker that the keeper holds", async () => {
+  const { cli, killKeeper } = world({ "cli.mjs": EVALUATOR });
+  const args = [
+    "warm",
+    "./cli.mjs",
+    "--",
+    "console.log(`${process.pid}`); console.error(`${fs.readFileSync(0)}`); return 3",
+  ];
+  const first = await cli(args, { input: "one" });
+  expect(first).toMatchObject({ code: 3, stderr: "one\n" });
+  expect(await cli(args, { input: "two" })).toEqual({ ...first, stderr: "two\n" });
+  await killKeeper();
+  await gone(Number(first.stdout));
+});
+
+test("hawser warm says why a module is no handler", async () => {
+  const { cli } = world({ "named.mjs": "export const main = 1" });
+  expect(await cli(["warm", "named.mjs"])).toMatchObject({
+    code: 125,
+    stderr: expect.stringContaining("no default export"),
+  });
+});
+
+test("--verify gives the result where warm and cold agree, and the difference where they do not", async () => {
+  const { cli } = world({ "cli.mjs": EVALUATOR });
+  const code = "console.log(`${fs.readFileSync(0)} ${globalThis.n = (globalThis.n ?? 0) + 1}`)";
+  const verify = () => cli(["warm", "--verify", "cli.mjs", "--", code], { input: "run" });
+  expect(await verify()).toEqual({ code: 0, stdout: "run 1\n", stderr: "" });
+  expect(await verify()).toMatchObject({ code: 125, stderr: expect.stringContaining("-run 1\n+run 2") });
+});
