@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { findProgram } from "../../dist/process/find-program.js";
 
-export const PEERS = join(import.meta.dirname, "../node_modules");
+const PEERS = join(import.meta.dirname, "../node_modules");
 export const DESKTOP_COMMANDER = join(PEERS, "@wonderwhy-er/desktop-commander/dist/index.js");
 
 /** The arguments of `unshare` that run a program with loopback as its only network. */
