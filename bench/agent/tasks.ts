@@ -20,12 +20,12 @@ const numberOfService = ({ text }: Answer): string | undefined => /(\d)\) servic
 const start = (call: Call, command: string, timeout_ms = 30_000): Promise<Answer> =>
   call("start_process", { command, timeout_ms });
 
-/** Desktop Commander's first answer has no exit code. Printing it saves a second call. */
-async function startWithCode(call: Call, command: string): Promise<void> {
-  const answer = await start(call, `${command}; echo "code $?"`);
-  // On a busy machine it can answer an exit before it has read the output.
-  if (!/code \d+$/m.test(answer.text)) await call("read_process_output", { pid: pidOf(answer), offset: -20 });
-}
+/**
+ * Desktop Commander's first answer has no exit code, so printing it saves a second call.
+ * The pause is there because it loses the output of a process whose exit it sees first.
+ */
+const startWithCode = (call: Call, command: string): Promise<Answer> =>
+  start(call, `${command}; echo "code $?"; sleep 0.3`);
 
 const TESTS = "node --test --test-reporter=tap prices.test.mjs";
 const HEALTH = "curl -sS http://127.0.0.1:8123/";
