@@ -47,9 +47,7 @@ export async function intend(params: LaunchParams, call: Call): Promise<Launched
 
   call.signal.throwIfAborted();
   keeper.admitLaunch(session);
-  const assigned = assignedSecrets(command ?? argv.join(" "));
-  // The same object as last time has its secrets compiled already.
-  const secrets = params.env || assigned ? { ...session.caller.env, ...params.env, ...assigned } : session.caller.env;
+  const secrets = { ...session.caller.env, ...params.env, ...assignedSecrets(command ?? argv.join(" ")) };
   const redactor = createRedactor({ redact: session.settings.redact, env: secrets });
   const what = { jobId, cwd: workdir, command: redactor.text(command ?? argv.map(shellQuote).join(" ")) };
   const local = recordOf(params, call, what, { io: { kind: "pipes", stdin: "null", streams: "merged" }, mark: 0 });
