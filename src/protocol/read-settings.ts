@@ -11,10 +11,10 @@ const strings = z.array(z.string().min(1));
 
 const word = z.string().regex(/^[^\0]+$/, "must not be empty, or hold a NUL character");
 
-const computer = z.union([
-  z.strictObject({ ssh: word, args: z.array(word).optional(), hawser: word.optional() }),
-  z.strictObject({ command: z.array(word).min(1) }),
-  z.strictObject({
+const kinds = {
+  ssh: z.strictObject({ ssh: word, args: z.array(word).optional(), hawser: word.optional() }),
+  command: z.strictObject({ command: z.array(word).min(1) }),
+  nomad: z.strictObject({
     nomad: z
       .strictObject({
         address: z.url({ protocol: /^(https?|unix)$/, error: "must be a URL, such as http://127.0.0.1:4646" }),
@@ -30,7 +30,16 @@ const computer = z.union([
       })
       .partial(),
   }),
-]);
+};
+
+/** The other kinds see no object at all, so that a fault is told in terms of the kind that was meant. */
+const computer = z.union(
+  Object.entries(kinds).map(([kind, shape]) => z.preprocess((value) => (kind in Object(value) ? value : null), shape)),
+  {
+    error: ({ input }) =>
+      Object.keys(kinds).some((kind) => kind in Object(input)) ? undefined : "must have ssh, command or nomad",
+  },
+);
 
 const schema: z.ZodType<Settings> = z
   .strictObject({

@@ -137,6 +137,9 @@ test("the exec tool offers computer only where there are some", async () => {
 
 test("a wrong definition is refused by the name of its key", async () => {
   const { connect } = world();
+  const asText = { nomad: { cpu: "500", memoryMb: "512", nodePool: 1 } };
+  await expect(connect({ computers: { a: asText } })).rejects.toThrow(/computers\.a\.nomad\.cpu: expected number/);
+  await expect(connect({ computers: { a: "ci@host" } })).rejects.toThrow("a: must have ssh, command or nomad");
   await expect(connect({ computers: { a: { ssh: "host", port: 22 } } })).rejects.toThrow(
     /computers\.a\.port: unknown key/,
   );
