@@ -1,4 +1,4 @@
-import { chmodSync, existsSync } from "node:fs";
+import { chmodSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { build, type Plugin } from "esbuild";
 
@@ -16,17 +16,15 @@ const keepLazyImportsLazy: Plugin = {
   },
 };
 
-if (existsSync("dist/cli/main.js")) {
-  await build({
-    entryPoints: ["dist/cli/main.js"],
-    outfile,
-    bundle: true,
-    platform: "node",
-    format: "cjs",
-    packages: "external",
-    define: { "import.meta.dirname": "__dirname" },
-    banner: { js: "#!/usr/bin/env node" },
-    plugins: [keepLazyImportsLazy],
-  });
-  chmodSync(outfile, 0o755);
-}
+await build({
+  entryPoints: ["dist/cli/main.js"],
+  outfile,
+  bundle: true,
+  platform: "node",
+  format: "cjs",
+  packages: "external",
+  define: { "import.meta.dirname": "__dirname" },
+  banner: { js: "#!/usr/bin/env node" },
+  plugins: [keepLazyImportsLazy],
+});
+chmodSync(outfile, 0o755);
