@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { DESKTOP_COMMANDER, OFFLINE } from "./needs.js";
+import { DESKTOP_COMMANDER, OFFLINE, PEER_NODE } from "./needs.js";
 import { CLI, type World } from "./world.js";
 
 /**
@@ -27,14 +27,14 @@ export class McpServer implements AsyncDisposable {
     return new McpServer().#start([process.execPath, CLI, "mcp"], world);
   }
 
-  /** In the same confinement as Desktop Commander, so that both pay for it. */
+  /** On the same Node and in the same confinement as Desktop Commander, so that both pay for it. */
   static offlineHawser(world: World): Promise<McpServer> {
-    return new McpServer().#start(["unshare", ...OFFLINE, process.execPath, CLI, "mcp"], world);
+    return new McpServer().#start(["unshare", ...OFFLINE, PEER_NODE, CLI, "mcp"], world);
   }
 
   /** It sends telemetry and fetches a browser as it starts, so it gets no network, and the world as its home. */
   static desktopCommander(world: World): Promise<McpServer> {
-    const argv = ["unshare", ...OFFLINE, process.execPath, DESKTOP_COMMANDER, "--no-onboarding"];
+    const argv = ["unshare", ...OFFLINE, PEER_NODE, DESKTOP_COMMANDER, "--no-onboarding"];
     return new McpServer().#start(argv, world);
   }
 
