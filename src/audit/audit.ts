@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type { Location } from "../client/locate.js";
 import { loadSettings } from "../client/settings.js";
+import { guardStandalone, type Situation } from "../guard/standalone.js";
 import { createRedactor, type RedactSetting } from "../output/redactor.js";
 import type { Environment, StreamName } from "../process/backend.js";
 import { loadBackend } from "../process/load.js";
@@ -10,7 +11,7 @@ import { parseValue } from "../protocol/documents.js";
 import { HawserError } from "../protocol/errors.js";
 import { attributeSpawns } from "./attribute.js";
 import { classifySpawns } from "./classify.js";
-import { withoutMereMentions } from "./mask.js";
+import { cannotMask, withoutMereMentions } from "./mask.js";
 import { type Plan, planSchema, readBlockers, type Step } from "./plan.js";
 import { lastName } from "./programs.js";
 import { type AuditResult, hasEvidence, type StepResult } from "./records.js";
@@ -37,6 +38,7 @@ interface Command {
   step: Step;
   argv: string[];
   env: Environment;
+  explicitEnv: Environment;
   cwd: string;
 }
 
@@ -45,7 +47,8 @@ type OutputOf = (stream: StreamName, env: Environment) => StepOutput;
 /** Runs the steps among sentinels and preloads, and holds what they launched against the blockers. */
 export async function audit(options: AuditOptions): Promise<AuditResult> {
   const { cwd: directory = ".", env, config, stateDir, redact: chosen, onOutput, signal, ...given } = options;
-  const redact = chosen ?? loadSettings({ config, stateDir }).settings.redact;
+  const situation = loadSettings({ config, stateDir, root: directory });
+  const redact = chosen ?? situation.settings.redact;
   const { watch, steps, mask = false, passThrough = false, ...plan } = parseValue(planSchema, given, "audit plan");
   const cwd = resolve(directory);
   if (!existsSync(`${cwd}/.`)) throw new HawserError("invalid_workdir", `There is no directory ${cwd}.`);
@@ -58,9 +61,12 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
       step,
       argv: typeof step.command === "string" ? shellArgv(step.command) : step.command,
       env: { ...(process.env as Environment), ...env, ...step.env },
+      explicitEnv: { ...env, ...step.env },
       cwd: resolve(cwd, step.workdir ?? ""),
     }),
   );
+  await admit(commands, situation);
+  if (mask && situation.settings.sandbox) throw cannotMask("that cannot be done within a sandbox");
   const failures = blockers.flatMap((blocker) => (hasEvidence(blocker, "failure") && blocker.failure) || []);
   const outputOf: OutputOf = (stream, env) =>
     new StepOutput(createRedactor({ redact, env }), failures, onOutput && ((chunk) => onOutput(chunk, stream)));
@@ -72,12 +78,12 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
   const path = commands.flatMap((command) => command.env.PATH ?? []).join(delimiter);
   const stage = new Stage({ watch, mask, passThrough, path, cwd });
   try {
-    const { results, leftovers } = await runSteps(commands, stage, outputOf, signal);
+    const { results, leftovers } = await runSteps(commands, stage, situation, outputOf, signal);
     const { ledger, masked } = stage;
     const records = { sentinelRecords: stage.sentinelRecords(), traceRecords: ledger.traceRecords() };
     const attempts = attributeSpawns({ ...records, steps: results, watch });
     return classifySpawns({
-      ...bunRuntime(commands),
+      ...(await bunRuntime(commands, situation)),
       watch,
       ...(mask && { masked: [...masked.keys()] }),
       ...(blockersFile && { blockersFile }),
@@ -91,9 +97,24 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
   }
 }
 
+/** The policy judges every step as it was written, before the first one runs. */
+async function admit(commands: Command[], { settings: { policy, sandbox }, ...place }: Situation): Promise<void> {
+  for (const { step, ...launch } of commands) {
+    const command = typeof step.command === "string" ? step.command : undefined;
+    await guardStandalone({ ...launch, command }, { ...place, settings: { policy } });
+  }
+  if (sandbox && commands.length > 1) {
+    throw new HawserError(
+      "sandbox_unavailable",
+      "A sandbox gives each step its own process ids, so launches could be put down to the wrong step. Nothing was run. Join the steps into one.",
+    );
+  }
+}
+
 async function runSteps(
   commands: Command[],
   stage: Stage,
+  { settings: { sandbox }, ...place }: Situation,
   outputOf: OutputOf,
   signal: AbortSignal | undefined,
 ): Promise<{ results: StepResult[]; leftovers: string[] }> {
@@ -101,10 +122,12 @@ async function runSteps(
   const begun: RunningStep[] = [];
   let stopped: Awaited<ReturnType<RunningStep["stop"]>>[];
   try {
-    for (const { step, argv, env, cwd } of commands) {
+    for (const { step, argv, env, explicitEnv, cwd } of commands) {
       if (signal?.aborted || begun.some(({ hasFailed }) => hasFailed)) break;
       const output = { stdout: outputOf("stdout", env), stderr: outputOf("stderr", env) };
-      const launch = { argv: stage.command(argv, env, cwd), env: stage.environment(env), cwd, output };
+      const staged = { argv: stage.command(argv, env, cwd), env, explicitEnv, cwd, reachable: [stage.directory] };
+      const confined = await guardStandalone(staged, { ...place, settings: { sandbox } });
+      const launch = { argv: confined.argv, env: stage.environment(confined.env), cwd, output };
       const running = new RunningStep(step, backend, launch, () => stage.ledger.count());
       begun.push(running);
       await running.ready(signal);

@@ -1,8 +1,9 @@
+import type { Location } from "../client/locate.js";
 import type { StreamName } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes, LIMITS, MIB } from "../protocol/limits.js";
 
-export interface WarmOptions {
+export interface WarmOptions extends Pick<Location, "config" | "stateDir"> {
   /** `prettier`, `eslint`, `tsc`, or a module whose default export does what the CLI's `main` does. */
   handler: string | URL;
   /** How many commands one worker serves. Default 500. */
@@ -56,6 +57,8 @@ const OPTION_RULES: Record<keyof WarmOptions, Rule> = {
   workers: count,
   startTimeoutMs: delay,
   timeoutMs: delay,
+  config: ["a path", isText],
+  stateDir: ["a path", isText],
 };
 
 const COMMAND_RULES: Record<keyof WarmCommand, Rule> = {

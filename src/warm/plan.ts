@@ -45,10 +45,10 @@ export function planCommand(handler: string, call: Call, node: string): Plan {
   return planTool(installationOf(handler, call.cwd, call.env.PATH), call, node);
 }
 
-/** The command that a handler stands in for, as this process's user would run it. */
-export function freshArgv(handler: string, args: string[]): string[] {
+/** The command that a handler stands in for, as a user would run it. */
+export function freshArgv(handler: string, args: readonly string[], cwd: string, path: string | undefined): string[] {
   if (!isTool(handler)) return [process.execPath, FRESH_RUNNER, handler, ...args];
-  return [installationOf(handler, process.cwd(), process.env.PATH).script, ...args];
+  return [installationOf(handler, cwd, path).script, ...args];
 }
 
 function installationOf(tool: ToolName, cwd: string, path: string | undefined): Installation {

@@ -5,6 +5,7 @@ import { HawserError, messageOf } from "../protocol/errors.js";
 import { formatBytes, MIB } from "../protocol/limits.js";
 import { runCold } from "./cold.js";
 import type { Execution, Invocation, OutputListener } from "./execution.js";
+import { type Gate, gateFor } from "./gate.js";
 import {
   checkCommand,
   checkOptions,
@@ -14,7 +15,7 @@ import {
   type WarmResult,
   type WorkerLimits,
 } from "./options.js";
-import { planCommand, resolveHandler, type WorkerPlan } from "./plan.js";
+import { type Plan, planCommand, resolveHandler, type WorkerPlan } from "./plan.js";
 import { WorkerProcess, workerKey } from "./worker-process.js";
 
 export interface WarmSession extends AsyncDisposable {
@@ -37,6 +38,7 @@ const OUTPUT_LIMIT = 256 * MIB;
 
 class Session implements WarmSession {
   readonly #handler: string;
+  readonly #gate: Gate | undefined;
   readonly #limits: WorkerLimits;
   readonly #timeoutMs: number | undefined;
   readonly #capacity: number;
@@ -50,8 +52,9 @@ class Session implements WarmSession {
   #replacing = 0;
   #closed: Promise<void> | undefined;
 
-  constructor({ handler, workers = 1, timeoutMs, ...limits }: WarmOptions) {
+  constructor({ handler, workers = 1, timeoutMs, config, stateDir, ...limits }: WarmOptions) {
     this.#handler = resolveHandler(handler, process.cwd());
+    this.#gate = gateFor(this.#handler, { config, stateDir });
     this.#limits = { ...DEFAULT_LIMITS, ...withoutUndefined(limits) };
     this.#timeoutMs = timeoutMs;
     this.#capacity = workers;
@@ -133,12 +136,16 @@ class Session implements WarmSession {
       return { exitCode: 1, stdout: "", stderr: `Cannot run in ${invocation.cwd}: ${messageOf(error)}\n` };
     }
 
-    const plan = planCommand(this.#handler, invocation, process.execPath);
+    const confined = this.#gate && (await this.#gate(invocation, withoutUndefined(command.env ?? {})));
+    controller.signal.throwIfAborted();
+    const plan: Plan = confined
+      ? { fresh: confined.argv as [string, ...string[]] }
+      : planCommand(this.#handler, invocation, process.execPath);
     const { listener, text } = collectOutput(command, controller);
     const worker = mode === "warm" ? plan.worker : undefined;
     const execution = worker
       ? await this.#runWarm(worker, invocation, listener, controller.signal)
-      : runCold(plan.fresh, invocation, listener);
+      : runCold(plan.fresh, { ...invocation, env: confined?.env ?? invocation.env }, listener);
     if (command.stdin !== undefined) execution.feed(command.stdin);
 
     const exit = await supervise(execution, controller, command.timeoutMs ?? this.#timeoutMs);

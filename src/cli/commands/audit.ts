@@ -22,7 +22,7 @@ Exits with 0 if the audit passes, and with 1 if it fails.
   --mask            Also catch launches by path (Linux, with bubblewrap)
   -o, --out DIR     Write report.md and report.json
   --json            Print the result instead of the report
-  --config FILE     The settings file, for its redact setting (HAWSER_CONFIG)
+  --config FILE     The settings file (HAWSER_CONFIG)
   --state-dir DIR   Where the default settings file is (HAWSER_HOME)
 `;
 

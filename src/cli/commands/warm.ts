@@ -34,7 +34,7 @@ export async function main(args: string[]): Promise<number> {
   if (!name) throw new HawserError("invalid_params", "Name a handler, as in: hawser warm eslint -- src");
 
   const handler = resolveHandler(name, process.cwd());
-  const argv = freshArgv(handler, rest);
+  const argv = freshArgv(handler, rest, process.cwd(), process.env.PATH);
   const location = locationOf(values);
   return values.verify ? verify(argv, handler, location) : wrap({ argv, warm: handler }, location);
 }

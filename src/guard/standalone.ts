@@ -1,0 +1,26 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import type { Settings } from "../protocol/settings.js";
+import { guardLaunch } from "./guard.js";
+import type { GuardedLaunch, Launch } from "./launch.js";
+
+export interface Situation extends Pick<Launch, "project" | "stateDir"> {
+  settings: Pick<Settings, "policy" | "sandbox">;
+}
+
+/** The gate for a launch on pipes that no keeper makes, where there is nobody to ask. */
+export function guardStandalone(
+  launch: Omit<Launch, "terminal" | "project" | "stateDir">,
+  { settings: { policy, sandbox }, project, stateDir }: Situation,
+): Promise<GuardedLaunch> {
+  return guardLaunch(
+    { ...launch, terminal: false, project, stateDir, otherStateDirs: ownStateDirs() },
+    { policy, sandbox, approved: new Set() },
+  );
+}
+
+/** Where this process's user may have a keeper, through which a command could leave its sandbox. */
+export function ownStateDirs(): string[] {
+  const { HAWSER_HOME } = process.env;
+  return [join(homedir(), ".hawser"), ...(HAWSER_HOME ? [resolve(HAWSER_HOME)] : [])];
+}
