@@ -23,6 +23,7 @@ const ON_ONE_WORKER = [
   "for await (const chunk of process.stdin) process.stdout.write(chunk)",
   "console.log((await import('node:os')).EOL)",
   "console.log(process.stdin.isTTY)",
+  "console.group('a'); console.log('b'); console.groupEnd()",
   "keptStdin.pipe(process.stdout)",
   "for await (const line of (await import('node:readline')).createInterface(keptStdin)) console.log(line)",
   "console.log(fs.readFileSync(0, 'utf8'))",
@@ -53,6 +54,15 @@ test("has real pipes, takes large input, and streams the exact bytes", async () 
   expect((await run("console.log(fs.readFileSync('/dev/stdin').length)", { stdin: "" })).stdout).toBe("0\n");
   expect((await run("for await (const _ of process.stdin) return 1")).exitCode).toBe(0);
 });
+
+test.each(["console.group('a'); process.exit()", "console.count()", "console.time()"])(
+  "the console does not remember `%s` from the command before",
+  async (code) => {
+    const { session, run } = evaluator();
+    await run(code);
+    expect(await run(code)).toEqual(await session.runFresh({ args: [code] }));
+  },
+);
 
 test("nothing after process.exit changes a file", async () => {
   const { run, dir } = evaluator();

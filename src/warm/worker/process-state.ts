@@ -1,6 +1,7 @@
 import type { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { type Context, PER_COMMAND_VARIABLES } from "../messages.js";
+import { beforeCalls } from "./intercept.js";
 import { isObserving } from "./observer.js";
 import { spendWorker } from "./reuse.js";
 
@@ -22,6 +23,7 @@ export class ProcessState {
   readonly #env = process.env;
   readonly #variables = lastingVariables();
   readonly #exitCode = process.exitCode;
+  readonly #consoleChanged = watchConsole();
   readonly #listeners = [process, process.stdout, process.stderr].map((emitter: EventEmitter) => ({
     emitter,
     events: new Map(emitter.eventNames().map((event) => [event, emitter.rawListeners(event) as Listener[]])),
@@ -31,6 +33,7 @@ export class ProcessState {
     process.exitCode = this.#exitCode;
     process.env = this.#env;
     this.#restoreVariables();
+    if (this.#consoleChanged()) spendWorker();
     for (const { emitter, events } of this.#listeners) {
       for (const event of new Set([...emitter.eventNames(), ...events.keys()])) {
         const wanted = events.get(event) ?? [];
@@ -54,6 +57,17 @@ export class ProcessState {
     for (const name of Object.keys(current)) if (!(name in this.#variables)) delete process.env[name];
     Object.assign(process.env, this.#variables);
   }
+}
+
+/** The console's indentation, timers and counts are private to it, so a change can be noticed but not undone. */
+function watchConsole(): () => boolean {
+  const open = { groups: 0, timers: 0, counts: 0 };
+  beforeCalls(console, ["group", "groupCollapsed"], () => open.groups++);
+  beforeCalls(console, ["groupEnd"], () => open.groups--);
+  beforeCalls(console, ["time"], () => open.timers++);
+  beforeCalls(console, ["timeEnd"], () => open.timers--);
+  beforeCalls(console, ["count"], () => open.counts++);
+  return () => Object.values(open).some((balance) => balance !== 0);
 }
 
 function lastingVariables(): NodeJS.ProcessEnv {
