@@ -15,13 +15,31 @@ function findShell(): NonNullable<typeof shell> {
   return bash ? { name: "bash", argv: [bash, "--norc"] } : { name: "sh", argv: ["/bin/sh"] };
 }
 
-/** Runs a script with bash, or with `sh` where there is none. The script never touches the disk. */
-export function shellArgv(script: string): string[] {
-  shell ??= findShell();
-  const run = [...shell.argv, "-c", "--"];
-  if (Buffer.byteLength(script) < ARGUMENT_BYTES) return [...run, script, shell.name];
+/** A command, and one line that its shell runs first. */
+export interface Script {
+  prelude: string;
+  command: string;
+}
 
-  const pieces = script.match(PIECES) ?? [];
+/** Runs a script with bash, or with `sh` where there is none. The script never touches the disk. */
+export function shellArgv(script: string | Script): string[] {
+  shell ??= findShell();
+  const { prelude, command } = typeof script === "string" ? { prelude: "", command: script } : script;
+  const run = [...shell.argv, "-c", "--"];
+
+  // The prelude shares the command's first line, so that line numbers in errors stay right. It comes as arguments,
+  // because a syntax error quotes its whole line.
+  const ahead = asArguments(prelude);
+  const direct = prelude === "" ? command : `${ahead.evaluation}; ${command}`;
+  if (Buffer.byteLength(direct) < ARGUMENT_BYTES) return [...run, direct, shell.name, ...ahead.pieces];
+
+  const whole = asArguments(prelude === "" ? command : `${prelude}; ${command}`);
+  return [...run, whole.evaluation, shell.name, ...whole.pieces];
+}
+
+/** Text cut into arguments, and the command that runs them as one script and leaves none behind. */
+function asArguments(text: string): { evaluation: string; pieces: string[] } {
+  const pieces = text.match(PIECES) ?? [];
   const joined = pieces.map((_, index) => `\${${index + 1}}`).join("");
-  return [...run, `eval "set --; ${joined}"`, shell.name, ...pieces];
+  return { evaluation: `eval "set --; ${joined}"`, pieces };
 }

@@ -106,3 +106,23 @@ test("a secret that an earlier command exported is redacted", async () => {
   await run(". ./vars");
   expect(await output("echo $DEMO_TOKEN")).toMatch(/^\[REDACTED:[\w-]+\]\n$/);
 });
+
+test.for([
+  ["a function with an extended pattern", "shopt -s extglob\nnumeric() { case $1 in +([0-9])) ;; esac; }"],
+  ["POSIX mode", "export POSIXLY_CORRECT=1"],
+  ["a variable too large for any program", "printf -v HUGE %200000s; export HUGE"],
+  ["an unset PWD", "unset PWD"],
+])("the shell goes on working after %s", async ([, ending]) => {
+  const { run, output, dir } = await namedShell();
+  await run(`mkdir sub; cd sub; export SHADE=teal; greet() { echo hi; }; ${ending}`);
+  expect(await output('pwd; echo $SHADE $# "$PATH"; greet')).toBe(`${dir}/sub\nteal 0 ${process.env.PATH}\nhi\n`);
+});
+
+test("a syntax error does not quote the shell's functions, and its state stays", async () => {
+  const { run, output } = await namedShell();
+  await run("greet() { echo hi; }");
+  const failure = await output("echo (");
+  expect(failure).toContain("line 1: syntax error");
+  expect(failure).not.toMatch(/greet|hawser/);
+  expect(await output("greet")).toBe("hi\n");
+});
