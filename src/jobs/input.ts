@@ -6,6 +6,9 @@ import type { Run } from "./run.js";
 const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
 const MAX_PASSWORD_CHARS = 4096;
 
+/** Enter, and C-d, which also hands a line to the program. */
+const LINE_END = /[\r\n\x04]/;
+
 /** For each job that takes input: what the kernel has not taken yet, and the hidden line being typed. */
 const states = new WeakMap<Run, { queuedBytes: number; hiddenLine: string }>();
 
@@ -28,9 +31,12 @@ export function sendInput(run: Run, bytes: Buffer, eof = false): Promise<boolean
 
   const mode = run.child.terminalMode();
   const atPasswordPrompt = mode?.cooked && !mode.echo && bytes.length <= MAX_PASSWORD_CHARS;
-  const lines = atPasswordPrompt ? (state.hiddenLine + bytes.toString()).split(/[\r\n]/) : [];
+  const lines = atPasswordPrompt ? `${state.hiddenLine}${bytes}${eof ? "\n" : ""}`.split(LINE_END) : [];
   state.hiddenLine = lines.pop() ?? "";
-  for (const password of lines) if (password !== "") run.output.redactor.addSecret(password, "password");
+  // The program may get the line as typed or as corrected, depending on the terminal's editing keys.
+  for (const password of lines.flatMap((line) => [line, corrected(line)])) {
+    if (password !== "") run.output.redactor.addSecret(password, "password");
+  }
 
   run.noteActivity();
   state.queuedBytes += bytes.length;
@@ -39,4 +45,15 @@ export function sendInput(run: Run, bytes: Buffer, eof = false): Promise<boolean
   return sent.finally(() => {
     state.queuedBytes -= bytes.length;
   });
+}
+
+/** What a cooked terminal leaves of a line after Backspace, C-w and C-u, or C-c, which discards it too. */
+function corrected(line: string): string {
+  let kept = "";
+  for (const key of line) {
+    if (key === "\x7f") kept = kept.replace(/.$/su, "");
+    else if (key === "\x17") kept = kept.slice(0, kept.replace(/\W/g, " ").trimEnd().lastIndexOf(" ") + 1);
+    else kept = key === "\x15" || key === "\x03" ? "" : kept + key;
+  }
+  return kept;
 }

@@ -88,6 +88,18 @@ describe("on a terminal", () => {
     expect(everythingStored(stateDir)).not.toContain("hunter2");
   });
 
+  test.for([
+    ["Backspace", { data: "hunterX\x7f2\r" }],
+    ["C-u", { data: "oops\x15hunter2\r" }],
+    ["C-w", { data: "oops\x17hunter2\r" }],
+    ["C-d", { data: "hunter2\x04\x04" }],
+    ["end of file", { data: "hunter2", eof: true }],
+  ])("a password typed with %s becomes a secret", async ([, input]) => {
+    const { hawser } = await connected();
+    const job = await atPrompt(hawser, "read -s -p 'Password: ' it; echo \"got $it\"");
+    expect((await job.write(input)).output).toMatch(/got \[REDACTED:password\]/);
+  });
+
   test("untilOutput does not match the echo of the input", async () => {
     const { hawser } = await connected();
     const job = await atPrompt(hawser, "read -p '> ' line; sleep 0.2; echo \"$line again\"; sleep 60");
