@@ -119,6 +119,15 @@ describe("kill", () => {
     expect(await job.poll()).toMatchObject({ status: "completed" });
   });
 
+  test("with a signal that pauses or resumes the job does not wait for its end", async () => {
+    const { hawser, dir } = await connected();
+    const job = await start(hawser, GATE);
+    await job.kill({ signal: "STOP" });
+    openGate(dir);
+    expect(await job.kill({ signal: "CONT" })).toMatchObject({ status: "running" });
+    expect(await job.poll()).toMatchObject({ status: "completed" });
+  });
+
   test("with a signal that ends the job is a cancellation, and an unknown one is refused", async () => {
     const { hawser } = await connected();
     const job = await start(hawser, "echo ready; exec sleep 60", { untilOutput: "ready" });

@@ -11,14 +11,14 @@ import { consumeEvent } from "./poll.js";
 
 const DEFAULT_WAIT_MS = 5000;
 
-export async function kill(
-  { jobId, signal, waitMs = DEFAULT_WAIT_MS }: Params<"kill">,
-  call: Call,
-): Promise<JobResult> {
+/** After one of these there is no end to wait for. */
+const NEVER_FATAL = ["SIGSTOP", "SIGTSTP", "SIGCONT", "SIGWINCH"];
+
+export async function kill({ jobId, signal, waitMs }: Params<"kill">, call: Call): Promise<JobResult> {
   const job = findJob(call, jobId);
   let note: string | undefined;
   if (signal !== undefined) note = await sendSignal(job, signalNamed(signal), waitMs, call);
-  else if (job.tree) note = await terminate(job, waitMs, call);
+  else if (job.tree) note = await terminate(job, waitMs ?? DEFAULT_WAIT_MS, call);
   consumeEvent(job, call);
   return describe(job, { note }, "no");
 }
@@ -48,7 +48,13 @@ async function terminate(job: Job, waitMs: number | undefined, { signal }: Call)
   return named.length > 0 ? `These processes could not be ended: ${named.join(", ")}.` : undefined;
 }
 
-async function sendSignal(job: Job, name: NodeJS.Signals, waitMs: number, call: Call): Promise<string | undefined> {
+async function sendSignal(
+  job: Job,
+  name: NodeJS.Signals,
+  given: number | undefined,
+  call: Call,
+): Promise<string | undefined> {
+  const waitMs = given ?? (NEVER_FATAL.includes(name) ? 0 : DEFAULT_WAIT_MS);
   if (!job.tree) return undefined;
   if (job.run) job.run.signal(name);
   else job.tree.signal(name);
