@@ -38,7 +38,8 @@ export function parseInvocation<Name extends OperationName>(
   const options: Options = { ...LOCATION_FLAGS, json: { type: "boolean" } };
   for (const own of switches) options[own] = { type: "boolean", short: own.charAt(0) };
   for (const key of parameterNames(name)) options[flagOf(key)] = optionOf(parameters[key]);
-  const { values, positionals } = parseArgs({ args: joinNegativeNumbers(args), options, allowPositionals: true });
+  const prepared = joinNegativeNumbers(name === "run" ? endFlagsAtProgram(args, options) : args);
+  const { values, positionals } = parseArgs({ args: prepared, options, allowPositionals: true });
 
   const given: Values = Object.fromEntries(parameterNames(name).map((key) => [key, values[flagOf(key)]]));
   const { positional = [] }: Operation = operations[name];
@@ -83,4 +84,11 @@ function joinNegativeNumbers(args: string[]): string[] {
   const at = args.indexOf("--offset");
   const applies = at >= 0 && /^-\d+$/.test(args[at + 1] ?? "") && !args.slice(0, at).includes("--");
   return applies ? args.toSpliced(at, 2, `--offset=${args[at + 1]}`) : args;
+}
+
+/** What follows the program's name is the program's, so that `hawser run gh pr list --json` keeps its flag. */
+function endFlagsAtProgram(args: string[], options: Options): string[] {
+  const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
+  const first = tokens.find(({ kind }) => kind !== "option");
+  return first?.kind === "positional" ? args.toSpliced(first.index, 0, "--") : args;
 }

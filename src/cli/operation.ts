@@ -4,6 +4,7 @@ import { EventFeed } from "../client/event-feed.js";
 import { bytesOf } from "../client/items.js";
 import type { Link } from "../client/link.js";
 import type { Location } from "../client/locate.js";
+import { HawserError } from "../protocol/errors.js";
 import type { ActionName, Item, Params } from "../protocol/operations.js";
 import type { JobEvent } from "../protocol/results.js";
 import { exitCodeOf } from "./exit-code.js";
@@ -59,6 +60,10 @@ export async function events(args: string[]): Promise<number> {
 
 async function streamLog(link: Link, params: Params<"log">, switches: Set<string>): Promise<number> {
   const follow = switches.has("follow");
+  const unfit = switches.has("raw") ? (params.offset ?? params.limit) : params.limit;
+  if (unfit !== undefined) {
+    throw new HawserError("invalid_params", "--raw takes no --offset or --limit, and --follow takes no --limit.");
+  }
   const name = switches.has("raw") ? (follow ? "follow-raw" : "raw") : "follow";
   const result = await link.call<typeof name>(name, params, {}, passOn);
   if (follow) printFooter(result);

@@ -232,3 +232,17 @@ describe("at a terminal", () => {
     expect((await cli(["log", "--raw", jobId])).stdout).toContain("\x1b[31mcompleted (code 1)");
   });
 });
+
+test("run leaves the flags after the program's name to the program", async () => {
+  const args = ["run", "--timeout-sec", "9", "echo", "a", "--json", "-x", "--", "--offset", "-1"];
+  expect(await world().cli(args)).toEqual({ code: 0, stdout: "a --json -x -- --offset -1\n", stderr: "" });
+});
+
+test.for([
+  ["--raw", "--offset", "2"],
+  ["--follow", "--limit", "2"],
+])("log names flags that do not go together: %s %s", async (flags) => {
+  const { code, stderr } = await world().cli(["log", "any", ...flags]);
+  expect(code).toBe(125);
+  expect(stderr).toContain(`${flags[0]} takes no ${flags[1]}`);
+});
