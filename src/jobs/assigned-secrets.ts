@@ -1,7 +1,8 @@
 import { isSecretName } from "../output/secret-names.js";
 
 /** Upper case only, because `key=value` in lower case is far more often a program's source or a flag. */
-const ASSIGNMENT = /(?<=^|[\s;&|(])([A-Z_][A-Z\d_]*)=(?:'([^']*)'|"([^"$`\\]*)"|([^\s;&|()<>'"$`\\]+)(?=$|[\s;&|)]))/g;
+const ASSIGNMENT =
+  /(?<=^|[\s;&|(])([A-Z_][A-Z\d_]*)=(?:'([^']*)'|"((?:[^"$`\\]|\\.)*)"|((?:[^\s;&|()<>'"$`\\]|\\.)+)(?=$|[\s;&|)]))/g;
 const MAX_SECRETS = 256;
 
 /**
@@ -13,7 +14,12 @@ export function assignedSecrets(command: string): Record<string, string> | undef
   const secrets = [...command.matchAll(ASSIGNMENT)]
     .filter(([, name = ""]) => isSecretName(name))
     .slice(0, MAX_SECRETS)
+    .flatMap(([, name, single, double, bare]) => {
+      // The command holds a value as it was written, and the output as the shell read it.
+      const read = single ?? double?.replace(/\\([$`"\\])/g, "$1") ?? bare?.replace(/\\(.)/g, "$1");
+      return [...new Set([single ?? double ?? bare, read])].map((value) => [name, value]);
+    })
     // The number keeps two values of one name apart.
-    .map(([, name, single, double, bare], index) => [`${index}_${name}`, single ?? double ?? bare]);
+    .map(([name, value], index) => [`${index}_${name}`, value]);
   return secrets.length > 0 ? Object.fromEntries(secrets) : undefined;
 }
