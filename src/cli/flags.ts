@@ -35,10 +35,8 @@ export function parseInvocation<Name extends OperationName>(
   args: string[],
   switches: string[] = [],
 ): Invocation<Name> {
-  const options: Options = { ...LOCATION_FLAGS, json: { type: "boolean" } };
-  for (const own of switches) options[own] = { type: "boolean", short: own.charAt(0) };
-  for (const key of parameterNames(name)) options[flagOf(key)] = optionOf(parameters[key]);
-  const prepared = joinNegativeNumbers(name === "run" ? endFlagsAtProgram(args, options) : args);
+  const prepared = joinNegativeNumbers(args);
+  const options = optionsOf(name, switches);
   const { values, positionals } = parseArgs({ args: prepared, options, allowPositionals: true });
 
   const given: Values = Object.fromEntries(parameterNames(name).map((key) => [key, values[flagOf(key)]]));
@@ -60,6 +58,13 @@ export function parseInvocation<Name extends OperationName>(
     json: values.json === true,
     switches: new Set(switches.filter((own) => values[own])),
   };
+}
+
+function optionsOf(name: OperationName, switches: string[] = []): Options {
+  const options: Options = { ...LOCATION_FLAGS, json: { type: "boolean" } };
+  for (const own of switches) options[own] = { type: "boolean", short: own.charAt(0) };
+  for (const key of parameterNames(name)) options[flagOf(key)] = optionOf(parameters[key]);
+  return options;
 }
 
 function optionOf({ type }: Parameter): Options[string] {
@@ -87,8 +92,8 @@ function joinNegativeNumbers(args: string[]): string[] {
 }
 
 /** What follows the program's name is the program's, so that `hawser run gh pr list --json` keeps its flag. */
-function endFlagsAtProgram(args: string[], options: Options): string[] {
-  const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
+export function endFlagsAtProgram(args: string[]): string[] {
+  const { tokens } = parseArgs({ args, options: optionsOf("run"), strict: false, tokens: true });
   const first = tokens.find(({ kind }) => kind !== "option");
   return first?.kind === "positional" ? args.toSpliced(first.index, 0, "--") : args;
 }

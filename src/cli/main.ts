@@ -5,6 +5,7 @@ import { main as keeper } from "./commands/keeper.js";
 import { main as run } from "./commands/run.js";
 import { main as warm } from "./commands/warm.js";
 import { HAWSER_FAILED } from "./exit-code.js";
+import { endFlagsAtProgram } from "./flags.js";
 import { helpFor, overview } from "./help.js";
 import { ack, act, events, show } from "./operation.js";
 import { paint, printHelp, printJson } from "./print.js";
@@ -34,7 +35,8 @@ const commands: Record<string, Command> = {
   mcp: lazy(() => import("./commands/mcp.js")),
 };
 
-const [name = "--help", ...args] = process.argv.slice(2);
+const [name = "--help", ...given] = process.argv.slice(2);
+const args = name === "run" ? endFlagsAtProgram(given) : given;
 const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
 
 async function main(): Promise<number> {
@@ -53,8 +55,13 @@ function textAskedFor(): string | undefined {
 }
 
 function report(error: unknown): number {
+  // Node would advise `--` for the -l of `hawser exec ls -l`.
+  const advice = name === "exec" ? ". If it is the command's, put the whole command in quotes." : "$&";
   const { code, message } = errnoOf(error)?.startsWith("ERR_PARSE_ARGS")
-    ? { code: "invalid_params", message: `${messageOf(error)}\nSee hawser ${name} --help.` }
+    ? {
+        code: "invalid_params",
+        message: `${messageOf(error).replace(/\. To specify.*/s, advice)}\nSee hawser ${name} --help.`,
+      }
     : toHawserError(error);
   if (flags.includes("--json")) printJson({ error: { code, message } });
   else process.stderr.write(`${paint("red", "hawser:", process.stderr)} ${message}\n`);
@@ -63,9 +70,20 @@ function report(error: unknown): number {
 
 /** Exits once all that was printed is out. Stdin, or a call that is still open, would keep the process alive. */
 function exit(code: number): void {
-  process.stdout.write("", () => process.stderr.write("", () => process.exit(code)));
+  process.stdout.write("", (error) => (error ? outputLost(process.stdout.errored ?? error) : finish(code)));
 }
 
-// A reader that has had enough, such as `head`, ends this process as SIGPIPE would.
-process.stdout.on("error", () => process.exit(141));
+/** A reader that has had enough, such as `head`, ends this process as SIGPIPE would. Any other loss is a failure. */
+function outputLost(error: Error): void {
+  if (errnoOf(error) === "EPIPE") process.exit(141);
+  process.stderr.write(`hawser: The output could not be written: ${error.message}\n`, () =>
+    process.exit(HAWSER_FAILED),
+  );
+}
+
+function finish(code: number): void {
+  process.stderr.write("", () => process.exit(code));
+}
+
+process.stdout.on("error", outputLost);
 void main().catch(report).then(exit);

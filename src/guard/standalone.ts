@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Settings } from "../protocol/settings.js";
 import { guardLaunch } from "./guard.js";
 import type { GuardedLaunch, Launch } from "./launch.js";
@@ -14,13 +14,12 @@ export function guardStandalone(
   { settings: { policy, sandbox }, project, stateDir }: Situation,
 ): Promise<GuardedLaunch> {
   return guardLaunch(
-    { ...launch, terminal: false, project, stateDir, otherStateDirs: ownStateDirs() },
+    { ...launch, terminal: false, project, stateDir, otherStateDirs: usualStateDirs() },
     { policy, sandbox, approved: new Set() },
   );
 }
 
-/** Where this process's user may have a keeper, through which a command could leave its sandbox. */
-export function ownStateDirs(): string[] {
-  const { HAWSER_HOME } = process.env;
-  return [join(homedir(), ".hawser"), ...(HAWSER_HOME ? [resolve(HAWSER_HOME)] : [])];
+/** Where a caller may have a keeper, through which a command could leave its sandbox. */
+export function usualStateDirs({ HOME, HAWSER_HOME }: NodeJS.ProcessEnv = process.env, cwd = "."): string[] {
+  return [resolve(cwd, HOME || homedir(), ".hawser"), ...(HAWSER_HOME ? [resolve(cwd, HAWSER_HOME)] : [])];
 }

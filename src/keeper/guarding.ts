@@ -1,6 +1,6 @@
-import { join, resolve } from "node:path";
 import { guardLaunch } from "../guard/guard.js";
 import type { GuardedLaunch, Launch as ProposedLaunch } from "../guard/launch.js";
+import { usualStateDirs } from "../guard/standalone.js";
 import type { Approve, CustomSandbox, PreparedLaunch } from "../protocol/settings.js";
 import type { Call } from "./call.js";
 import { finalizeUnlessLaunched } from "./finalizers.js";
@@ -31,7 +31,7 @@ export async function guard(call: Call, launch: Unguarded): Promise<GuardedLaunc
       ...launch,
       project: opening.project,
       stateDir: keeper.stateDir,
-      otherStateDirs: settings.sandbox && usualStateDirs(session),
+      otherStateDirs: settings.sandbox && usualStateDirs(session.caller.env, session.caller.cwd),
     },
     {
       policy: settings.policy,
@@ -40,9 +40,4 @@ export async function guard(call: Call, launch: Unguarded): Promise<GuardedLaunc
       approved,
     },
   );
-}
-
-/** A private keeper's caller may have a shared one too, through which a command could leave its sandbox. */
-function usualStateDirs({ caller: { cwd, env } }: Session): string[] {
-  return [env.HAWSER_HOME, env.HOME && join(env.HOME, ".hawser")].flatMap((path) => (path ? resolve(cwd, path) : []));
 }

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import { CLI, connected, gone, world } from "../support/hawser.js";
@@ -41,6 +41,19 @@ test("mistakes name their cause, as text or as JSON", async () => {
   expect(await json(cli(["poll", "zzz", "--json"]))).toEqual({
     error: { code: "job_not_found", message: expect.stringContaining("No background process zzz") },
   });
+});
+
+test("flags after a program's name are the program's, and exec says to quote them", async () => {
+  const { cli } = world();
+  expect((await cli(["run", "echo", "-h", "--json"])).stdout).toBe("-h --json\n");
+  expect((await cli(["exec", "ls", "-l"])).stderr).toContain("put the whole command in quotes");
+});
+
+test.for(["exec 'echo x'", "run -- echo x"])("output of %s that cannot be written is a failure", async (line) => {
+  const { env } = world();
+  // Stdout is open for reading only, which fails a write on every system.
+  const { status, stderr } = spawnSync("sh", ["-c", `node ${CLI} ${line} 1<${CLI}`], { env, encoding: "utf8" });
+  expect([status, stderr]).toEqual([125, expect.stringContaining("The output could not be written")]);
 });
 
 test("every command has help, and asking for it starts no keeper", async () => {

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import type { Location } from "../../client/locate.js";
 import { loadSettings } from "../../client/settings.js";
 import { guardLaunch } from "../../guard/guard.js";
-import { ownStateDirs } from "../../guard/standalone.js";
+import { usualStateDirs } from "../../guard/standalone.js";
 import { isWithin } from "../../guard/workspace-mounts.js";
 import { directoryFault, inheritedEnvironment } from "../../jobs/environment.js";
 import type { Backend, Environment, LaunchRequest } from "../../process/backend.js";
@@ -98,7 +98,7 @@ export async function admit(
       terminal: terminal !== false,
       project: workspace.root ?? host.project,
       stateDir,
-      otherStateDirs: ownStateDirs(),
+      otherStateDirs: usualStateDirs(),
     },
     {
       policy,
