@@ -13,6 +13,7 @@ const C1_LEAD = 0xc2;
 const SET_STYLE = 0x6d;
 const ERASE_IN_LINE = 0x4b;
 const MOVE_TO_COLUMN = 0x47;
+const NOT_TEXT = [ESCAPE, SHIFT_OUT, SHIFT_IN, C1_LEAD];
 const RECENT_STYLES = 1024;
 const EMPTY: Buffer = Buffer.alloc(0);
 
@@ -33,6 +34,8 @@ export class Backlog {
    * It must see every chunk, because a sequence may span two.
    */
   isPlain(chunk: Buffer): boolean {
+    // Four native searches cost far less than a look at each byte.
+    if (this.#state === "text" && !NOT_TEXT.some((byte) => chunk.includes(byte))) return true;
     let plain = true;
     let state = this.#state;
     for (let at = 0; at < chunk.length; at++) {

@@ -2,10 +2,11 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { build } from "esbuild";
 
-// Installed, the MCP SDK takes 14 MB, mostly types and source maps. So the package ships a bundle of it instead.
-const SDK = "@modelcontextprotocol/server";
-const SDK_IMPORT = RegExp(`"(${SDK}[\\w/-]*)"`, "g");
-const outdir = "dist/mcp/sdk";
+// These ship as bundles. Installed, the MCP SDK takes 14 MB and diff 2 MB, mostly types and source maps. Zod's many
+// modules take a third of a keeper's start; it stays a dependency for its types.
+const BUNDLED = ["@modelcontextprotocol/server", "diff", "zod"];
+const IMPORT = RegExp(`(?<=from |import\\()"((?:${BUNDLED.join("|")})(?:/[\\w/-]+)?)"`, "g");
+const outdir = "dist/vendor";
 
 const entryPoints: Record<string, string> = {};
 for (const name of readdirSync("dist", { recursive: true, encoding: "utf8" })) {
@@ -31,8 +32,8 @@ writeFileSync(join(outdir, "LICENSES"), [...packages].map((directory) => licence
 
 function pointAtBundle(file: string): void {
   const code = readFileSync(file, "utf8");
-  const pointed = code.replace(SDK_IMPORT, (_, specifier: string) => {
-    const name = specifier.slice(SDK.length + 1) || "index";
+  const pointed = code.replace(IMPORT, (_, specifier: string) => {
+    const name = specifier.replace("@", "").replaceAll("/", "-");
     entryPoints[name] = specifier;
     return `"./${relative(dirname(file), join(outdir, name))}.js"`;
   });
