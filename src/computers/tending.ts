@@ -10,17 +10,25 @@ import type { Watch } from "./wire.js";
 /** Until Nomad has looked at a job, there is nothing to block a query on. */
 const UNPLACED_MS = 100;
 const MAX_FIRST_CONTACTS = 5;
+const LAST_ANSWERS_MS = 10_000;
 
 /** Follows a job that no call may be watching, until nothing of it is left on its computer. */
 export async function tend(registry: Registry, job: RemoteJob): Promise<void> {
   while (job.record.storedBytes === undefined) {
     try {
-      await (job.settled ? letGo(registry, job) : nextNews(registry, job));
+      await (job.settled ? letGoOnceAnswered(registry, job) : nextNews(registry, job));
     } catch {
       // Callers are told what is wrong when they ask. Here it only matters to try again.
       await job.place.channel.pause();
     }
   }
+}
+
+/** News of the end can overtake the answer to a call, which closing an allocation's link would then lose. */
+async function letGoOnceAnswered(registry: Registry, job: RemoteJob): Promise<void> {
+  const answered = (): boolean => [...job.readers.values()].every((calls) => calls === 0);
+  if (job.place.allocation) await waitUntil(job, answered, undefined, LAST_ANSWERS_MS);
+  await letGo(registry, job);
 }
 
 /** The outcome and the log are safe here by now, so an allocation has nothing more to give. */

@@ -45,9 +45,12 @@ test("a long wait sends progress", async () => {
   const waits = PROTOCOLS.map(async (protocol) => {
     const { call } = await mcpClient(place, { protocol });
     const { jobId } = (await call("exec", { command: "cat", background: true, stdin: null, key: protocol })).details;
-    const onprogress = () => void call("process", { action: "kill", jobId });
+    const kills = [];
+    const onprogress = () => kills.push(call("process", { action: "kill", jobId }));
     await call("process", { action: "poll", jobId, waitMs: 100 });
-    return (await call("process", { action: "poll", jobId, untilOutput: "never" }, { onprogress })).details.exitReason;
+    const { details } = await call("process", { action: "poll", jobId, untilOutput: "never" }, { onprogress });
+    await Promise.all(kills);
+    return details.exitReason;
   });
   expect(await Promise.all(waits)).toEqual(["manual-cancel", "manual-cancel"]);
 });

@@ -59,6 +59,7 @@ export async function relay(
     return Object.assign(reply.result as JobResult, name !== "feed" && { computer: job.record.computer });
   } finally {
     count(-1);
+    job.changed();
   }
 }
 

@@ -45,7 +45,9 @@ export async function forward(
     const options = { deadline, ...repeating(name, params, call) };
     if (isLaunched(job)) result = await relay(job, { name, params: { ...params, jobId: job.id } }, call, options);
   } catch (error) {
-    if (!job.ended || !isUnreachable(error) || name === "kill" || name.includes("raw")) throw withLastState(error, job);
+    // The copy here cannot tell what became of input or a kill, nor give every stored byte.
+    const needsFarSide = name === "kill" || name.includes("raw") || INPUTS.includes(name);
+    if (!job.ended || !isUnreachable(error) || needsFarSide) throw withLastState(error, job);
     const answer = (await locally()) as JobResult;
     const note = joinNotes(answer.note, `${error.message} This is from the copy of the log's start and end.`);
     return name === "show" ? answer : { ...answer, note };
