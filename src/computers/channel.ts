@@ -66,6 +66,13 @@ export class Channel {
   }
 
   async connect(signal?: AbortSignal, waitMs = PATIENCE_MS): Promise<Connection> {
+    const deadline = performance.now() + waitMs;
+    // An attempt that began before this call may fail for a cause that has passed, so the call gets one of its own.
+    if (this.#connecting) await this.#attempt(signal, waitMs).catch(() => {});
+    return this.#attempt(signal, deadline - performance.now());
+  }
+
+  async #attempt(signal: AbortSignal | undefined, waitMs: number): Promise<Connection> {
     if (this.open) return this.open;
     this.#connecting ??= this.#dial().finally(() => {
       this.#connecting = undefined;
