@@ -235,7 +235,8 @@ describe("in the workspace sandbox", () => {
   sandboxTest("a job leaves nothing over but what it started", async () => {
     const { hawser } = await connected({ sandbox });
     for (let round = 0; round < 20; round++) expect((await hawser.exec({ command: "true" })).leftovers).toBeUndefined();
-    const { leftovers } = await hawser.exec({ command: "sleep 600 & until grep -q sleep /proc/$!/comm; do :; done" });
+    const started = `until [ "$(tr '\\0' . < /proc/$!/cmdline)" = sleep.600. ]; do :; done`;
+    const { leftovers } = await hawser.exec({ command: `sleep 600 & ${started}` });
     expect(leftovers.map(({ command }) => command)).toContain("sleep 600");
   });
 
