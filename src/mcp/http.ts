@@ -27,7 +27,7 @@ export interface HttpEndpoint {
 
 /** Serves MCP's streamable HTTP on loopback, to whoever holds the token. */
 export async function serveHttp(newServer: () => Server, port: number, token: string): Promise<HttpEndpoint> {
-  const limit = { maxRequestBodySize: LIMITS.frameBytes };
+  const limit = { maxRequestBodySize: LIMITS.mcpRequestBytes };
   const modern = createMcpHandler(newServer, { legacy: "reject", ...limit });
   const legacy = new LegacySessions(newServer);
   const answer = async (request: Request): Promise<Response> =>

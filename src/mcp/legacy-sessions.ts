@@ -34,7 +34,7 @@ export class LegacySessions {
 
   async #start(): Promise<Transport> {
     const transport: Transport = new Transport({
-      maxRequestBodySize: LIMITS.frameBytes,
+      maxRequestBodySize: LIMITS.mcpRequestBytes,
       sessionIdGenerator: randomUUID,
       onsessioninitialized: async (id) => {
         const [oldest] = this.#sessions.set(id, transport).values();

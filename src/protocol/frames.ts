@@ -1,27 +1,30 @@
 import { HawserError, messageOf } from "./errors.js";
-import { formatBytes, LIMITS } from "./limits.js";
+import { formatBytes, KIB, LIMITS } from "./limits.js";
 
 const HEADER_BYTES = 4;
+const LONG_TEXT_CHARS = 64 * KIB;
 
-/** JSON never holds this character unescaped. */
-const BEFORE_BYTES = "\0";
+/** JSON never holds this character unescaped, and no name of a parameter or a variable holds it at all. */
+const NUL = "\0";
+
+/** What stands in the JSON for a value that follows it. */
+interface Reference {
+  [NUL]: [kind: "text" | "bytes", start: number, end: number];
+}
 
 /**
- * A frame is a four-byte big-endian length, and then that many bytes of JSON.
- * A message's `bytes`, if that is a buffer, follows the JSON as it is, which spares a flood of output any encoding.
+ * A frame is a four-byte big-endian length, and then that many bytes: JSON, and after a NUL its attachments, if any.
+ * Buffers and long texts are attached as they are, because escaping would cost time and up to six times the room.
  */
 export function encodeFrame(message: unknown, limit: number = LIMITS.frameBytes): Buffer {
-  const bytes = (message as { bytes?: unknown } | null)?.bytes;
-  const raw = Buffer.isBuffer(bytes) ? bytes : undefined;
-  const json = raw
-    ? JSON.stringify({ ...(message as object), bytes: undefined }) + BEFORE_BYTES
-    : JSON.stringify(message);
-  const length = Buffer.byteLength(json) + (raw?.length ?? 0);
+  const attachments: Buffer[] = [];
+  const json = hasAttachments(message) ? JSON.stringify(detach(message, attachments)) + NUL : JSON.stringify(message);
+  const length = Buffer.byteLength(json) + lengthOf(attachments);
   checkLength(length, limit);
   const frame = Buffer.allocUnsafe(HEADER_BYTES + length);
   frame.writeUInt32BE(length);
-  frame.write(json, HEADER_BYTES);
-  raw?.copy(frame, frame.length - raw.length);
+  let at = HEADER_BYTES + frame.write(json, HEADER_BYTES);
+  for (const attachment of attachments) at += attachment.copy(frame, at);
   return frame;
 }
 
@@ -72,15 +75,45 @@ function checkLength(length: number, limit: number): void {
   }
 }
 
-function decode(body: Buffer): unknown {
-  const end = body.indexOf(BEFORE_BYTES);
-  if (end < 0) return parse(body.toString());
-  return { ...(parse(body.toString("utf8", 0, end)) as object), bytes: body.subarray(end + 1) };
+function isAttached(value: unknown): value is Buffer | string {
+  return typeof value === "string" ? value.length >= LONG_TEXT_CHARS : Buffer.isBuffer(value);
 }
 
-function parse(json: string): unknown {
+function hasAttachments(value: unknown): boolean {
+  return isAttached(value) || (typeof value === "object" && Object.values(value ?? {}).some(hasAttachments));
+}
+
+/** A copy with a reference in place of each value that it adds to `attachments`. */
+function detach(value: unknown, attachments: Buffer[]): unknown {
+  if (isAttached(value)) {
+    const start = lengthOf(attachments);
+    const bytes = typeof value === "string" ? Buffer.from(value) : value;
+    attachments.push(bytes);
+    return { [NUL]: [bytes === value ? "bytes" : "text", start, start + bytes.length] } satisfies Reference;
+  }
+  if (!hasAttachments(value)) return value;
+  if (Array.isArray(value)) return value.map((element) => detach(element, attachments));
+  return Object.fromEntries(Object.entries(value as object).map(([key, field]) => [key, detach(field, attachments)]));
+}
+
+function lengthOf(buffers: Buffer[]): number {
+  return buffers.reduce((sum, { length }) => sum + length, 0);
+}
+
+function decode(body: Buffer): unknown {
+  const jsonEnd = body.indexOf(NUL);
+  if (jsonEnd < 0) return parse(body.toString());
+  const attached = body.subarray(jsonEnd + 1);
+  return parse(body.toString("utf8", 0, jsonEnd), (_, value) => {
+    const [kind, start, end] = (value as Partial<Reference> | null)?.[NUL] ?? [];
+    if (kind === "text") return attached.toString("utf8", start, end);
+    return kind === "bytes" ? attached.subarray(start, end) : value;
+  });
+}
+
+function parse(json: string, revive?: (key: string, value: unknown) => unknown): unknown {
   try {
-    return JSON.parse(json);
+    return JSON.parse(json, revive);
   } catch (cause) {
     throw new HawserError("protocol_error", `A frame is not JSON: ${messageOf(cause)}`, { cause });
   }

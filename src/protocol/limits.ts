@@ -8,6 +8,8 @@ export const LIMITS = {
   inputBytes: 16 * MIB,
   frameBytes: 32 * MIB,
   runningJobs: 2048,
+  /** JSON can take six bytes for each one of an input. */
+  mcpRequestBytes: 104 * MIB,
   mcpWaitMs: 50_000,
 } as const;
 

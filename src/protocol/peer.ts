@@ -4,7 +4,7 @@ import { encodeFrame, FrameReader } from "./frames.js";
 
 type Message =
   | { type: "call"; id: number; name: string; params: unknown; context?: unknown }
-  | { type: "item"; id: number; item: unknown; bytes?: unknown }
+  | { type: "item"; id: number; item: unknown }
   | { type: "result"; id: number; result: unknown; wantsReceipt?: boolean }
   | { type: "error"; id: number; code: ErrorCode; message: string; details?: unknown }
   | { type: "cancel" | "took-item" | "receipt"; id: number }
@@ -20,6 +20,8 @@ export interface IncomingCall {
   emit(item: unknown): Promise<void>;
   /** Runs `undo` if the result never reaches the caller, so that what it held is not lost. */
   unlessReceived(undo: (reason: HawserError) => void): void;
+  /** Runs `then` once the result has reached the caller. Only for a call that has an undo. */
+  onceReceived(then: () => void): void;
 }
 
 export interface CallOptions {
@@ -37,6 +39,7 @@ interface Outgoing {
 interface Incoming {
   controller: AbortController;
   undos: ((reason: HawserError) => void)[];
+  onReceipt?: () => void;
   itemsInFlight: (() => void)[];
 }
 
@@ -129,13 +132,12 @@ export class Peer {
       case "cancel":
         return void this.#abandon(id, cancelled());
       case "receipt":
-        return void this.#incoming.delete(id);
+        return void this.#forget(id)?.onReceipt?.();
       case "took-item":
         return void this.#incoming.get(id)?.itemsInFlight.shift()?.();
       case "item": {
         const took = (): void => this.#send({ type: "took-item", id });
-        const item = message.bytes ? { ...(message.item as object), bytes: message.bytes } : message.item;
-        return void Promise.resolve(outgoing?.onItem?.(item as never)).then(took, took);
+        return void Promise.resolve(outgoing?.onItem?.(message.item as never)).then(took, took);
       }
       case "result":
         if (outgoing && message.wantsReceipt) this.#send({ type: "receipt", id });
@@ -161,10 +163,11 @@ export class Peer {
         signal,
         emit: async (item) => {
           if (signal.aborted) return;
-          this.#send(itemMessage(id, item));
+          this.#send({ type: "item", id, item });
           await new Promise<void>((resolve) => incoming.itemsInFlight.push(resolve));
         },
         unlessReceived: (undo) => (signal.aborted ? undo(signal.reason) : incoming.undos.push(undo)),
+        onceReceived: (then) => (incoming.onReceipt = then),
       });
       const wantsReceipt = incoming.undos.length > 0 || undefined;
       this.#send({ type: "result", id, result, wantsReceipt });
@@ -204,12 +207,6 @@ export class Peer {
     this.#stream.write(encodeFrame(message));
     this.#callWrittenLast = 0;
   }
-}
-
-/** An item's bytes become the message's own, which a frame carries unencoded. */
-function itemMessage(id: number, item: unknown): Message {
-  const { bytes, ...rest } = Object(item);
-  return bytes ? { type: "item", id, item: rest, bytes } : { type: "item", id, item };
 }
 
 function cancelled(cause?: unknown): HawserError {

@@ -52,11 +52,25 @@ test("a message's bytes travel unencoded, whatever they hold and however they ar
     fc.property(fc.string({ unit: "binary" }), fc.uint8Array(), fc.nat(), (text, array, cut) => {
       const message = { text, bytes: Buffer.from(array) };
       const frame = encodeFrame(message);
-      expect(frame.length).toBe(encodeFrame({ text }).length + 1 + array.length);
+      expect(frame.subarray(frame.length - array.length)).toEqual(message.bytes);
       const at = cut % frame.length;
       const reader = new FrameReader();
       expect([...reader.push(frame.subarray(0, at)), ...reader.push(frame.subarray(at))]).toEqual([message]);
     }),
     { seed: 1 },
+  );
+});
+
+test("long texts take no more room than their bytes, wherever they stand in a message", () => {
+  const long = fc.string({ unit: fc.constantFrom("\0", '"', "\\", "é", "🐙", "\ufeff"), minLength: 1 });
+  fc.assert(
+    fc.property(long, long, fc.jsonValue(), (first, second, beside) => {
+      const texts = [first, second].map((text) => text.repeat(2 ** 16));
+      const message = { params: { stdin: texts[0], argv: ["a", texts[1]] }, beside };
+      const limit = Buffer.byteLength(texts.join("") + JSON.stringify(beside)) + 200;
+      const [read] = new FrameReader(limit).push(encodeFrame(message, limit));
+      expect(JSON.stringify(read) === JSON.stringify(message)).toBe(true);
+    }),
+    { seed: 1, numRuns: 10 },
   );
 });

@@ -73,8 +73,9 @@ export async function main(args: string[]): Promise<number> {
 }
 
 async function overStdio(newServer: () => Server): Promise<void> {
-  const { serveStdio } = await import("@modelcontextprotocol/server/stdio");
-  serveStdio(newServer);
+  const { serveStdio, StdioServerTransport } = await import("@modelcontextprotocol/server/stdio");
+  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.mcpRequestBytes });
+  serveStdio(newServer, { transport });
   await once(process.stdin, "end");
 }
 
