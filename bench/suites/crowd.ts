@@ -29,6 +29,12 @@ async function* beside(crowd: string, world: World, alone: Hawser): AsyncIterabl
   yield compare(`\`echo hi\` beside ${crowd} in another scope`, other, ["with none", none], 1.5);
 }
 
+async function* listing(crowd: string, crowded: Hawser, alone: Hawser): AsyncIterable<Row> {
+  const list = (hawser: Hawser) => async (): Promise<void> => assert((await hawser.list()).jobs.length > 0);
+  const peer = { peer: list(alone), peerName: "with a few hundred records" };
+  yield race({ work: `\`list\` with ${crowd}`, hawser: list(crowded), ...peer, rounds: ROUNDS / 3 });
+}
+
 function cpuMs(pid: number): number {
   const onCpuNs = (thread: string): number =>
     Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
@@ -40,7 +46,10 @@ async function* idleJobs(): AsyncIterable<Row> {
   await using emptyWorld = new World();
   const hawser = await world.connect();
   for (let count = 0; count < 1000; count++) await hawser.exec({ argv: ["sleep", "600"], background: true });
-  yield* beside("1,000 idle jobs", world, await emptyWorld.connect());
+  const alone = await emptyWorld.connect();
+  yield* beside("1,000 idle jobs", world, alone);
+  yield* listing("1,000 idle jobs in the caller's scope", hawser, alone);
+  yield* listing("1,000 idle jobs in another scope", await world.connect("other"), alone);
 
   const pid = await world.keeperPid();
   const before = cpuMs(pid);
@@ -59,15 +68,7 @@ async function* records(): AsyncIterable<Row> {
   await outputOf([process.execPath, "--input-type=module", "-e", FILL_STORE, `${world.stateDir}/jobs.db`]);
   const alone = await emptyWorld.connect();
   yield* beside("100,000 records", world, alone);
-
-  const listing = (hawser: Hawser) => async (): Promise<void> => assert((await hawser.list()).jobs.length > 0);
-  yield race({
-    work: "`list` with 100,000 records in the caller's scope",
-    hawser: listing(await world.connect()),
-    peer: listing(alone),
-    peerName: "with a few hundred",
-    rounds: ROUNDS,
-  });
+  yield* listing("100,000 records in the caller's scope", await world.connect(), alone);
 }
 
 export default async function* (): AsyncIterable<Row> {

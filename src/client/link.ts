@@ -10,6 +10,8 @@ import type { Settings } from "../protocol/settings.js";
 const MAX_ATTEMPTS = 5;
 /** An attempt that lasted this long ends the row, since a loop over the events may run for months. */
 const STEADY_MS = 10_000;
+/** A keeper may have left to make way for a newer client's, which a loop over the events must not forestall. */
+const MAKE_WAY_MS = 1000;
 const LAST_WRITES_MS = 10_000;
 
 /** The second argument of every call. All but `signal` becomes the record's `origin`. */
@@ -66,6 +68,8 @@ export class Link {
     const repeatable = "repeatable" in operations[name] || (name === "exec" && (params as Params<"exec">)?.key != null);
     return this.#withConnection(repeatable, (connection) => {
       const context: WireContext = { origin };
+      if (name === "follow-events")
+        return connection.peer.call<Result<Name>>(name, params, { context, signal, onItem }).catch(makeWay);
       if (name !== "exec" && name !== "run" && name !== "reach")
         return connection.peer.call(name, params, { context, signal, onItem });
 
@@ -154,6 +158,11 @@ export class Link {
       throw error;
     }
   }
+}
+
+async function makeWay(error: HawserError): Promise<never> {
+  if (error.code === "keeper_retired") await new Promise((resolve) => setTimeout(resolve, MAKE_WAY_MS));
+  throw error;
 }
 
 function closed(): HawserError {

@@ -13,7 +13,7 @@ export const PATIENCE_MS = 9000;
 const CONNECT_MS = 30_000;
 /** Silence is counted in ticks, so that a pause of this process is not blamed on the link. */
 const TICK_MS = 1000;
-const TICKS = { ping: 2, dead: 6, idle: 300 };
+const TICKS = { ping: 2, dead: 6, heartbeat: 10, idle: 300 };
 const RETRY_MS = { first: 250, most: 15_000 };
 
 export interface Route {
@@ -138,6 +138,7 @@ export class Channel {
   #watchOver(connection: Connection, transport: Transport): void {
     let silent = 0;
     let idle = 0;
+    let ticks = 0;
     transport.onLife = () => {
       silent = 0;
       connection.heardAt = performance.now();
@@ -145,7 +146,9 @@ export class Channel {
     const timer = setInterval(() => {
       idle = connection.users > 0 ? 0 : idle + 1;
       this.#failures = 0;
-      if (++silent === TICKS.ping) connection.peer.call("status", {}).catch(() => {});
+      // The bridge too takes silence for a dead link, also while it is the one that sends.
+      const heartbeat = ++ticks % TICKS.heartbeat === 0;
+      if (++silent === TICKS.ping || heartbeat) connection.peer.call("status", {}).catch(() => {});
       if (silent >= TICKS.dead || idle >= TICKS.idle) transport.destroy();
     }, TICK_MS);
     void connection.peer.closed.then(() => clearInterval(timer));

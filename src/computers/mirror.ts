@@ -36,7 +36,7 @@ export class Mirror {
       const entry = { path: pathOf(job.record), scope, jobId, writer: origin, target, base64 };
       if (target !== "host" && this.#writeFiles(entry)) return;
       this.#table.owe(entry);
-      this.#flush(jobId);
+      this.#offer(jobId, scope, target === "host");
     } catch {
       // Neither the mirror nor the store can be written, which must not keep the outcome back.
     }
@@ -55,12 +55,13 @@ export class Mirror {
     this.#flush();
   }
 
-  #flush(only?: string): void {
-    for (const { jobId, scope, toHost } of this.#table.owed()) {
-      if ((only ?? jobId) !== jobId || this.#writing.has(jobId)) continue;
-      const [host] = (toHost && [...this.#hosts].findLast((it) => it[1] === scope)) || [];
-      if (!toHost || host) void this.#deliver(jobId, host);
-    }
+  #flush(): void {
+    for (const { jobId, scope, toHost } of this.#table.owed()) this.#offer(jobId, scope, toHost === 1);
+  }
+
+  #offer(jobId: string, scope: string, toHost: boolean): void {
+    const host = toHost ? [...this.#hosts].findLast(([, its]) => its === scope)?.[0] : undefined;
+    if (!this.#writing.has(jobId) && (host || !toHost)) void this.#deliver(jobId, host);
   }
 
   async #deliver(jobId: string, host: Peer | undefined): Promise<void> {

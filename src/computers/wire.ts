@@ -44,6 +44,16 @@ export interface Request extends Question {
   wantsLog: boolean;
   /** How much of the log the reader has really had. An answer that was lost on the way does not count. */
   position?: number;
+  ticket?: Ticket;
+}
+
+/** For a question that must not be carried out twice: the far keeper holds the call across a break, under this id. */
+export interface Ticket {
+  id: string;
+  /** How often it has been sent before. */
+  attempt: number;
+  /** How many of its items have arrived. */
+  received: number;
 }
 
 export interface Watch {

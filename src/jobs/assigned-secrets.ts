@@ -1,8 +1,13 @@
 import { isSecretName } from "../output/secret-names.js";
 
+const SINGLE_QUOTED = /'(?<single>[^']*)'/;
+const DOUBLE_QUOTED = /"(?<double>(?:[^"$`\\]|\\.)*)"/;
+/** What makes a word more than a literal is matched too: failing at it would search the word again from each part. */
+const BARE = /(?<bare>(?:[^\s;&|()<>'"$`\\]|\\.)+)(?<unread>[^\s;&|)])?/;
 /** Upper case only, because `key=value` in lower case is far more often a program's source or a flag. */
-const ASSIGNMENT =
-  /(?<=^|[\s;&|(])([A-Z_][A-Z\d_]*)=(?:'([^']*)'|"((?:[^"$`\\]|\\.)*)"|((?:[^\s;&|()<>'"$`\\]|\\.)+)(?=$|[\s;&|)]))/g;
+const NAME = /(?<=^|[\s;&|(])(?<name>[A-Z_][A-Z\d_]*)/;
+const ASSIGNMENT = new RegExp(`${NAME.source}=(?:${SINGLE_QUOTED.source}|${DOUBLE_QUOTED.source}|${BARE.source})`, "g");
+
 const MAX_SECRETS = 256;
 
 /**
@@ -12,9 +17,10 @@ const MAX_SECRETS = 256;
 export function assignedSecrets(command: string): Record<string, string> | undefined {
   if (!command.includes("=")) return undefined;
   const secrets = [...command.matchAll(ASSIGNMENT)]
-    .filter(([, name = ""]) => isSecretName(name))
+    .map(({ groups = {} }) => groups)
+    .filter(({ name = "", unread }) => isSecretName(name) && unread === undefined)
     .slice(0, MAX_SECRETS)
-    .flatMap(([, name, single, double, bare]) => {
+    .flatMap(({ name, single, double, bare }) => {
       // The command holds a value as it was written, and the output as the shell read it.
       const read = single ?? double?.replace(/\\([$`"\\])/g, "$1") ?? bare?.replace(/\\(.)/g, "$1");
       return [...new Set([single ?? double ?? bare, read])].map((value) => [name, value]);

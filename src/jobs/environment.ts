@@ -43,13 +43,14 @@ export function resolveWorkdir(workdir: string, base: string, env: Environment):
 }
 
 /** Why a program cannot run in this directory, if it cannot. */
-export function directoryFault(path: string): string | undefined {
+export function directoryFault(path: string | Buffer): string | undefined {
   try {
     if (!statSync(path).isDirectory()) return "is not a directory";
     accessSync(path, constants.X_OK);
     return undefined;
   } catch (error) {
-    return errnoOf(error) === "ENOENT" ? "does not exist" : `cannot be entered (${errnoOf(error)})`;
+    if (errnoOf(error) !== "ENOENT") return `cannot be entered (${errnoOf(error)})`;
+    return path.includes("\ufffd") ? "does not exist, or its name is not UTF-8" : "does not exist";
   }
 }
 

@@ -8,6 +8,7 @@ import type { Requester } from "./requester.js";
 const TAIL = { lines: 10, bytes: KIB };
 const MAX_ANNOUNCED_AT_ONCE = 10;
 const MAX_PEEKED = 10_000;
+const FEWEST_RECOUNTED = 1000;
 
 type Audience = Pick<Requester, "scope" | "reader">;
 
@@ -15,12 +16,13 @@ type Audience = Pick<Requester, "scope" | "reader">;
 export class Events {
   readonly #table: EndingTable;
   /** Readers that may have something to be announced. It keeps the store off the path of every other call. */
-  readonly #withNews: Set<string>;
+  #withNews = new Set<string>();
+  #recountAt = 0;
   readonly #listeners = new Set<(ending: Ending) => void>();
 
   constructor(table: EndingTable) {
     this.#table = table;
-    this.#withNews = new Set(table.readersWithNews().map(keyOf));
+    this.#recount();
   }
 
   /** Call it in the transaction that stores the outcome, and `publish` after it. */
@@ -34,6 +36,7 @@ export class Events {
   publish(ending: Ending): void {
     if (ending.event) this.#withNews.add(keyOf(ending));
     for (const listener of this.#listeners) listener(ending);
+    if (this.#withNews.size >= this.#recountAt) this.#recount();
   }
 
   listen(listener: (ending: Ending) => void): () => void {
@@ -42,7 +45,7 @@ export class Events {
   }
 
   peek(scope: string): JobEvent[] {
-    return this.#table.withEvents(scope, MAX_PEEKED).flatMap(({ event }) => event ?? []);
+    return this.#table.eventsAfter(scope, 0, MAX_PEEKED).map(({ event }) => event);
   }
 
   /** The reader's job that ended first, of those whose outcome it has not collected. */
@@ -76,6 +79,12 @@ export class Events {
       this.#withNews.add(key);
     });
     return news.flatMap(({ event }) => event ?? []);
+  }
+
+  /** Many readers never call again, and retention deletes their news. */
+  #recount(): void {
+    this.#withNews = new Set(this.#table.readersWithNews().map(keyOf));
+    this.#recountAt = Math.max(FEWEST_RECOUNTED, 2 * this.#withNews.size);
   }
 }
 

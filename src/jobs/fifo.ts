@@ -19,9 +19,9 @@ export class Fifo {
   }
 
   /** All that has been written since the last call. */
-  take(): string {
+  take(): Buffer {
     for (let chunk = this.#readNow(); chunk; chunk = this.#readNow()) this.#chunks.push(chunk);
-    return Buffer.concat(this.#chunks.splice(0)).toString();
+    return Buffer.concat(this.#chunks.splice(0));
   }
 
   #readNow(): Buffer | undefined {

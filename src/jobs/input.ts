@@ -6,6 +6,8 @@ import type { Run } from "./run.js";
 const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
 const MAX_PASSWORD_CHARS = 4096;
 
+const ENTER: unknown[] = [0x0d, 0x0a];
+
 /** Enter, and C-d, which also hands a line to the program. */
 const LINE_END = /[\r\n\x04]/;
 
@@ -32,7 +34,7 @@ export function sendInput(run: Run, bytes: Buffer, eof = false): Promise<boolean
   const mode = run.child.terminalMode();
   const atPasswordPrompt = mode?.cooked && !mode.echo && bytes.length <= MAX_PASSWORD_CHARS;
   const lines = atPasswordPrompt ? `${state.hiddenLine}${bytes}${eof ? "\n" : ""}`.split(LINE_END) : [];
-  state.hiddenLine = lines.pop() ?? "";
+  state.hiddenLine = lines.pop()?.slice(-MAX_PASSWORD_CHARS) ?? "";
   // The program may get the line as typed or as corrected, depending on the terminal's editing keys.
   for (const password of lines.flatMap((line) => [line, corrected(line)])) {
     if (password !== "") run.output.redactor.addSecret(password, "password");
@@ -45,6 +47,21 @@ export function sendInput(run: Run, bytes: Buffer, eof = false): Promise<boolean
   return sent.finally(() => {
     state.queuedBytes -= bytes.length;
   });
+}
+
+/** Call it before the input is sent. The function that it gives says whether the program has responded by now. */
+export function watchResponse(run: Run, bytes: Buffer): () => boolean {
+  const { log, emulator } = run.output;
+  const answersPrompt = ENTER.includes(bytes.at(-1)) && log.endsMidLine && !emulator?.alternate;
+  if (!answersPrompt) return () => run.prompts.inputTaken();
+
+  // An event loop, such as ssh or Node's REPL, watches its input while it still works, so its next prompt is awaited.
+  const { size, totalLines } = log;
+  return () => {
+    if (!run.prompts.inputTaken()) return false;
+    if (log.size === size) return run.child.inputWait() !== "watching";
+    return (log.totalLines > totalLines && log.endsMidLine) || run.prompt() !== "no";
+  };
 }
 
 /** What a cooked terminal leaves of a line after Backspace, C-w and C-u, or C-c, which discards it too. */

@@ -61,7 +61,9 @@ export class Registry {
 
   list(scope?: string): Job[] {
     const ended = this.store.jobs.latestEnded(scope, LISTED_ENDED_JOBS).reverse();
-    const unsaved = [...this.#unsaved.values()].filter((job) => job.unsaved && job.record.scope === scope);
+    const unsaved = [...this.#unsaved.values()].filter(
+      (job) => job.unsaved && (scope ?? job.record.scope) === job.record.scope,
+    );
     return [...new Set([...this.live(scope), ...ended.map((record) => this.jobOf(record)), ...unsaved])];
   }
 

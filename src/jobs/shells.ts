@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../process/backend.js";
@@ -6,21 +7,29 @@ import type { Store } from "../store/store.js";
 import { directoryFault } from "./environment.js";
 import { Fifo } from "./fifo.js";
 import type { Requester } from "./requester.js";
-import { parseReport } from "./shell-script.js";
+import { parseReport, type ShellReport } from "./shell-report.js";
+import type { Restored } from "./shell-script.js";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
+/** After this long unused, a name is a new shell's, and nobody is told of the old one's loss. */
+const NAME_KEPT_MS = 30 * KEPT_MS;
 
 /** Bash, or the portable back end, sets these anew for each command. */
 const NOT_CARRIED = new Set(["_", "PWD", "SHLVL", "HAWSER_TREE"]);
 
 /** What carries over from one command of a named shell to the next. It lives in memory alone. */
-export interface ShellState {
+export interface ShellState extends Restored {
   cwd?: string;
   /** What its commands changed of the caller's environment. `undefined` is an unset variable. */
   changes: Record<string, string | undefined>;
-  functions: string;
   functionNames: string[];
-  usedAt: number;
+}
+
+export interface ShellUse {
+  /** The command does not start in the shell's directory. */
+  hasWorkdir: boolean;
+  /** A policy or a sandbox has to know where the command starts. */
+  guarded: boolean;
 }
 
 export interface ShellReporter {
@@ -32,7 +41,8 @@ export interface ShellReporter {
 export class Shells {
   readonly #store: Store;
   readonly #fifoDir: string;
-  readonly #states = new Map<string, ShellState>();
+  /** The least recently used comes first. */
+  readonly #shells = new Map<string, { state: ShellState; usedAt: number; storedAt: number }>();
   readonly #freeFifos: Fifo[] = [];
   #fifoCount = 0;
 
@@ -41,33 +51,27 @@ export class Shells {
     this.#fifoDir = fifoDir;
   }
 
-  /** Whether one has been used in the last day. Older ones are dropped. */
+  /** Whether one has been used in the last day. */
   inUse(): boolean {
-    for (const [id, { usedAt }] of this.#states) if (Date.now() - usedAt > KEPT_MS) this.#states.delete(id);
-    return this.#states.size > 0;
+    this.#dropUnused();
+    return this.#shells.size > 0;
   }
 
   /** The shell of that name, new if need be. A loss is told once, by an error, and the next call starts afresh. */
-  open({ scope, reader }: Requester, name: string, hasWorkdir: boolean): ShellState {
-    const id = JSON.stringify([scope, reader, name]);
-    let state = this.#states.get(id);
+  open({ scope, reader }: Requester, name: string, { hasWorkdir, guarded }: ShellUse): ShellState {
+    const state = this.#use(JSON.stringify([scope, reader, name]));
     if (!state) {
-      if (this.#store.forgetShell(id)) {
-        throw new HawserError(
-          "shell_lost",
-          `The shell "${name}" lost its directory, variables and functions, because its keeper ended or it went unused for a day. Nothing was run. The next call starts it afresh.`,
-        );
-      }
-      this.#store.rememberShell(id);
-      state = { changes: {}, functions: "", functionNames: [], usedAt: 0 };
-      this.#states.set(id, state);
+      throw new HawserError(
+        "shell_lost",
+        `The shell "${name}" lost its directory, variables and functions, because its keeper ended or it went unused for a day. Nothing was run. The next call starts it afresh.`,
+      );
     }
-    state.usedAt = Date.now();
-
-    const { cwd } = state;
-    const fault = cwd !== undefined && !hasWorkdir && directoryFault(cwd);
+    const { cwd, rawCwd } = state;
+    if (cwd === undefined || hasWorkdir) return state;
+    const unfit = rawCwd && guarded && "has a name that is not UTF-8, which no policy or sandbox can check";
+    const fault = unfit || directoryFault(rawCwd ?? cwd);
     if (!fault) return state;
-    state.cwd = undefined;
+    state.cwd = state.rawCwd = undefined;
     throw new HawserError(
       "invalid_workdir",
       `The directory of the shell "${name}", ${cwd}, ${fault}. Nothing was run. The next call starts in the default directory.`,
@@ -82,19 +86,56 @@ export class Shells {
       collect: (startedWith) => {
         const report = parseReport(fifo.take());
         this.#freeFifos.push(fifo);
-        if (!report || !startedWith) return;
-        const { env, cwd, ...functions } = report;
-        Object.assign(state, functions, { cwd: cwd || state.cwd });
-        for (const name of Object.keys({ ...startedWith, ...env })) {
-          if (env[name] !== startedWith[name] && !NOT_CARRIED.has(name)) state.changes[name] = env[name];
-        }
+        if (report && startedWith) absorb(state, report, startedWith);
       },
     };
+  }
+
+  /** Nothing for a shell whose state is lost. */
+  #use(id: string): ShellState | undefined {
+    this.#dropUnused();
+    const table = this.#store.shells;
+    const now = Date.now();
+    const shell = this.#shells.get(id) ?? { state: freshState(), usedAt: now, storedAt: 0 };
+    if (now - shell.storedAt > KEPT_MS) {
+      table.forgetUnusedSince(now - NAME_KEPT_MS);
+      if (!this.#shells.has(id) && table.forget(id)) return undefined;
+      table.remember(id, now);
+      shell.storedAt = now;
+    }
+    this.#shells.delete(id);
+    this.#shells.set(id, { ...shell, usedAt: now });
+    return shell.state;
+  }
+
+  #dropUnused(): void {
+    for (const [id, { usedAt }] of this.#shells) {
+      if (Date.now() - usedAt <= KEPT_MS) return;
+      this.#shells.delete(id);
+    }
   }
 
   #newFifo(): Fifo {
     if (this.#fifoCount === 0) rmSync(this.#fifoDir, { recursive: true, force: true });
     mkdirSync(this.#fifoDir, { recursive: true });
     return new Fifo(join(this.#fifoDir, String(this.#fifoCount++)));
+  }
+}
+
+function freshState(): ShellState {
+  return { changes: {}, functions: Buffer.alloc(0), functionNames: [], options: [], rawVariables: new Map() };
+}
+
+function absorb(state: ShellState, { cwd, variables, ...rest }: ShellReport, startedWith: Environment): void {
+  Object.assign(state, rest);
+  if (cwd.length > 0) Object.assign(state, { cwd: String(cwd), rawCwd: isUtf8(cwd) ? undefined : cwd });
+  for (const name of new Set([...Object.keys(startedWith), ...variables.keys()])) {
+    if (NOT_CARRIED.has(name)) continue;
+    const value = variables.get(name);
+    if (value?.toString() !== startedWith[name]) {
+      state.changes[name] = value?.toString();
+      state.rawVariables.delete(name);
+    }
+    if (value && !isUtf8(value) && /^\w+$/.test(name)) state.rawVariables.set(name, value);
   }
 }

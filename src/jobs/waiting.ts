@@ -19,7 +19,7 @@ export interface Conditions {
   output?: { pattern: Pattern; from: number; echo?: string };
   port?: Port;
   /** Input is on its way, and the wait is for the program's response to it. */
-  inputSent?: Promise<unknown>;
+  input?: { sent: Promise<unknown>; answered(): boolean };
 }
 
 export interface Waited {
@@ -84,7 +84,9 @@ export function firstOf(
 async function lookAtPort(job: Job, { number, backend }: Port): Promise<Waited | undefined> {
   const listener = (await backend.listeners(number)).get(number);
   if (listener === undefined) return void job.earlierListeners?.delete(number);
-  if (listener !== job.earlierListeners?.get(number)) return { met: true };
+  if (!job.earlierListeners)
+    return { met: true, note: `It is not known whether port ${number} was in use before this job.` };
+  if (listener !== job.earlierListeners.get(number)) return { met: true };
   return { met: false, note: `Port ${number} was already in use by another process before this job started.` };
 }
 
@@ -101,15 +103,15 @@ function probePort(job: Job, port: Port, finish: (waited: Waited) => void): () =
 }
 
 function probePrompt(job: Job, conditions: Conditions, finish: (waited: Waited) => void): () => void {
-  const { reader, inputSent, output, port } = conditions;
+  const { reader, input, output, port } = conditions;
   const hasCondition = Boolean(output || port);
-  let sending = inputSent !== undefined;
+  let sending = input !== undefined;
   let standing: { activity: number; since: number } | undefined;
 
   const probes = backoff(() => {
     const { run } = job;
     if (!run?.takesInput || sending) return;
-    if (inputSent && !hasCondition) return void (run.prompts.inputTaken() && finish({}));
+    if (input && !hasCondition) return void (input.answered() && finish({}));
     if (job.promptsShown.get(reader) === run.activity) return;
 
     const prompt = run.prompt();
@@ -118,7 +120,7 @@ function probePrompt(job: Job, conditions: Conditions, finish: (waited: Waited) 
     if (standing && (!hasCondition || performance.now() - standing.since >= PROMPT_STANDS_MS)) finish({ prompt });
   });
   let stopped = false;
-  void inputSent?.then(() => {
+  void input?.sent.then(() => {
     sending = false;
     if (!stopped) probes.reset();
   });

@@ -1,11 +1,11 @@
 import type { Computers } from "../computers/computers.js";
 import type { Mirror } from "../computers/mirror.js";
-import type { Job } from "../jobs/job.js";
 import type { Registry } from "../jobs/registry.js";
 import type { Requester } from "../jobs/requester.js";
 import type { Shells } from "../jobs/shells.js";
 import type { Taker } from "../jobs/streaming.js";
 import type { Backend } from "../process/backend.js";
+import type { Params } from "../protocol/operations.js";
 import type { Origin } from "../protocol/results.js";
 import type { Session } from "./session.js";
 
@@ -32,6 +32,9 @@ export interface Call extends Requester, Taker {
   relayed?: { jobId: string; checkOwned(): void };
 }
 
-export function findJob({ keeper, scope, session }: Call, jobId: string): Job {
-  return keeper.registry.find(scope, jobId, { byPrefix: session.opening.interface === "cli" });
+export interface LaunchParams extends Params<"exec"> {
+  /** The caller wraps the program: it feeds stdin, and takes the live bytes. */
+  wrapped?: boolean;
+  warm?: string;
+  fingerprint?: string;
 }

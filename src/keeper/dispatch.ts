@@ -1,16 +1,17 @@
-import { RELAY, type Request } from "../computers/wire.js";
+import { RELAY } from "../computers/wire.js";
 import { joinNotes } from "../jobs/answer.js";
+import type { Job } from "../jobs/job.js";
 import { HawserError } from "../protocol/errors.js";
 import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
 import { type OperationName, operations, type Params, type Result } from "../protocol/operations.js";
 import type { IncomingCall } from "../protocol/peer.js";
 import type { JobResult, ListResult } from "../protocol/results.js";
-import { type Call, findJob, type Services } from "./call.js";
+import type { Call, Services } from "./call.js";
 import { followEvents } from "./handlers/events.js";
 import { exec, run } from "./handlers/exec.js";
 import { feed, paste, resize, sendKeys, submit, write } from "./handlers/input.js";
 import { kill, remove } from "./handlers/kill.js";
-import { list, poll } from "./handlers/poll.js";
+import { list, poll, pollAny } from "./handlers/poll.js";
 import { attach, follow, followRaw, log, raw, screen, search, stream } from "./handlers/read.js";
 import { reach } from "./remote/check.js";
 import { forward, listWithComputers } from "./remote/forward.js";
@@ -19,12 +20,27 @@ import { serveRelay } from "./remote/serve.js";
 import type { Session } from "./session.js";
 import { validateContext, validateParams } from "./validation.js";
 
-type Handler<Name extends OperationName> = (params: Params<Name>, call: Call) => Result<Name> | Promise<Result<Name>>;
+type Answer<Name extends OperationName> = Result<Name> | Promise<Result<Name>>;
 
-const handlers: { [Name in OperationName]: Handler<Name> } = {
+type JobOperation = {
+  [Name in OperationName]: "jobId" extends keyof Params<Name> ? Name : never;
+}[OperationName];
+
+type ScopeOperation = Exclude<OperationName, JobOperation> | "poll";
+
+/** For calls that name no job. */
+const scopeHandlers: { [Name in ScopeOperation]: (params: Params<Name>, call: Call) => Answer<Name> } = {
   exec: (params, call) => (params.computer === undefined ? exec(params, call) : launchRemotely("exec", params, call)),
   run: (params, call) => (params.computer === undefined ? run(params, call) : launchRemotely("run", params, call)),
   list: (params, call) => listWithComputers(call, params.all ?? false, () => list(params, call)),
+  poll: pollAny,
+  events: (_, { keeper, scope }) => ({ events: keeper.registry.events.peek(scope) }),
+  ack: ({ id }, call) => ({ consumed: call.keeper.registry.events.consume(id, call) }),
+  "follow-events": followEvents,
+  reach,
+};
+
+const jobHandlers: { [Name in JobOperation]: (job: Job, params: Params<Name>, call: Call) => Answer<Name> } = {
   poll,
   log,
   search,
@@ -36,17 +52,13 @@ const handlers: { [Name in OperationName]: Handler<Name> } = {
   resize,
   kill,
   remove,
-  show: ({ jobId }, call) => findJob(call, jobId).publicRecord(),
-  events: (_, { keeper, scope }) => ({ events: keeper.registry.events.peek(scope) }),
-  ack: ({ id }, call) => ({ consumed: call.keeper.registry.events.consume(id, call) }),
+  show: (job) => job.publicRecord(),
   attach,
   stream,
   feed,
   raw,
   "follow-raw": followRaw,
   follow,
-  "follow-events": followEvents,
-  reach,
 };
 
 /** Validates a call, and hands it to its operation's handler. */
@@ -65,26 +77,25 @@ export async function dispatch(keeper: Services, session: Session, incoming: Inc
     emit: incoming.emit,
     unlessReceived: incoming.unlessReceived,
   };
-  if (incoming.name === RELAY) return serveRelay(incoming.params as Request | undefined, call, handle);
+  if (incoming.name === RELAY) return serveRelay(incoming, call, handle);
   const result = await handle(name, incoming.params, call);
   return name === "exec" || "action" in operations[name] ? withNews(result as JobResult | ListResult, call) : result;
 }
 
-function handle<Name extends OperationName>(
-  name: Name,
-  params: unknown,
-  call: Call,
-): Result<Name> | Promise<Result<Name>> {
+function handle(name: OperationName, params: unknown, call: Call): unknown {
   if (!Object.hasOwn(operations, name)) {
     const message = `This keeper has no operation "${name}". It makes way for a newer one once its jobs have ended.`;
     throw new HawserError("version_mismatch", message);
   }
-  const handler: Handler<Name> = handlers[name];
   const valid = validateParams(name, params);
-  const { jobId } = valid as { jobId?: string };
-  const remote = jobId !== undefined && call.keeper.computers.remoteOf(findJob(call, jobId));
-  if (!remote) return handler(valid, call);
-  return forward(name, valid as object, remote, call, () => handler(valid, call)) as Promise<Result<Name>>;
+  if (!("jobId" in valid) || valid.jobId === undefined)
+    return scopeHandlers[name as ScopeOperation](valid as never, call);
+
+  const { registry, computers } = call.keeper;
+  const job = registry.find(call.scope, valid.jobId, { byPrefix: call.session.opening.interface === "cli" });
+  const here = (): unknown => jobHandlers[name as JobOperation](job, valid as never, call);
+  const remote = computers.remoteOf(job);
+  return remote ? forward(name, valid, remote, call, here) : here();
 }
 
 /** What the caller has not been told yet: other jobs' endings, and a store that was set aside. */

@@ -107,6 +107,8 @@ export class Keeper implements Services {
     if (!connection.session) throw new HawserError("protocol_error", "A connection must start with open.");
 
     const answer = dispatch(this, connection.session, call);
+    // A loop over the events has no end to wait for, and goes on with the next keeper.
+    if (call.name === "follow-events") return answer;
     const done = (): void => {
       this.#calls.delete(answer);
       if (this.#outdated) this.#workEnded();

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { resolveWorkdir } from "../jobs/environment.js";
 import { HawserError } from "../protocol/errors.js";
-import type { Call } from "./call.js";
-import { type Launched, type LaunchParams, launch } from "./launch.js";
+import type { Call, LaunchParams } from "./call.js";
+import { type Launched, launch } from "./launch.js";
 
 /** Launches that are still before their guards, and so not in the store yet. */
 const underway = new Map<string, Promise<unknown>>();

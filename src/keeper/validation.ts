@@ -15,8 +15,19 @@ export function validateParams<Name extends OperationName>(name: Name, params: u
   const isObject = typeof params === "object" && params !== null && !Array.isArray(params);
   const given = isObject ? Object.fromEntries(Object.entries(params).filter(([, value]) => value !== null)) : params;
   const valid = parseValue(schema, given ?? {}, `parameters for ${name}`) as Record<string, unknown>;
-  for (const [key, value] of Object.entries(valid)) checkSize(key as ParameterName, value);
+  for (const [key, value] of Object.entries(valid)) {
+    const { maxBytes }: Parameter = parameters[key as ParameterName];
+    if (maxBytes !== undefined) checkSize(key, Buffer.byteLength([value].flat().join("")), maxBytes);
+  }
+  // An editor's byte-order mark is no part of the script that was read from its file.
+  if (typeof valid.command === "string") valid.command = valid.command.replace(/^\ufeff+/, "");
   return valid as Params<Name>;
+}
+
+export function checkSize(what: string, bytes: number, maxBytes: number): void {
+  if (bytes > maxBytes) {
+    throw new HawserError("limit_exceeded", `${what} has ${bytes} bytes, over the limit of ${formatBytes(maxBytes)}.`);
+  }
 }
 
 const text = z.string();
@@ -85,14 +96,5 @@ function typeOf({ type, minimum = -Infinity, maximum = Infinity, enum: choices, 
       return z.array(string);
     case "object":
       return z.record(text.regex(/^[^=\0]+$/, "is not the name of a variable"), string);
-  }
-}
-
-function checkSize(name: ParameterName, value: unknown): void {
-  const { maxBytes }: Parameter = parameters[name];
-  if (maxBytes === undefined) return;
-  const bytes = ([value].flat() as string[]).reduce((sum, part) => sum + Buffer.byteLength(part), 0);
-  if (bytes > maxBytes) {
-    throw new HawserError("limit_exceeded", `${name} has ${bytes} bytes, over the limit of ${formatBytes(maxBytes)}.`);
   }
 }

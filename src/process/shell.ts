@@ -19,13 +19,24 @@ function findShell(): NonNullable<typeof shell> {
 export interface Script {
   prelude: string;
   command: string;
+  /** The shell's own arguments. */
+  flags?: string[];
+}
+
+export function hasBash(): boolean {
+  shell ??= findShell();
+  return shell.name === "bash";
 }
 
 /** Runs a script with bash, or with `sh` where there is none. The script never touches the disk. */
 export function shellArgv(script: string | Script): string[] {
   shell ??= findShell();
-  const { prelude, command } = typeof script === "string" ? { prelude: "", command: script } : script;
-  const run = [...shell.argv, "-c", "--"];
+  const {
+    prelude,
+    command,
+    flags = [],
+  }: Script = typeof script === "string" ? { prelude: "", command: script } : script;
+  const run = [...shell.argv, ...flags, "-c", "--"];
 
   // The prelude shares the command's first line, so that line numbers in errors stay right. It comes as arguments,
   // because a syntax error quotes its whole line.

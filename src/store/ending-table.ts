@@ -46,8 +46,15 @@ export class EndingTable {
     this.#db.run("UPDATE endings SET announced = ? WHERE job_id = ?", Number(announced), jobId);
   }
 
-  withEvents(scope: string, limit: number): Ending[] {
-    return this.#select("scope = ? AND event IS NOT NULL ORDER BY seq LIMIT ?", scope, limit);
+  /** The scope's events that were stored after `cursor`, each with the cursor that follows it. */
+  eventsAfter(scope: string, cursor: number, limit: number): { event: JobEvent; cursor: number }[] {
+    const source = "endings WHERE scope = ? AND event IS NOT NULL AND seq > ? ORDER BY seq LIMIT ?";
+    return this.#db.select("json_object('event', json(event), 'cursor', seq)", source, scope, cursor, limit);
+  }
+
+  /** The cursor that follows all that is stored now. */
+  cursor(): number {
+    return this.#db.select<number>("ifnull(max(seq), 0)", "endings")[0] ?? 0;
   }
 
   unannounced(scope: string, reader: string, limit: number): Ending[] {

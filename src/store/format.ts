@@ -6,31 +6,43 @@ import { ADD_FREE_PAGES } from "./reserve.js";
 
 export const FORMAT_VERSION = 1;
 
+/** "Haws" in ASCII, by which tools such as `file` can tell what the store is. */
+const APPLICATION_ID = 0x48617773;
+
+/** A value has a column only if a query needs it. The rest is JSON, to which a later release can add. */
 const SCHEMA = `
   CREATE TABLE jobs (
-    seq INTEGER PRIMARY KEY,
+    seq INTEGER PRIMARY KEY, -- The order in which retention deletes
     id TEXT NOT NULL UNIQUE,
     scope TEXT NOT NULL,
-    key TEXT,
+    key TEXT,                -- A JSON string
     ended_at INTEGER,
-    stored_bytes INTEGER,
+    stored_bytes INTEGER,    -- Null while the job may have processes
     data TEXT NOT NULL
   );
   CREATE UNIQUE INDEX jobs_by_key ON jobs (scope, key) WHERE key IS NOT NULL;
   CREATE INDEX jobs_by_end ON jobs (scope, ended_at) WHERE ended_at IS NOT NULL;
   CREATE INDEX jobs_with_processes ON jobs (seq) WHERE stored_bytes IS NULL;
+
   CREATE TABLE endings (
-    seq INTEGER PRIMARY KEY,
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, -- Never used again, so that it can serve as a cursor
     job_id TEXT NOT NULL UNIQUE,
     scope TEXT NOT NULL,
     reader TEXT NOT NULL,
     announced INTEGER NOT NULL,
     event TEXT
   );
-  CREATE INDEX endings_by_reader ON endings (scope, reader, announced);
-  CREATE TABLE shells (id TEXT PRIMARY KEY);
-  CREATE TABLE finalizers (job_id TEXT PRIMARY KEY, scope TEXT NOT NULL, sandbox TEXT NOT NULL);
+  CREATE INDEX endings_by_reader ON endings (scope, reader);
+  CREATE INDEX endings_unannounced ON endings (scope, reader) WHERE announced = 0;
+  CREATE INDEX endings_with_events ON endings (scope) WHERE event IS NOT NULL;
+
+  CREATE TABLE shells (id TEXT PRIMARY KEY, used_at INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE INDEX shells_by_use ON shells (used_at);
+
+  CREATE TABLE finalizers (job_id TEXT PRIMARY KEY, scope TEXT NOT NULL, sandbox TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE mirrors (job_id TEXT PRIMARY KEY, scope TEXT NOT NULL, to_host INTEGER NOT NULL, entry TEXT NOT NULL);
+
+  PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FORMAT_VERSION};
 `;
 

@@ -17,7 +17,7 @@ export class MirrorTable {
 
   owe(entry: OwedEntry): void {
     this.#db.run(
-      "INSERT OR IGNORE INTO mirrors VALUES (?, ?, ?, ?)",
+      "INSERT OR IGNORE INTO mirrors (job_id, scope, to_host, entry) VALUES (?, ?, ?, ?)",
       entry.jobId,
       entry.scope,
       Number(entry.target === "host"),

@@ -1,31 +1,24 @@
 import { Database } from "./database.js";
 import { EndingTable } from "./ending-table.js";
 import { JobTable } from "./job-table.js";
+import { ShellTable } from "./shell-table.js";
 
 /** All that a keeper remembers for its successor. */
 export class Store {
   readonly db: Database;
   readonly jobs: JobTable;
   readonly endings: EndingTable;
+  readonly shells: ShellTable;
 
   constructor(path: string) {
     this.db = new Database(path);
     this.jobs = new JobTable(this.db);
     this.endings = new EndingTable(this.db);
-  }
-
-  /** Only that a named shell exists is stored, so that the loss of its state can be told. */
-  rememberShell(id: string): void {
-    this.db.run("INSERT OR IGNORE INTO shells VALUES (?)", id);
-  }
-
-  /** Whether it was known. */
-  forgetShell(id: string): boolean {
-    return this.db.run("DELETE FROM shells WHERE id = ?", id) > 0;
+    this.shells = new ShellTable(this.db);
   }
 
   oweFinalizer(jobId: string, scope: string, sandbox: string): void {
-    this.db.run("INSERT INTO finalizers VALUES (?, ?, ?)", jobId, scope, sandbox);
+    this.db.run("INSERT INTO finalizers (job_id, scope, sandbox) VALUES (?, ?, ?)", jobId, scope, sandbox);
   }
 
   /** Whether it was still owed. */

@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { keeperStatus, stopKeeper } from "../../src/client/keeper-control.js";
 import { connect } from "../../src/index.js";
-import { background, failure } from "../keeper/support.js";
+import { failure } from "../keeper/support.js";
 import { connected, world } from "../support/hawser.js";
+import { start } from "../support/jobs.js";
 import { scratch } from "../support/scratch.js";
 
 test("twenty callers that start at once get one keeper", async () => {
@@ -31,7 +32,7 @@ test("a stale socket, or a file in its place, needs nothing from the user", asyn
 
 test("a keeper whose socket was deleted is found again, with its jobs", async () => {
   const place = await connected();
-  const { jobId } = await background(place.hawser, "sleep 600");
+  const { jobId } = await start(place.hawser, "sleep 600");
   rmSync(join(place.stateDir, "keeper.sock"));
   expect((await (await place.connect()).list()).jobs).toMatchObject([{ jobId, status: "running" }]);
 });

@@ -1,11 +1,11 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { background, ended } from "../keeper/support.js";
 import { connected } from "../support/hawser.js";
+import { ended, start } from "../support/jobs.js";
 
 test("a loop over the events gets each once, however many keepers come and go", async () => {
   const place = await connected();
   const { hawser } = place;
-  const first = await ended(await background(hawser, "exit 1"));
+  const first = await ended(await start(hawser, "exit 1"));
   const feed = hawser.events[Symbol.asyncIterator]();
   expect((await feed.next()).value.jobId).toBe(first.jobId);
 
@@ -14,7 +14,7 @@ test("a loop over the events gets each once, however many keepers come and go", 
   for (let death = 0; death < 5; death++) {
     vi.setSystemTime(Date.now() + 3_600_000);
     await place.killKeeper();
-    const { jobId } = await background(hawser, "exit 1");
+    const { jobId } = await start(hawser, "exit 1");
     expect((await feed.next()).value.jobId).toBe(jobId);
   }
   await feed.return();

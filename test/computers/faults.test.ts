@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { gone } from "../support/hawser.js";
+import { CLI, gone } from "../support/hawser.js";
 import { ended, GATE, openGate } from "../support/jobs.js";
 import { cabled, firstWith } from "./support.js";
 
@@ -64,8 +64,7 @@ test("an answer that is lost on the link comes again, and none comes twice", asy
   let output = "";
   for (const line of ["line-1", "line-2", "line-3"]) {
     link.cutInward = firstWith(`"output":"${line}`);
-    if (line !== "line-1") await expect(job.submit({ untilOutput: line })).rejects.toThrow(/may have taken effect/);
-    output += (await job.poll({ untilOutput: line })).output;
+    output += (await job[line === "line-1" ? "poll" : "submit"]({ untilOutput: line })).output;
   }
   expect([output, link.connections]).toEqual(["line-1\nline-2\nline-3\n", 4]);
 });
@@ -83,6 +82,84 @@ test("a raw stream goes on across a break without a seam", async () => {
   const { stdout } = await cli(["log", job.jobId, "--raw", "--follow"]);
   expect(stdout === Array.from({ length: 200000 }, (_, index) => `${index + 1}\n`).join("")).toBe(true);
   expect(link.connections).toBe(2);
+});
+
+/** True once in each `size` bytes. */
+function every(size) {
+  let bytes = 0;
+  return ({ length }) => {
+    bytes += length;
+    if (bytes < size) return false;
+    bytes = 0;
+    return true;
+  };
+}
+
+describe("across a break", () => {
+  test.for(["cutOutward", "cutInward"])("input and a signal arrive once (%s)", async (side) => {
+    const { start, link, far } = await cabled();
+    const job = await start(
+      "trap 'echo signal >> got' USR1; echo up; while :; do read x && echo $x | tee -a got; done",
+      {
+        untilOutput: "up",
+      },
+    );
+    link[side] = firstWith("typed");
+    expect((await job.submit({ data: "typed", untilOutput: "typed\n" })).output).toBe("typed\n");
+    link[side] = firstWith("SIGUSR1");
+    await job.kill({ signal: "SIGUSR1", waitMs: 0 });
+    await job.submit({ data: "last", untilOutput: "last" });
+    await expect.poll(() => far.read("got").split("\n").sort()).toEqual(["", "last", "signal", "typed"]);
+    expect(link.connections).toBe(3);
+  });
+
+  test("run passes every byte once, in both directions", async () => {
+    const { link, cli } = await cabled();
+    const input = Array.from({ length: 300_000 }, (_, index) => `${index}\n`).join("");
+    link.cutInward = every(700_000);
+    link.cutOutward = every(1_100_000);
+    const { code, stdout } = await cli(["run", "--computer", "far", "--", "sh", "-c", "cat; exit 5"], { input });
+    expect([code, stdout === input]).toEqual([5, true]);
+    expect(link.connections).toBeGreaterThan(3);
+  });
+
+  test("a live stream stays exact, also what the job printed before it ended meanwhile", async () => {
+    const { start, link } = await cabled();
+    const job = await start("read; echo first $DEMO_TOKEN; seq 1000000", { env: { DEMO_TOKEN: "fake-7c1e90-0b2d" } });
+    const chunks = job.stream().toArray();
+    await job.log();
+    const [early, late] = [firstWith("first"), firstWith("\n999990\n")];
+    link.cutInward = (chunk) => early(chunk) || late(chunk);
+    await job.submit({ waitMs: 0 });
+    const numbers = Array.from({ length: 1_000_000 }, (_, index) => `${index + 1}\n`).join("");
+    expect(Buffer.concat(await chunks).toString() === `first fake-7c1e90-0b2d\n${numbers}`).toBe(true);
+    expect(link.connections).toBeGreaterThan(1);
+  });
+
+  test("an attached terminal goes on", async () => {
+    const { there, link, hawser, stateDir } = await cabled();
+    const far = hawser.job((await there("read -p '> ' x; echo got-$x; read", { pty: true })).jobId);
+    const argv = [process.execPath, CLI, "attach", far.jobId];
+    const env = { HAWSER_HOME: stateDir, HAWSER_SCOPE: "test" };
+    const person = hawser.job((await hawser.exec({ argv, env, pty: true, untilOutput: "^>" })).jobId);
+    link.cutInward = firstWith("got-");
+    await person.submit({ data: "one", untilOutput: "got-one" });
+    await person.submit({ untilOutput: "never", waitMs: 60_000 });
+    await ended(person);
+    const { output, exitCode } = await person.log();
+    expect([output.match(/got-one/g), exitCode, link.connections]).toEqual([["got-one"], 0, 2]);
+  });
+
+  test("a stream that cannot go on is an error, and never a gap", async () => {
+    const { start, far } = await cabled();
+    const job = await start(`${GATE}; echo missed`);
+    const chunks = job.stream().toArray();
+    chunks.catch(() => {});
+    await job.log();
+    await far.killKeeper();
+    await expect(chunks).rejects.toMatchObject({ ...unreachable, message: expect.stringContaining("keeper ended") });
+    openGate(far.home);
+  });
 });
 
 test("while the link is down calls give the last known state, and the job goes on", async () => {

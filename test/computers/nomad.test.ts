@@ -129,7 +129,7 @@ function clusterTests() {
     const job = await start("echo run >> starts; echo up; sleep 600", { workdir: dir, untilOutput: "up" });
     const [{ NodeName }] = await allocationsOf(job.jobId);
     clients[NodeName].kill("SIGKILL");
-    await ended(job).catch(() => ended(job));
+    await ended(job, { timeout: 90_000 });
     expect(await job.poll()).toMatchObject({
       status: "unknown",
       note: expect.stringMatching(/allocation.*not running/),

@@ -14,3 +14,7 @@ test("a value as long as a command may be is read", () => {
   const value = "a".repeat(1_000_000);
   expect(Object.values(assignedSecrets(`A_TOKEN="${value}" B_TOKEN=${value}$`))).toEqual([value]);
 });
+
+test("a word of very many assignments is read once", () => {
+  expect(assignedSecrets(`${"A_TOKEN=\\ ".repeat(100_000)}$ B_TOKEN=literal`)).toEqual({ "0_B_TOKEN": "literal" });
+});

@@ -17,10 +17,12 @@ testWith("python3")("getpass waits for input on a terminal", async () => {
   expect((await job.submit({ data: "secret" })).output).toBe("\n6\n");
 });
 
-testWith("node")("the Node REPL takes one call for each line", async () => {
+testWith("node")("the Node REPL takes one call for each line, one that awaits too", async () => {
   const { hawser } = await connected();
   const job = await atPrompt(hawser, "node", { env: { NODE_REPL_HISTORY: "" } });
   expect((await job.submit({ data: "6 * 7" })).output).toMatch(/6 \* 7\n42\n> $/);
+  const awaited = await job.submit({ data: "await new Promise((done) => setTimeout(done, 300, 6 * 9))" });
+  expect(awaited.output).toMatch(/\n54\n> $/);
 });
 
 testWith("bash")("interactive bash has job control", async () => {

@@ -1,6 +1,13 @@
-import { expect, test } from "vitest";
-import { connected } from "../support/hawser.js";
+import { execFileSync } from "node:child_process";
+import { realpathSync } from "node:fs";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Shells } from "../../src/jobs/shells.js";
+import { IN_MEMORY } from "../../src/store/format.js";
+import { Store } from "../../src/store/store.js";
+import { connected, LIBRARY } from "../support/hawser.js";
 import { callerHas, everythingStored } from "../support/jobs.js";
+import { findProgram, testWith } from "../support/programs.js";
+import { scratch } from "../support/scratch.js";
 
 async function namedShell(files = {}) {
   const place = await connected({}, files);
@@ -125,4 +132,71 @@ test("a syntax error does not quote the shell's functions, and its state stays",
   expect(failure).toContain("line 1: syntax error");
   expect(failure).not.toMatch(/greet|hawser/);
   expect(await output("greet")).toBe("hi\n");
+});
+
+test("options carry over, but for those that a script sets for itself", async () => {
+  const { run, output } = await namedShell({ "a/b/deep.txt": "", top: "" });
+  await run("shopt -s extglob globstar nullglob\nset -euxo pipefail; f() { echo @(top); }");
+  expect(await output("echo !(a) **/*.txt *.none; false | true; echo $?; f; (echo $UNSET) 2>/dev/null")).toBe(
+    "top a/b/deep.txt\n1\ntop\n",
+  );
+  await run("shopt -u nullglob; set +o pipefail");
+  expect(await output("echo *.none; false | true; echo $?")).toBe("*.none\n0\n");
+});
+
+test("the report neither changes a variable nor adds one", async () => {
+  const { run, output } = await namedShell();
+  const before = await output("true; env | sort");
+  await run("export code=5; set -a");
+  await run("PLAIN=exported");
+  const added = (await output("true; env | sort")).split("\n").filter((line) => !before.split("\n").includes(line));
+  expect(added.sort()).toEqual(["PLAIN=exported", "code=5"]);
+});
+
+test("a directory, a value and a function that are not UTF-8 carry over as they are", async () => {
+  const { run, output, dir, connect } = await namedShell();
+  await run(String.raw`mkdir $'caf\351'; cd $'caf\351'; export V=$'\377%\n'; eval $'f() { printf \'\376\'; }'`);
+  const hex = `{ printf %s "$V"; f; basename "$(pwd -P)"; } | od -An -tx1 | tr -d ' '`;
+  for (let round = 0; round < 2; round++) expect(await output(hex)).toBe("ff250afe636166e90a\n");
+  expect(await output("echo $V", { env: { V: "given" } })).toBe("given\n");
+  expect(await output("(cd -)")).toBe(`${dir}\n`);
+
+  const guarded = await connect({ policy: { security: "allowlist", allow: ["pwd"] } });
+  await expect(guarded.exec({ command: "pwd", shell: "main" })).rejects.toMatchObject({
+    code: "invalid_workdir",
+    message: expect.stringContaining("not UTF-8"),
+  });
+  await run(String.raw`rmdir $'caf\351'`);
+});
+
+testWith("bwrap")("where there is no bash, sh runs the commands and carries the directory and exports", () => {
+  const dir = scratch({ "sub/file": "" });
+  const commands = ["cd sub; export SHADE=teal; exit 3", "echo $0 $SHADE; pwd", "sh -c 'kill -9 $$'"];
+  const script = `const hawser = await (await import(${JSON.stringify(LIBRARY)})).connect({ ephemeral: true });
+    const results = [];
+    for (const command of ${JSON.stringify(commands)}) results.push(await hawser.exec({ command, shell: "main" }));
+    await hawser.close();
+    console.log(JSON.stringify(results));`;
+  const withoutBash = ["--dev-bind", "/", "/", "--ro-bind", "/dev/null", realpathSync(findProgram("bash"))];
+  const node = [process.execPath, "--input-type=module", "-e", script];
+  expect(JSON.parse(execFileSync("bwrap", [...withoutBash, ...node], { cwd: dir }))).toMatchObject([
+    { exitCode: 3, output: "" },
+    { output: `sh teal\n${dir}/sub\n` },
+    { signal: "SIGKILL", output: "" },
+  ]);
+});
+
+test("an unused shell is lost after a day, and its name is forgotten after a month", () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const shells = new Shells(new Store(IN_MEMORY), scratch());
+  const open = (name) => shells.open({ scope: "s", reader: "r" }, name, {});
+  const pass = (hours) => vi.setSystemTime(Date.now() + hours * 3_600_000);
+  const [busy] = ["busy", "idle", "abandoned"].map(open);
+  for (let day = 0; day < 40; day++) {
+    pass(23);
+    expect(open("busy")).toBe(busy);
+    if (day === 1) expect(() => open("idle")).toThrow("lost its directory");
+  }
+  expect(open("abandoned").changes).toEqual({});
 });

@@ -55,6 +55,14 @@ describe("exec", () => {
     expect(result).toMatchObject({ stdout: "out\n", stderr: "err\n", totalLines: 2 });
   });
 
+  test("names Windows line ends, which the shell takes for text", async () => {
+    const { hawser } = await connected();
+    expect(await hawser.exec({ command: "cd /\r\ntrue\r\n" })).toMatchObject({
+      exitCode: 127,
+      note: expect.stringContaining("CRLF"),
+    });
+  });
+
   test("tells a program that cannot start as a result", async () => {
     const { hawser } = await connected();
     const result = await hawser.exec({ argv: ["no-such-program"] });
@@ -70,6 +78,7 @@ describe("the command arrives unchanged", () => {
     ["an exclamation mark", `echo "go! now" '3 != 4'`, "go! now 3 != 4\n"],
     ["a closing comment", "echo a # b", "a\n"],
     ["a closing ampersand", "echo a; true &", "a\n"],
+    ["all but a byte-order mark", "\ufeffecho a\ufeff", "a\ufeff\n"],
     ["a leading dash", "-x 2>/dev/null; echo $?", "127\n"],
     ["line numbers", "\n\necho $LINENO", expect.stringMatching(/^[23]\n$/)],
     ["1 MiB of script", `${"#".repeat(2 ** 20 - 11)}\necho é $#`, "é 0\n"],

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { connected } from "../support/hawser.js";
-import { ended, freePort, GATE, listen, openGate, start } from "../support/jobs.js";
+import { ended, freePort, GATE, listen, openGate, start, tuned } from "../support/jobs.js";
 
 const serve = (port, host) => `node -e "net.createServer().listen(${port}, '${host}')"`;
 
@@ -123,6 +123,17 @@ describe("untilPort", () => {
     const taken = { met: false, note: expect.stringContaining(`Port ${port} was already in use`) };
     expect(await hawser.exec({ command: "sleep 60", background: true, untilPort: port })).toMatchObject(taken);
     expect(await (await start(hawser, "sleep 60")).poll({ untilPort: port })).toMatchObject(taken);
+  });
+
+  test("does not credit a job that was handed back with another process's port", async () => {
+    const { hawser } = await connected();
+    const { port } = await listen();
+    const { jobId } = await hawser.exec({ command: "sleep 60", waitMs: 0 });
+    expect(await hawser.job(jobId).poll({ untilPort: port })).toMatchObject(
+      tuned
+        ? { met: false, note: expect.stringContaining("already in use") }
+        : { met: true, note: expect.stringContaining("not known") },
+    );
   });
 
   test("holds for a job that has taken over a port which was in use at its start", async () => {

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { renderResult } from "../../src/index.js";
 import { connected } from "../support/hawser.js";
-import { background, ended, HELD, rawConnection, release } from "./support.js";
+import { ended, GATE, openGate, start } from "../support/jobs.js";
+import { rawConnection } from "./support.js";
 
 const idsOf = (events = []) => events.map(({ jobId }) => jobId);
 const standing = async (hawser) => idsOf(await hawser.events.peek());
@@ -10,8 +11,8 @@ test("a job that was handed back makes one event, with its exit label and the en
   const place = await connected();
   const { hawser } = place;
   await hawser.exec({ command: "echo seen by its caller; exit 1" });
-  const { jobId } = await hawser.exec({ command: `${HELD}; seq 100 200; exit 7`, waitMs: 0 });
-  release(place);
+  const { jobId } = await hawser.exec({ command: `${GATE}; seq 100 200; exit 7`, waitMs: 0 });
+  openGate(place.dir);
   await ended(hawser.job(jobId));
 
   const events = await hawser.events.peek();
@@ -22,11 +23,11 @@ test("a job that was handed back makes one event, with its exit label and the en
 
 test("a job makes its event under a waiting poll too, and the poll consumes it", async () => {
   const place = await connected();
-  const job = await background(place.hawser, `${HELD}; exit 7`);
+  const job = await start(place.hawser, `${GATE}; exit 7`);
   const feed = place.hawser.events[Symbol.asyncIterator]();
   const polled = job.poll();
   await job.record();
-  release(place);
+  openGate(place.dir);
   expect((await feed.next()).value).toMatchObject({ jobId: job.jobId, exitCode: 7 });
   expect((await polled).exitCode).toBe(7);
   expect(await standing(place.hawser)).toEqual([]);
@@ -43,21 +44,21 @@ test("a quiet success makes an event only on request, and a failure unless event
     [false, []],
   ]) {
     const hawser = await connect({ notify, scope: `notify ${JSON.stringify(notify)}` });
-    for (const command of commands) await ended(await background(hawser, command));
+    for (const command of commands) await ended(await start(hawser, command));
     expect((await hawser.events.peek()).map(({ command }) => command)).toEqual(told);
   }
 });
 
 test("an answer that holds the outcome consumes that job's event, and no other", async () => {
   const { hawser } = await connected();
-  const bystander = await ended(await background(hawser, "exit 1"));
+  const bystander = await ended(await start(hawser, "exit 1"));
   const consumers = [
     async (job) => (await ended(job)).poll(),
     async (job) => (await ended(job)).kill(),
     async (job) => (await ended(job)).remove(),
     async (job) => expect(await hawser.events.ack((await ended(job)).jobId)).toBe(true),
   ];
-  for (const consume of consumers) await consume(await background(hawser, "exit 2"));
+  for (const consume of consumers) await consume(await start(hawser, "exit 2"));
   for (const consume of [
     (job) => job.kill(),
     (job) => job.remove(),
@@ -66,7 +67,7 @@ test("an answer that holds the outcome consumes that job's event, and no other",
     (job) => job.sendKeys({ keys: ["Enter"], untilOutput: "never" }),
     (job) => job.paste({ data: "x\n", untilOutput: "never" }),
   ]) {
-    const job = await background(hawser, "read x; exit 2", { pty: true });
+    const job = await start(hawser, "read x; exit 2", { pty: true });
     expect((await consume(job)).exitCode).toBeDefined();
   }
   expect(await standing(hawser)).toEqual([bystander.jobId]);
@@ -74,7 +75,7 @@ test("an answer that holds the outcome consumes that job's event, and no other",
 
 test("reading a job, or an answer without its outcome, leaves its event", async () => {
   const { hawser } = await connected();
-  const job = await background(hawser, "sleep 600", { pty: true });
+  const job = await start(hawser, "sleep 600", { pty: true });
   await job.poll({ waitMs: 0 });
   await job.kill({ waitMs: 0 });
   await ended(job);
@@ -87,7 +88,7 @@ test("an event is announced once, to the reader that started the job, and stays 
   const place = await connected();
   const { hawser } = place;
   const starter = { conversationId: "starter" };
-  const { jobId } = await ended(await background(hawser, "echo over; exit 5", {}, starter));
+  const { jobId } = await ended(await start(hawser, "echo over; exit 5", {}, starter));
   await place.killKeeper();
 
   expect((await hawser.exec({ command: "true" }, { conversationId: "other" })).events).toBeUndefined();
@@ -103,7 +104,7 @@ test("an event is announced once, to the reader that started the job, and stays 
 test("many events are announced over several results, each once and in order", async () => {
   const place = await connected();
   const { hawser } = place;
-  const jobs = await Promise.all(Array.from({ length: 25 }, () => background(hawser, "read x; exit 1")));
+  const jobs = await Promise.all(Array.from({ length: 25 }, () => start(hawser, "read x; exit 1")));
   for (const job of jobs) {
     process.kill((await job.record()).pid);
     await ended(job);
@@ -126,9 +127,9 @@ async function pollUnheard(place, jobId) {
 
 test("an answer that never arrives consumes no event and no output, and announces nothing", async () => {
   const place = await connected();
-  const jobs = [await background(place.hawser, `${HELD}; echo a`), await background(place.hawser, `${HELD}; echo b`)];
-  release(place);
-  await Promise.all(jobs.map(ended));
+  const jobs = [await start(place.hawser, `${GATE}; echo a`), await start(place.hawser, `${GATE}; echo b`)];
+  openGate(place.dir);
+  await Promise.all(jobs.map((job) => ended(job)));
   (await pollUnheard(place, jobs[0].jobId))();
 
   await expect.poll(() => standing(place.hawser)).toHaveLength(2);
@@ -138,8 +139,8 @@ test("an answer that never arrives consumes no event and no output, and announce
 test("an answer that never arrives does not bring back a job that was removed meanwhile", async () => {
   const place = await connected();
   const { hawser } = place;
-  const job = await ended(await background(hawser, "echo a"));
-  const witness = await ended(await background(hawser, "echo b"));
+  const job = await ended(await start(hawser, "echo a"));
+  const witness = await ended(await start(hawser, "echo b"));
   const drops = [await pollUnheard(place, job.jobId), await pollUnheard(place, witness.jobId)];
   // So many others come between that the job is no longer in memory.
   await Promise.all(Array.from({ length: 20 }, () => hawser.exec({ command: "true" })));
@@ -153,14 +154,14 @@ test("an answer that never arrives does not bring back a job that was removed me
 test("poll with no job gives each of the reader's endings once, quiet successes too", async () => {
   const place = await connected();
   const { hawser } = place;
-  await ended(await background(hawser, "exit 1", {}, { conversationId: "other" }));
-  const quiet = await ended(await background(hawser, "true"));
-  const slow = await background(hawser, `${HELD}; echo late`);
+  await ended(await start(hawser, "exit 1", {}, { conversationId: "other" }));
+  const quiet = await ended(await start(hawser, "true"));
+  const slow = await start(hawser, `${GATE}; echo late`);
 
   expect(await hawser.poll()).toMatchObject({ jobId: quiet.jobId, exitCode: 0 });
   expect(await hawser.poll({ waitMs: 0 })).toMatchObject({ jobs: [{ jobId: slow.jobId, status: "running" }] });
   const waiting = hawser.poll();
-  release(place);
+  openGate(place.dir);
   expect(await waiting).toMatchObject({ jobId: slow.jobId, output: "late\n" });
   expect(await hawser.poll()).toMatchObject({
     jobs: [],
@@ -170,7 +171,7 @@ test("poll with no job gives each of the reader's endings once, quiet successes 
 
 test("a task is a view of its job's record", async () => {
   const { hawser } = await connected();
-  const running = await background(hawser, "sleep 600");
+  const running = await start(hawser, "sleep 600");
   const statusOf = async (job) => (await hawser.task(job.jobId)).status;
   expect(await statusOf(running)).toBe("running");
   await running.kill();
@@ -182,8 +183,26 @@ test("a task is a view of its job's record", async () => {
     [undefined, "failed", { argv: ["/no/such/program"] }],
     ["sleep 600", "timed-out", { timeoutSec: 0.05 }],
   ]) {
-    expect(await statusOf(await ended(await background(hawser, command, params)))).toBe(status);
+    expect(await statusOf(await ended(await start(hawser, command, params)))).toBe(status);
   }
   await running.remove();
   await expect(statusOf(running)).rejects.toMatchObject({ code: "job_not_found" });
+});
+
+test("a loop that falls behind is sent a few hundred events, and has the rest in order once it goes on", async () => {
+  const place = await connected();
+  const { open, peer } = await rawConnection(place);
+  await open();
+  const had = [];
+  let goOn = () => {};
+  const stalled = new Promise((resolve) => (goOn = resolve));
+  peer.call("follow-events", {}, { onItem: ({ event }) => had.push(event.jobId) && stalled }).catch(() => {});
+  await peer.call("list", {});
+
+  await Promise.all(Array.from({ length: 600 }, () => place.hawser.exec({ argv: ["false"], background: true })));
+  await expect.poll(() => standing(place.hawser)).toHaveLength(600);
+  await peer.call("list", {});
+  expect(had).toHaveLength(256);
+  goOn();
+  await expect.poll(() => had).toEqual(await standing(place.hawser));
 });

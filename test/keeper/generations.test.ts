@@ -6,11 +6,12 @@ import { expect, onTestFinished, test } from "vitest";
 import { stopKeeper } from "../../src/client/keeper-control.js";
 import { renderResult } from "../../src/index.js";
 import { connected, gone, isAlive } from "../support/hawser.js";
-import { background, ended, failure } from "./support.js";
+import { ended, start } from "../support/jobs.js";
+import { failure } from "./support.js";
 
 test("a job of a dead keeper is unknown though its process lives, and that is stored", async () => {
   const place = await connected();
-  const job = await background(place.hawser, "seq 3; sleep 600", { untilOutput: "3" });
+  const job = await start(place.hawser, "seq 3; sleep 600", { untilOutput: "3" });
   const { generation, pid } = await job.record();
   await place.killKeeper();
 
@@ -31,7 +32,7 @@ test("a job of a dead keeper is unknown though its process lives, and that is st
 
 test("a recorded outcome is never replaced by unknown, even where the job has leftovers", async () => {
   const place = await connected();
-  const job = await ended(await background(place.hawser, "sleep 600 & exit 4"));
+  const job = await ended(await start(place.hawser, "sleep 600 & exit 4"));
   const record = await job.record();
   await place.killKeeper();
   expect(await job.log()).toMatchObject({ exitCode: 4, leftovers: [{ pid: expect.any(Number) }] });
@@ -42,7 +43,7 @@ test("a recorded outcome is never replaced by unknown, even where the job has le
 test("the processes of a lost job are its leftovers, and kill ends them", async () => {
   const place = await connected();
   const command = "(env -i setsid sleep 600 & echo $! > pid); echo up; exec sleep 600";
-  const job = await background(place.hawser, command, { untilOutput: "up" });
+  const job = await start(place.hawser, command, { untilOutput: "up" });
   const pids = [(await job.record()).pid, Number(place.read("pid"))];
   await place.killKeeper();
 
@@ -54,7 +55,7 @@ test("the processes of a lost job are its leftovers, and kill ends them", async 
 
 test("after a reboot, a stranger with a lost job's pid is neither listed nor signalled", async () => {
   const place = await connected();
-  const job = await background(place.hawser, "sleep 600");
+  const job = await start(place.hawser, "sleep 600");
   const { pid } = await job.record();
   await place.killKeeper();
   process.kill(pid, "SIGKILL");
@@ -74,7 +75,7 @@ test("after a reboot, a stranger with a lost job's pid is neither listed nor sig
 test("calls in flight at the keeper's death get an answer or an error, and none is run again", async () => {
   const place = await connected();
   const { hawser } = place;
-  const job = await background(hawser, "sleep 600");
+  const job = await start(hawser, "sleep 600");
   const calls = Promise.allSettled([
     job.poll({ waitMs: 600_000 }),
     job.stream().toArray(),
@@ -93,7 +94,7 @@ test("calls in flight at the keeper's death get an answer or an error, and none 
 
 test("keeper stop refuses while jobs run, and names them", async () => {
   const place = await connected();
-  const job = await background(place.hawser, "sleep 600");
+  const job = await start(place.hawser, "sleep 600");
   const { code, stderr } = await place.cli(["keeper", "stop"]);
   expect(code).toBe(125);
   expect(stderr).toMatch(new RegExp(`${job.jobId} +sleep 600`));
@@ -110,7 +111,7 @@ test.each([
 ])("on %s the keeper ends its jobs, and records their outcomes first", async (_, stop) => {
   const place = await connected();
   const command = "trap 'echo bye; exit 9' TERM; echo up; sleep 600 & wait";
-  const job = await background(place.hawser, command, { untilOutput: "up" });
+  const job = await start(place.hawser, command, { untilOutput: "up" });
   const foreground = place.hawser.exec({ command: "touch started; exec sleep 600" });
   await expect.poll(() => existsSync(join(place.dir, "started"))).toBe(true);
   const { pid } = await place.keeper();

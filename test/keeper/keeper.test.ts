@@ -7,13 +7,14 @@ import { expect, test } from "vitest";
 import { encodeFrame } from "../../src/protocol/frames.js";
 import { packageFile, packageVersion } from "../../src/protocol/package.js";
 import { CLI, connected, gone, isAlive, world } from "../support/hawser.js";
+import { start } from "../support/jobs.js";
 import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
-import { background, failure, rawConnection, startKeeperWith } from "./support.js";
+import { failure, rawConnection, startKeeperWith } from "./support.js";
 
 /** Runs `exec` through another command line than the test's own, and gives its JSON. */
-async function execVia({ dir, env }, [program, ...args], command) {
-  const running = promisify(execFile)(program, [...args, "exec", "--json", command], { cwd: dir, env });
+async function execVia({ dir, env }, [program, ...args], command, flags = []) {
+  const running = promisify(execFile)(program, [...args, "exec", "--json", ...flags, command], { cwd: dir, env });
   return JSON.parse((await running.catch((error) => error)).stdout);
 }
 
@@ -29,7 +30,7 @@ function newerCli() {
 test("a newer client works with a busy keeper, which retires once it is idle", async () => {
   const place = await connected();
   const newer = newerCli();
-  const job = await background(place.hawser, "sleep 600");
+  const job = await start(place.hawser, "sleep 600");
   const { pid } = await place.keeper();
   expect(await execVia(place, newer, "echo $PPID")).toMatchObject({ output: `${pid}\n` });
   expect((await job.log()).status).toBe("running");
@@ -52,11 +53,27 @@ test("an idle keeper makes way for a newer client at once", async () => {
 test("an outdated keeper does not retire under a call that is in flight", async () => {
   const place = await connected();
   const { pid } = await place.keeper();
-  const feed = place.hawser.events.follow();
-  await place.hawser.list();
+  const { jobId } = await place.hawser.exec({ command: "seq 1000000" });
+  const { open, peer } = await rawConnection(place);
+  await open();
+  // A stream whose items nobody takes stays in flight.
+  await new Promise((begun) => {
+    peer.call("raw", { jobId }, { onItem: () => new Promise(() => begun()) }).catch(() => {});
+  });
   expect(await execVia(place, newerCli(), "echo $PPID")).toMatchObject({ output: `${pid}\n` });
-  feed.destroy();
+  peer.close();
   await gone(pid);
+});
+
+test("an outdated keeper retires under a loop over the events, which goes on with the newer one", async () => {
+  const place = await connected();
+  const { pid } = await place.keeper();
+  const events = place.hawser.events[Symbol.asyncIterator]();
+  await place.hawser.list();
+  const { jobId } = await execVia(place, newerCli(), "exit 7", ["--background"]);
+  expect([isAlive(pid), (await place.keeper()).version]).toEqual([false, "99.0.0"]);
+  expect((await events.next()).value).toMatchObject({ jobId, exitCode: 7 });
+  await events.return();
 });
 
 test("a release is newer than its prereleases", async () => {
@@ -68,7 +85,7 @@ test("a release is newer than its prereleases", async () => {
 
 test("another protocol is a clear error, and kills no job", async () => {
   const place = await connected();
-  const job = await background(place.hawser, "sleep 600");
+  const job = await start(place.hawser, "sleep 600");
   const { open, peer } = await rawConnection(place);
   await expect(open({ protocol: 2 })).rejects.toMatchObject(failure("version_mismatch", "protocol 1.*2.*HAWSER_HOME"));
   await expect(open({ protocol: 0 })).rejects.toMatchObject(failure("version_mismatch", "Upgrade this client"));
@@ -85,7 +102,7 @@ test("another protocol is a clear error, and kills no job", async () => {
 
 test("a malformed or oversized frame ends that connection alone", async () => {
   const place = await connected();
-  const job = await background(place.hawser, "sleep 600");
+  const job = await start(place.hawser, "sleep 600");
   const { pid } = await place.keeper();
   for (const bytes of [
     Buffer.from("GET / HTTP/1.1\r\n\r\n"),
@@ -111,7 +128,7 @@ for (const [difference, wrapper, probe] of [
       const place = await connected();
       const confined = [...wrapper, process.execPath, CLI];
       const { output: ours } = await place.hawser.exec({ command: probe });
-      const job = await background(place.hawser, "sleep 600");
+      const job = await start(place.hawser, "sleep 600");
       expect((await execVia(place, confined, probe)).error).toEqual(failure("confinement_mismatch", "HAWSER_HOME"));
       expect((await place.hawser.list()).jobs).toMatchObject([{ status: "running" }, { status: "completed" }]);
 
@@ -126,11 +143,11 @@ for (const [difference, wrapper, probe] of [
 
 test("a keeper whose state directory is deleted ends its jobs and leaves, and the next call starts anew", async () => {
   const place = await connected();
-  const job = await background(place.hawser, "sleep 600");
+  const job = await start(place.hawser, "sleep 600");
   const pids = [(await place.keeper()).pid, (await job.record()).pid];
   rmSync(place.stateDir, { recursive: true });
 
-  const next = await background(place.hawser, "sleep 600");
+  const next = await start(place.hawser, "sleep 600");
   await Promise.all(pids.map(gone));
   await expect(job.log()).rejects.toMatchObject({ code: "job_not_found" });
   // The old keeper took nothing of the new one's along.

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stopKeeper } from "../../src/client/keeper-control.js";
 import { connected, gone, world } from "../support/hawser.js";
-import { failure, HELD, release } from "./support.js";
+import { GATE, openGate } from "../support/jobs.js";
+import { failure } from "./support.js";
 
 const COUNTED = "echo ran >> runs; echo out; exit 3";
 
@@ -31,7 +32,7 @@ test("a key finds its job after the keeper's stop and after its death", async ()
 
 test("a keyed job outlives a host that never got its id, and the repeat gets all its output", async () => {
   const place = world();
-  const params = { command: `echo ran >> runs; echo a; ${HELD}; echo b`, key: "k" };
+  const params = { command: `echo ran >> runs; echo a; ${GATE}; echo b`, key: "k" };
   const host = place.host(`await (await connect()).exec(${JSON.stringify(params)});`);
   await expect.poll(() => existsSync(join(place.dir, "runs"))).toBe(true);
   host.kill("SIGKILL");
@@ -39,7 +40,7 @@ test("a keyed job outlives a host that never got its id, and the repeat gets all
 
   const hawser = await place.connect();
   expect(await hawser.exec({ ...params, waitMs: 0 })).toMatchObject({ status: "running" });
-  release(place);
+  openGate(place.dir);
   expect(await hawser.exec(params)).toMatchObject({ output: "a\nb\n", exitCode: 0 });
   expect(place.read("runs")).toBe("ran\n");
 });

@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { encodeFrame } from "../../src/protocol/frames.js";
 import { KIB, MIB } from "../../src/protocol/limits.js";
-import { connected } from "../support/hawser.js";
-import { background, failure, rawConnection } from "./support.js";
+import { mcpClient } from "../mcp/support.js";
+import { connected, world } from "../support/hawser.js";
+import { start } from "../support/jobs.js";
+import { failure, rawConnection } from "./support.js";
 
 test("a command may have 1 MiB, counted in bytes, and no more", async () => {
   const { hawser } = await connected();
@@ -15,22 +17,37 @@ test("a command may have 1 MiB, counted in bytes, and no more", async () => {
   }
 });
 
-test("one input may have 16 MiB, and no more", async () => {
+test("one input may have 16 MiB, however it would be escaped, and no more", async () => {
   const { hawser } = await connected();
-  const data = "x".repeat(16 * MIB);
+  const data = "\0".repeat(16 * MIB);
   const tooLarge = failure("limit_exceeded", "16 MiB");
   expect(Number((await hawser.exec({ command: "wc -c", stdin: data })).output)).toBe(data.length);
   await expect(hawser.exec({ command: "wc -c", stdin: `${data}x` })).rejects.toMatchObject(tooLarge);
 
-  const job = await background(hawser, "wc -c");
+  const job = await start(hawser, "wc -c");
   await expect(job.write({ data: `${data}x` })).rejects.toMatchObject(tooLarge);
+  await expect(job.sendKeys({ literal: data, hex: ["00"] })).rejects.toMatchObject(tooLarge);
   expect(Number((await job.write({ data, eof: true, untilOutput: "\\d\n", waitMs: 60_000 })).output)).toBe(data.length);
+});
+
+test.for(["stdio", "http"])("the limits of a command and an input are the same over MCP on %s", async (transport) => {
+  const { call } = await mcpClient(world(), { transport });
+  const [command, stdin] = ["wc -c #".padEnd(MIB, "x"), "\0".repeat(16 * MIB)];
+  expect(Number((await call("exec", { command, stdin })).details.output)).toBe(16 * MIB);
+  for (const [over, limit] of [
+    [{ command: `${command}x` }, "1 MiB"],
+    [{ command: "wc -c", stdin: "x".repeat(16 * MIB + 1) }, "16 MiB"],
+  ]) {
+    expect(await call("exec", over)).toMatchObject({ isError: true, text: expect.stringContaining(limit) });
+  }
 });
 
 test("a frame may have 32 MiB, and a larger one is refused from its header or before it is sent", async () => {
   const place = await connected();
   const { socket, peer, open } = await rawConnection(place);
-  const room = 32 * MIB - (encodeFrame({ type: "call", id: 1, name: "status", params: "" }).length - 4);
+  const near = 31 * MIB;
+  const frame = encodeFrame({ type: "call", id: 1, name: "status", params: "x".repeat(near) });
+  const room = near + 32 * MIB - frame.readUInt32BE();
   const tooLarge = failure("limit_exceeded", "32 MiB");
   expect(await peer.call("status", "x".repeat(room))).toHaveProperty("pid");
   await expect(peer.call("status", "x".repeat(room + 1))).rejects.toMatchObject(tooLarge);
@@ -75,12 +92,12 @@ test("a log holds 256 MiB, and past that its start and its latest part, and stat
 
 test("a keeper runs 2,048 jobs, and refuses one more until one has ended", async () => {
   const { hawser, keeper } = await connected();
-  const start = () => hawser.exec({ argv: ["sleep", "600"], waitMs: 0 });
-  const jobs = await Promise.all(Array.from({ length: 2048 }, start));
+  const launch = () => hawser.exec({ argv: ["sleep", "600"], waitMs: 0 });
+  const jobs = await Promise.all(Array.from({ length: 2048 }, launch));
   expect(jobs.filter(({ status }) => status !== "running")).toEqual([]);
-  await expect(start()).rejects.toMatchObject(failure("limit_exceeded", "2048 jobs"));
+  await expect(launch()).rejects.toMatchObject(failure("limit_exceeded", "2048 jobs"));
   await hawser.job(jobs[0].jobId).kill();
-  expect((await start()).status).toBe("running");
+  expect((await launch()).status).toBe("running");
   for (const { pid } of jobs.slice(1)) process.kill(pid);
   await expect.poll(async () => (await keeper()).runningJobs, { timeout: 100_000 }).toBe(1);
 });

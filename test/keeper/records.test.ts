@@ -4,8 +4,9 @@ import { expect, test } from "vitest";
 import { stopKeeper } from "../../src/client/keeper-control.js";
 import { renderResult } from "../../src/index.js";
 import { connected, isAlive, world } from "../support/hawser.js";
+import { ended, GATE, openGate, start } from "../support/jobs.js";
 import { testWith } from "../support/programs.js";
-import { background, failure, HELD, release, said, startKeeperWith } from "./support.js";
+import { failure, said, startKeeperWith } from "./support.js";
 
 test("a record says what ran, where, for whom and how it ended, and a later keeper reads the same", async () => {
   const place = await connected();
@@ -92,18 +93,17 @@ test.each([
 test("a background start says that nothing keeps the computer awake", async () => {
   const place = await connected();
   for (const params of [{}, { untilOutput: "up" }]) {
-    const result = await place.hawser.exec({ command: `echo up; ${HELD}`, background: true, ...params });
+    const result = await place.hawser.exec({ command: `echo up; ${GATE}`, background: true, ...params });
     expect(renderResult(result)).toMatch(/Nothing keeps the computer awake.*stops if it hibernates or is rebuilt/);
   }
 });
 
 test("a scope sees only its own jobs, and another's id touches no process", async () => {
   const place = await connected();
-  const job = await background(place.hawser, `trap 'echo signalled' TERM INT WINCH; read -t 600 x & ${HELD}`, {
+  const job = await start(place.hawser, `trap 'echo signalled' TERM INT WINCH; read -t 600 x & ${GATE}`, {
     pty: true,
   });
-  const over = await background(place.hawser, "exit 1");
-  await over.log();
+  const over = await ended(await start(place.hawser, "exit 1"));
   const stranger = await place.connect({ scope: "other" });
   const actions = {
     ...{ poll: {}, log: {}, search: { pattern: "x" }, screen: {}, write: { data: "x" }, submit: {} },
@@ -123,7 +123,7 @@ test("a scope sees only its own jobs, and another's id touches no process", asyn
   const byPrefix = await place.cli(["kill", job.jobId.slice(0, 4), "--scope", "other", "--json"]);
   expect(JSON.parse(byPrefix.stdout).error.code).toBe("job_not_found");
 
-  release(place);
+  openGate(place.dir);
   expect(await job.poll({ untilOutput: "never" })).toMatchObject({ status: "completed", output: "" });
   expect(await place.hawser.events.ack(over.jobId)).toBe(true);
 });

@@ -11,23 +11,6 @@ import { confinement, PROTOCOL_VERSION } from "../../src/protocol/session.js";
 
 const KEEPER = packageFile("dist/keeper/main.js");
 
-/** A command that waits until the test calls `release`. */
-export const HELD = "until [ -e go ]; do sleep 0.01; done";
-
-export function release({ dir }) {
-  writeFileSync(join(dir, "go"), "");
-}
-
-export async function background(hawser, command, params = {}, context = {}) {
-  return hawser.job((await hawser.exec({ command, background: true, ...params }, context)).jobId);
-}
-
-/** Waits for a job's end, without collecting its outcome or hearing of any event. */
-export async function ended(job) {
-  await expect.poll(async () => (await job.record()).endedAt).toBeDefined();
-  return job;
-}
-
 /** The first line that a host prints, as JSON. */
 export async function said(host) {
   for await (const line of createInterface(host.stdout)) return JSON.parse(line);

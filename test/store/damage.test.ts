@@ -3,8 +3,9 @@ import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "n
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stopKeeper } from "../../src/client/keeper-control.js";
-import { background, failure } from "../keeper/support.js";
+import { failure } from "../keeper/support.js";
 import { connected, world } from "../support/hawser.js";
+import { start } from "../support/jobs.js";
 
 const PAGE = 4096;
 
@@ -64,12 +65,12 @@ test("asking for a job that a damaged store held tells of the damage, after a re
 
 test("jobs that run when damage shows keep their records and keys", async () => {
   const place = await damaged(replacing('"state":{', '"state"?{'));
-  const start = () => background(place.hawser, "echo ran >> runs; echo up; sleep 600", { key: "j", untilOutput: "up" });
-  const { jobId } = await start();
+  const launch = () => start(place.hawser, "echo ran >> runs; echo up; sleep 600", { key: "j", untilOutput: "up" });
+  const { jobId } = await launch();
   expect(await place.hawser.list()).toMatchObject({ jobs: [{ jobId }], note: expect.stringContaining("set aside") });
-  expect((await start()).jobId).toBe(jobId);
+  expect((await launch()).jobId).toBe(jobId);
   await place.killKeeper();
-  expect((await start()).jobId).toBe(jobId);
+  expect((await launch()).jobId).toBe(jobId);
   expect(place.read("runs")).toBe("ran\n");
 });
 

@@ -6,8 +6,9 @@ import { DEFAULT_RETENTION, expired } from "../../src/jobs/retention.js";
 import { KIB, MIB } from "../../src/protocol/limits.js";
 import { IN_MEMORY } from "../../src/store/format.js";
 import { Store } from "../../src/store/store.js";
-import { background, ended, failure, startKeeperWith, writeSettings } from "../keeper/support.js";
+import { failure, startKeeperWith, writeSettings } from "../keeper/support.js";
 import { connected, world } from "../support/hawser.js";
+import { ended, start } from "../support/jobs.js";
 
 const MINUTE_MS = 60_000;
 const WEEK_MS = 7 * 24 * 60 * MINUTE_MS;
@@ -43,7 +44,7 @@ test("a job's age counts from its end, so a server that has just ended is not th
 test("an ended job is kept for 7 days, and then goes with its log, its event and its key", async () => {
   const place = await connected();
   const { hawser } = place;
-  const job = await ended(await background(hawser, "echo over", { key: "k" }));
+  const job = await ended(await start(hawser, "echo over", { key: "k" }));
   const later = async (ms) => {
     await stopKeeper(place.stateDir, false);
     await startKeeperWith(place, { preload: `const { now } = Date; Date.now = () => now() + ${ms};` });
@@ -63,13 +64,13 @@ test("the size limit acts as soon as it is passed, and never on a job that runs 
   writeSettings(place, { retention: { totalBytes: 250 * KIB } });
   const hawser = await place.connect();
   const print = (kib) => `yes | head -c ${kib * KIB}`;
-  const running = await background(hawser, `${print(300)}; echo up; sleep 600`, { untilOutput: "up" });
+  const running = await start(hawser, `${print(300)}; echo up; sleep 600`, { untilOutput: "up" });
   const withLeftover = await finished(hawser, `${print(300)}; sleep 600 &`);
   const jobs = [running, withLeftover, await finished(hawser, print(100)), await finished(hawser, print(100))];
   expect(await Promise.all(jobs.map(exists))).toEqual([true, true, true, true]);
 
   // Nobody collects this one.
-  jobs.push(await ended(await background(hawser, print(100))));
+  jobs.push(await ended(await start(hawser, print(100))));
   await expect.poll(() => Promise.all(jobs.map(exists))).toEqual([true, true, false, true, true]);
 });
 

@@ -25,8 +25,8 @@ export function callerHas(variables) {
 }
 
 /** A handle on a new background job. */
-export async function start(hawser, command, params = {}) {
-  return hawser.job((await hawser.exec({ command, background: true, ...params })).jobId);
+export async function start(hawser, command, params = {}, context = {}) {
+  return hawser.job((await hawser.exec({ command, background: true, ...params }, context)).jobId);
 }
 
 /** A handle on a terminal job that has reached its first prompt. */
@@ -37,8 +37,9 @@ export async function atPrompt(hawser, command, params = {}) {
 }
 
 /** Waits for a job's end without polling it, so that no position moves and no event is consumed. */
-export function ended(job) {
-  return expect.poll(async () => (await job.record()).endedAt).toBeDefined();
+export async function ended(job, options = {}) {
+  await expect.poll(async () => (await job.record()).endedAt, options).toBeDefined();
+  return job;
 }
 
 export async function listen(host = "127.0.0.1") {

@@ -20,6 +20,9 @@ They get this process's environment, and start in its home directory.
   --hold  Join nothing, and keep a keeper running until SIGTERM: the task of a Nomad allocation
 `;
 
+/** A near keeper speaks at least every 10 s. A link that died without closing would hold its streamed jobs back. */
+const SILENCE_MS = 30_000;
+
 export async function main(args: string[]): Promise<number> {
   const options = { ...LOCATION_FLAGS, hold: { type: "boolean" }, help: { type: "boolean", short: "h" } } as const;
   const { values } = parseArgs({ args, options });
@@ -42,6 +45,8 @@ async function bridge(stateDir: string, settingsFile: string | undefined): Promi
   socket.write(encodeFrame({ type: "call", id: 0, name: RELAY, context: { caller } }));
   process.stdout.write(banner(opening.protocol, opening.version));
   process.stdin.pipe(socket).pipe(process.stdout);
+  const silence = setTimeout(() => socket.destroy(), SILENCE_MS).unref();
+  process.stdin.on("data", () => silence.refresh());
   await closed(socket);
 }
 

@@ -4,6 +4,9 @@ import { compilePattern } from "../../output/pattern.js";
 import type { Params } from "../../protocol/operations.js";
 import type { Call } from "../call.js";
 
+/** How long a call waits if it has no `waitMs`. */
+export const DEFAULT_WAIT_MS = { poll: 30_000, input: 5000, kill: 5000 };
+
 type Until = Pick<Params<"poll">, "waitMs" | "untilOutput" | "untilPort">;
 
 /** In two steps, so that a wrong pattern is refused before anything is launched or sent. */
@@ -19,4 +22,13 @@ export function conditionsOf(
     output: pattern && { pattern, from, echo },
     port: untilPort === undefined ? undefined : { number: untilPort, backend: keeper.backend },
   });
+}
+
+export function hasCondition({ untilOutput, untilPort }: Until): boolean {
+  return untilOutput !== undefined || untilPort !== undefined;
+}
+
+/** Whether a launch is answered as soon as it has started. */
+export function answersAtOnce(params: Params<"exec">): boolean {
+  return params.background === true && !hasCondition(params);
 }

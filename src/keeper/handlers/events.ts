@@ -2,11 +2,34 @@ import { firstOf } from "../../jobs/waiting.js";
 import type { JobEvent } from "../../protocol/results.js";
 import type { Call } from "../call.js";
 
+/** How many events may be on their way to a caller. The rest wait in the store. */
+const WINDOW = 256;
+
 /** The events that stand, and then each new one, until the caller stops. It consumes none. */
 export async function followEvents(_: unknown, { keeper, scope, emit, signal }: Call): Promise<Record<string, never>> {
-  const { events } = keeper.registry;
-  const send = (event: JobEvent): void => void emit({ kind: "event", event });
-  events.peek(scope).forEach(send);
-  await firstOf(signal, undefined, () => events.listen((it) => it.event && it.scope === scope && send(it.event)));
+  const { events, store } = keeper.registry;
+  const inFlight = new Set<Promise<unknown>>();
+  const send = (event: JobEvent): void => {
+    const taken: Promise<unknown> = emit({ kind: "event", event }).then(() => inFlight.delete(taken));
+    inFlight.add(taken);
+  };
+
+  for (let cursor = 0; !signal.aborted; await Promise.all(inFlight)) {
+    const stored = store.endings.eventsAfter(scope, cursor, WINDOW);
+    for (const { event } of stored) send(event);
+    cursor = stored.at(-1)?.cursor ?? cursor;
+    if (stored.length === WINDOW) continue;
+
+    // Caught up. New events are sent as they come, since a waiting poll would take them from the store first.
+    await firstOf(signal, undefined, (fellBehind) =>
+      events.listen((ending) => {
+        if (!ending.event || ending.scope !== scope) return;
+        send(ending.event);
+        if (inFlight.size < WINDOW) return;
+        cursor = store.endings.cursor();
+        fellBehind();
+      }),
+    );
+  }
   return {};
 }

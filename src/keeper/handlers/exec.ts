@@ -7,7 +7,7 @@ import type { Params } from "../../protocol/operations.js";
 import type { JobResult } from "../../protocol/results.js";
 import type { Call } from "../call.js";
 import { launchOnce } from "../keys.js";
-import { conditionsOf } from "./conditions.js";
+import { answersAtOnce, conditionsOf } from "./conditions.js";
 
 const NOT_KEPT_AWAKE = "Nothing keeps the computer awake: the job stops if it hibernates or is rebuilt.";
 const NOT_DURABLE = "this host is ephemeral, so there is nowhere durable to record it";
@@ -21,7 +21,7 @@ export async function exec(params: Params<"exec">, call: Call): Promise<JobResul
   const { job, fresh, note } = await launchOnce(params, call);
   job.claims++;
 
-  const atOnce = params.background && params.untilOutput === undefined && params.untilPort === undefined;
+  const atOnce = answersAtOnce(params);
   // Whoever repeats a key never had the first answer, so the output starts over for them.
   if (!fresh) job.promptsShown.delete(call.reader);
   const waited: Waited = atOnce ? {} : await waitFor(job, conditions(job, { from: 0 }));

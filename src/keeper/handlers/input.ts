@@ -1,16 +1,17 @@
 import { describe, joinNotes } from "../../jobs/answer.js";
-import { inputOf, sendInput } from "../../jobs/input.js";
+import { inputOf, sendInput, watchResponse } from "../../jobs/input.js";
+import type { Job } from "../../jobs/job.js";
 import { waitFor } from "../../jobs/waiting.js";
 import { HawserError } from "../../protocol/errors.js";
+import { LIMITS } from "../../protocol/limits.js";
 import type { Params } from "../../protocol/operations.js";
 import type { JobResult } from "../../protocol/results.js";
 import { encodeKeys, encodePaste, type Modes } from "../../terminal/keys.js";
-import { type Call, findJob } from "../call.js";
-import { conditionsOf } from "./conditions.js";
+import type { Call } from "../call.js";
+import { checkSize } from "../validation.js";
+import { conditionsOf, DEFAULT_WAIT_MS } from "./conditions.js";
 import { collect } from "./poll.js";
 import { terminalOf } from "./read.js";
-
-const DEFAULT_WAIT_MS = 5000;
 
 interface Input {
   bytes: Buffer;
@@ -19,51 +20,51 @@ interface Input {
   eof?: boolean;
 }
 
-export function write({ data, eof, ...params }: Params<"write">, call: Call): Promise<JobResult> {
+export function write(job: Job, { data, eof, ...params }: Params<"write">, call: Call): Promise<JobResult> {
   if (data === undefined && !eof) throw new HawserError("invalid_params", "write needs data, or eof.");
   const bytes = Buffer.from(data ?? "");
-  return exchange(params, call, () => ({
+  return exchange(job, params, call, () => ({
     bytes,
     eof,
     told: `Wrote ${count(bytes)}${eof ? ", then end of file" : ""}.`,
   }));
 }
 
-export function submit({ data = "", ...params }: Params<"submit">, call: Call): Promise<JobResult> {
-  return exchange(params, call, (terminal) => ({
+export function submit(job: Job, { data = "", ...params }: Params<"submit">, call: Call): Promise<JobResult> {
+  return exchange(job, params, call, (terminal) => ({
     bytes: Buffer.from(data + (terminal ? "\r" : "\n")),
     told: "Submitted.",
   }));
 }
 
 export function sendKeys(
+  job: Job,
   { literal = "", hex = [], keys = [], ...params }: Params<"send-keys">,
   call: Call,
 ): Promise<JobResult> {
-  return exchange(params, call, (terminal) => {
+  return exchange(job, params, call, (terminal) => {
     const named = encodeKeys(keys, terminal);
     // No line discipline stands before a pipe to turn Enter into a newline.
     const typed = terminal ? named : named.map((byte) => (byte === 0x0d ? 0x0a : byte));
     const bytes = Buffer.concat([Buffer.from(literal), ...hex.map(decodeHex), typed]);
     if (bytes.length === 0) throw new HawserError("invalid_params", "send-keys needs literal, hex or keys.");
+    checkSize("The input", bytes.length, LIMITS.inputBytes);
     return { bytes, told: `Sent ${count(bytes)}.` };
   });
 }
 
-export function paste({ data, ...params }: Params<"paste">, call: Call): Promise<JobResult> {
-  return exchange(params, call, (terminal) => ({
+export function paste(job: Job, { data, ...params }: Params<"paste">, call: Call): Promise<JobResult> {
+  return exchange(job, params, call, (terminal) => ({
     bytes: terminal ? encodePaste(data, terminal) : Buffer.from(data),
     told: `Pasted ${count(Buffer.from(data))}.`,
   }));
 }
 
-export async function feed({ jobId, base64 = "", eof }: Params<"feed">, call: Call): Promise<{ accepted: boolean }> {
-  const { run } = findJob(call, jobId);
+export async function feed({ run }: Job, { base64 = "", eof }: Params<"feed">): Promise<{ accepted: boolean }> {
   return { accepted: run?.takesInput === true && (await sendInput(run, Buffer.from(base64, "base64"), eof)) };
 }
 
-export function resize({ jobId, cols, rows }: Params<"resize">, call: Call): JobResult {
-  const job = findJob(call, jobId);
+export function resize(job: Job, { cols, rows }: Params<"resize">, call: Call): JobResult {
   terminalOf(job);
   if (job.ended || !job.run) throw new HawserError("job_ended", `Job ${job.id} has ended, so it cannot be resized.`);
   // What the program drew for the old size is taken in at the old size.
@@ -76,21 +77,22 @@ export function resize({ jobId, cols, rows }: Params<"resize">, call: Call): Job
 
 /** Sends input, and answers with the program's response. `encode` gets the terminal's modes, or nothing for a pipe. */
 async function exchange(
-  { jobId, waitMs = DEFAULT_WAIT_MS, untilOutput }: Omit<Params<"submit">, "data">,
+  job: Job,
+  { waitMs = DEFAULT_WAIT_MS.input, untilOutput }: Pick<Params<"submit">, "waitMs" | "untilOutput">,
   call: Call,
   encode: (terminal: Modes | undefined) => Input,
 ): Promise<JobResult> {
-  const job = findJob(call, jobId);
   const conditions = conditionsOf({ waitMs, untilOutput }, call);
   const run = inputOf(job);
   const { bytes, eof, told } = encode(run.output.emulator?.modes);
 
   let fate: string | undefined = "The program has not read all of it yet; the rest is queued.";
-  const inputSent = sendInput(run, bytes, eof).then((whole) => {
+  const answered = watchResponse(run, bytes);
+  const sent = sendInput(run, bytes, eof).then((whole) => {
     fate = whole ? undefined : "The program closed its input before it had read all of it.";
   });
   const echo = job.record.terminal && untilOutput !== undefined ? bytes.toString() : undefined;
-  const waited = await waitFor(job, { ...conditions(job, { echo }), inputSent });
+  const waited = await waitFor(job, { ...conditions(job, { echo }), input: { sent, answered } });
   return collect(job, call, { ...waited, note: joinNotes(told, fate) });
 }
 

@@ -6,25 +6,22 @@ import type { ProcessInfo } from "../../process/backend.js";
 import { HawserError } from "../../protocol/errors.js";
 import type { Params } from "../../protocol/operations.js";
 import type { JobResult } from "../../protocol/results.js";
-import { type Call, findJob } from "../call.js";
+import type { Call } from "../call.js";
+import { DEFAULT_WAIT_MS } from "./conditions.js";
 import { consumeEvent } from "./poll.js";
-
-const DEFAULT_WAIT_MS = 5000;
 
 /** After one of these there is no end to wait for. */
 const NEVER_FATAL = ["SIGSTOP", "SIGTSTP", "SIGCONT", "SIGWINCH"];
 
-export async function kill({ jobId, signal, waitMs }: Params<"kill">, call: Call): Promise<JobResult> {
-  const job = findJob(call, jobId);
+export async function kill(job: Job, { signal, waitMs }: Params<"kill">, call: Call): Promise<JobResult> {
   let note: string | undefined;
   if (signal !== undefined) note = await sendSignal(job, signalNamed(signal), waitMs, call);
-  else if (job.tree) note = await terminate(job, waitMs ?? DEFAULT_WAIT_MS, call);
+  else if (job.tree) note = await terminate(job, waitMs ?? DEFAULT_WAIT_MS.kill, call);
   consumeEvent(job, call);
   return describe(job, { note }, "no");
 }
 
-export async function remove({ jobId }: Params<"remove">, call: Call): Promise<JobResult> {
-  const job = findJob(call, jobId);
+export async function remove(job: Job, _: Params<"remove">, call: Call): Promise<JobResult> {
   const obstacle = job.tree && (await terminate(job, undefined, call));
   call.signal.throwIfAborted();
   if (obstacle) throw new HawserError("keeper_busy", `Job ${job.id} was not removed. ${obstacle}`);
@@ -54,7 +51,7 @@ async function sendSignal(
   given: number | undefined,
   call: Call,
 ): Promise<string | undefined> {
-  const waitMs = given ?? (NEVER_FATAL.includes(name) ? 0 : DEFAULT_WAIT_MS);
+  const waitMs = given ?? (NEVER_FATAL.includes(name) ? 0 : DEFAULT_WAIT_MS.kill);
   if (!job.tree) return undefined;
   if (job.run) job.run.signal(name);
   else job.tree.signal(name);

@@ -4,22 +4,15 @@ import { firstOf, type Waited, waitFor } from "../../jobs/waiting.js";
 import { HawserError } from "../../protocol/errors.js";
 import type { Params } from "../../protocol/operations.js";
 import type { JobResult, JobSummary, ListResult } from "../../protocol/results.js";
-import { type Call, findJob } from "../call.js";
-import { conditionsOf } from "./conditions.js";
-
-const DEFAULT_WAIT_MS = 30_000;
+import type { Call } from "../call.js";
+import { conditionsOf, DEFAULT_WAIT_MS, hasCondition } from "./conditions.js";
 
 /** Looking for a prompt reads the process table, which a list of very many jobs must not do for each. */
 const MAX_PROBED_IN_LIST = 32;
 
-export async function poll(params: Params<"poll">, call: Call): Promise<JobResult | ListResult> {
-  const { jobId, waitMs = DEFAULT_WAIT_MS } = params;
-  if (jobId === undefined) {
-    if (params.untilOutput === undefined && params.untilPort === undefined) return pollAny(waitMs, call);
-    throw new HawserError("invalid_params", "untilOutput and untilPort need a jobId.");
-  }
-  const job = findJob(call, jobId);
-  return collect(job, call, await waitFor(job, conditionsOf({ ...params, waitMs }, call)(job)));
+export async function poll(job: Job, params: Params<"poll">, call: Call): Promise<JobResult> {
+  const conditions = conditionsOf({ waitMs: DEFAULT_WAIT_MS.poll, ...params }, call);
+  return collect(job, call, await waitFor(job, conditions(job)));
 }
 
 /** The answer of a `poll`. One that holds the outcome consumes the job's event. */
@@ -41,16 +34,19 @@ export function list({ all }: Params<"list">, { keeper, scope }: Call): ListResu
   return { jobs: summaries(keeper.registry.list(all ? undefined : scope), all) };
 }
 
-async function pollAny(waitMs: number, call: Call): Promise<JobResult | ListResult> {
+/** The next of the reader's jobs to end. */
+export async function pollAny(params: Params<"poll">, call: Call): Promise<JobResult | ListResult> {
+  if (hasCondition(params)) throw new HawserError("invalid_params", "untilOutput and untilPort need a jobId.");
+  const { waitMs = DEFAULT_WAIT_MS.poll } = params;
   const { registry } = call.keeper;
   const running = (): Job[] =>
-    registry.live(call.scope).filter((job) => !job.ended && job.record.reader === call.reader);
+    registry.live(call.scope).filter((job) => !job.ended && job.record.handedBack && job.record.reader === call.reader);
   const deadline = performance.now() + waitMs;
   for (;;) {
     const jobId = registry.events.nextUncollected(call);
-    if (jobId !== undefined) return collect(findJob(call, jobId), call, {});
+    if (jobId !== undefined) return collect(registry.find(call.scope, jobId), call, {});
 
-    const jobs = running().filter(({ record }) => record.handedBack);
+    const jobs = running();
     if (jobs.length === 0) return { jobs: [], note: "None of your jobs is running, and every ending has been told." };
     const left = deadline - performance.now();
     if (left <= 0 || call.signal.aborted) return { jobs: summaries(jobs), note: "None of your jobs has ended yet." };

@@ -7,25 +7,22 @@ import { MIB } from "../../protocol/limits.js";
 import type { Params } from "../../protocol/operations.js";
 import type { JobResult } from "../../protocol/results.js";
 import type { Emulator } from "../../terminal/emulator.js";
-import { type Call, findJob } from "../call.js";
+import type { Call } from "../call.js";
 
 const DEFAULT_MATCHES = 50;
 
-export function log({ jobId, offset, limit }: Params<"log">, call: Call): JobResult {
+export function log(job: Job, { offset, limit }: Params<"log">, call: Call): JobResult {
   if (offset === 0) throw new HawserError("invalid_params", "offset counts lines from 1, or from -1 at the end.");
-  const job = findJob(call, jobId);
   job.run?.child.drain();
   return describe(job, job.output.log.page({ offset, limit }, call.budget));
 }
 
-export async function search({ jobId, pattern, limit }: Params<"search">, call: Call): Promise<JobResult> {
-  const job = findJob(call, jobId);
+export async function search(job: Job, { pattern, limit }: Params<"search">, call: Call): Promise<JobResult> {
   const { log } = job.output;
   return describe(job, await log.search(compilePattern(pattern), limit ?? DEFAULT_MATCHES, call.budget, call.signal));
 }
 
-export async function screen({ jobId, image }: Params<"screen">, call: Call): Promise<JobResult> {
-  const job = findJob(call, jobId);
+export async function screen(job: Job, { image }: Params<"screen">): Promise<JobResult> {
   const emulator = terminalOf(job);
   const { redactor } = job.output;
   job.run?.child.drain();
@@ -41,39 +38,33 @@ export function terminalOf(job: Job): Emulator {
   throw new HawserError("not_a_terminal", `Job ${job.id} has no terminal. Read its log, or start it with pty: true.`);
 }
 
-export function attach({ jobId }: Params<"attach">, call: Call): Promise<JobResult> {
-  return streaming(jobId, call, (job) => {
-    const emulator = terminalOf(job);
-    if (job.ended) throw new HawserError("job_ended", `Job ${job.id} has ended. The screen action shows how it stood.`);
-    void call.emit({ kind: "started", jobId: job.id });
-    void call.emit(bytesItem(Buffer.from(emulator.redraw())));
-    return streamLive(job, call);
-  });
+export async function attach(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  const emulator = terminalOf(job);
+  if (job.ended) throw new HawserError("job_ended", `Job ${job.id} has ended. The screen action shows how it stood.`);
+  void call.emit({ kind: "started", jobId: job.id });
+  void call.emit(bytesItem(Buffer.from(emulator.redraw())));
+  return stream(job, _, call);
 }
 
-export function stream({ jobId }: Params<"stream">, call: Call): Promise<JobResult> {
-  return streaming(jobId, call, (job) => streamLive(job, call));
+export async function stream(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  await streamLive(job, call);
+  return describe(job);
 }
 
-export function raw({ jobId }: Params<"raw">, call: Call): Promise<JobResult> {
-  return streaming(jobId, call, (job) => streamStored(job, call, false));
+export async function raw(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  await streamStored(job, call, false);
+  return describe(job);
 }
 
-export function followRaw({ jobId }: Params<"follow-raw">, call: Call): Promise<JobResult> {
-  return streaming(jobId, call, (job) => streamStored(job, call, true));
+export async function followRaw(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  await streamStored(job, call, true);
+  return describe(job);
 }
 
-export function follow({ jobId, offset }: Params<"follow">, call: Call): Promise<JobResult> {
-  return streaming(jobId, call, (job) => {
-    const { log } = job.output;
-    const limit = offset === undefined ? undefined : Number.MAX_SAFE_INTEGER;
-    void call.emit(bytesItem(Buffer.from(log.page({ offset, limit }, 4 * MIB).output)));
-    return streamText(job, call, log.since(Math.max(0, log.size - call.budget), call.budget).position);
-  });
-}
-
-async function streaming(jobId: string, call: Call, send: (job: Job) => Promise<void>): Promise<JobResult> {
-  const job = findJob(call, jobId);
-  await send(job);
+export async function follow(job: Job, { offset }: Params<"follow">, call: Call): Promise<JobResult> {
+  const { log } = job.output;
+  const limit = offset === undefined ? undefined : Number.MAX_SAFE_INTEGER;
+  void call.emit(bytesItem(Buffer.from(log.page({ offset, limit }, 4 * MIB).output)));
+  await streamText(job, call, log.since(Math.max(0, log.size - call.budget), call.budget).position);
   return describe(job);
 }

@@ -1,12 +1,12 @@
-import { type AskOptions, aboutJob, ask, isUnreachable } from "../../computers/ask.js";
+import { aboutJob, ask, isUnreachable } from "../../computers/ask.js";
 import type { RemoteJob } from "../../computers/remote-job.js";
 import { joinNotes, summarize } from "../../jobs/answer.js";
-import { bytesItem } from "../../jobs/streaming.js";
 import { waitUntil } from "../../jobs/waiting.js";
 import { HawserError } from "../../protocol/errors.js";
 import type { Item, OperationName } from "../../protocol/operations.js";
 import type { JobResult, ListResult } from "../../protocol/results.js";
 import type { Call } from "../call.js";
+import { DEFAULT_WAIT_MS } from "../handlers/conditions.js";
 import { consumeEvent } from "../handlers/poll.js";
 import { deadlineOf, lendCaller, relay, withLastState } from "./asking.js";
 import { discard, stateOf } from "./launch.js";
@@ -14,12 +14,11 @@ import { discard, stateOf } from "./launch.js";
 const INPUTS: OperationName[] = ["write", "submit", "send-keys", "paste", "feed"];
 const STREAMS: OperationName[] = ["attach", "stream", "follow", "follow-raw"];
 const CONSUMING: OperationName[] = ["poll", "kill", "write", "submit", "send-keys", "paste"];
-const POLL_WAIT_MS = 30_000;
-const INPUT_WAIT_MS = 5000;
 /** A list is about every computer, so one that is down must not hold it up for long. */
 const LIST_WAIT_MS = 3000;
 
 interface JobParams {
+  jobId?: string;
   waitMs?: number;
   signal?: string;
   untilOutput?: string;
@@ -33,20 +32,25 @@ export async function forward(
   call: Call,
   locally: () => unknown,
 ): Promise<unknown> {
-  const waitMs = params.waitMs ?? (name === "poll" ? POLL_WAIT_MS : undefined);
+  const waitMs = params.waitMs ?? (name === "poll" ? DEFAULT_WAIT_MS.poll : undefined);
   const deadline = deadlineOf(waitMs);
   if (name === "remove") return remove(job, call);
   if (!isLaunched(job)) await beforeLaunch(name, waitMs, job, call);
   if (job.answersHere || (job.ended && name === "show")) return locally();
   await lendCaller(job, call);
 
+  const once = [...INPUTS, ...STREAMS, "raw"].includes(name) || params.signal !== undefined;
+  // The copy here cannot tell what became of input or a kill, give every stored byte, or go on with a stream.
+  let needsFarSide = name === "kill" || (once && !(job.ended && name === "follow"));
+  const onItem = (item: Item): unknown => {
+    needsFarSide = true;
+    return call.emit(item);
+  };
   let result: JobResult | undefined;
   try {
-    const options = { deadline, ...repeating(name, params, call) };
+    const options = { deadline, once, onItem };
     if (isLaunched(job)) result = await relay(job, { name, params: { ...params, jobId: job.id } }, call, options);
   } catch (error) {
-    // The copy here cannot tell what became of input or a kill, nor give every stored byte.
-    const needsFarSide = name === "kill" || name.includes("raw") || INPUTS.includes(name);
     if (!job.ended || !isUnreachable(error) || needsFarSide) throw withLastState(error, job);
     const answer = (await locally()) as JobResult;
     const note = joinNotes(answer.note, `${error.message} This is from the copy of the log's start and end.`);
@@ -91,31 +95,10 @@ async function beforeLaunch(
   call: Call,
 ): Promise<void> {
   if (name === "kill") await job.kill("It was killed.");
-  const longest = waitMs ?? (STREAMS.includes(name) ? undefined : INPUT_WAIT_MS);
+  const longest = waitMs ?? (STREAMS.includes(name) ? undefined : DEFAULT_WAIT_MS.input);
   const waits = [...CONSUMING, ...INPUTS, ...STREAMS].includes(name);
   if (waits) await waitUntil(job, () => isLaunched(job), call.signal, longest);
   if (name === "kill") consumeEvent(job, call);
-}
-
-/** What may be sent again after a break. Input may not, and a stream only where it can go on without a seam. */
-function repeating(name: OperationName, { signal }: JobParams, { emit }: Call): AskOptions {
-  if (INPUTS.includes(name) || signal !== undefined) return { mayRepeat: () => false };
-  let passedOn = 0;
-  let toSkip = 0;
-  return {
-    mayRepeat: () => {
-      toSkip = passedOn;
-      return name.includes("raw") || (passedOn === 0 && name !== "stream" && name !== "attach");
-    },
-    onItem: (item: Item) => {
-      if (item.kind !== "bytes") return emit(item);
-      const { length } = item.bytes;
-      const skipped = Math.min(toSkip, length);
-      toSkip -= skipped;
-      passedOn += length - skipped;
-      return emit(skipped === 0 ? item : bytesItem(item.bytes.subarray(skipped)));
-    },
-  };
 }
 
 async function remove(job: RemoteJob, call: Call): Promise<JobResult> {

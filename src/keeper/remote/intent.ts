@@ -4,17 +4,16 @@ import { Unanswered } from "../../computers/nomad-api.js";
 import type { RemoteJob } from "../../computers/remote-job.js";
 import { awaitPlacement } from "../../computers/tending.js";
 import { RELAY, type ShellFacts } from "../../computers/wire.js";
-import { assignedSecrets } from "../../jobs/assigned-secrets.js";
 import { newJobId } from "../../jobs/job-id.js";
 import { recordIntent } from "../../jobs/lifecycle.js";
 import { createRedactor } from "../../output/redactor.js";
 import { findProgram } from "../../process/find-program.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
-import { shellQuote } from "../../protocol/quote.js";
 import type { Computer } from "../../protocol/settings.js";
-import type { Call } from "../call.js";
+import type { Call, LaunchParams } from "../call.js";
 import { guard, isSandboxed } from "../guarding.js";
-import { type Launched, type LaunchParams, recordOf } from "../launch.js";
+import type { Launched } from "../launch.js";
+import { commandLineOf, recordOf, secretSourcesOf } from "../new-record.js";
 import { askerOf } from "./asking.js";
 
 /** The computer of that name, as this caller's settings and variables define it. */
@@ -35,7 +34,7 @@ export function definitionOf(name: string, { session: { settings, caller } }: Ca
 /** Checks a launch for another computer and records it. Nothing has been sent when this returns. */
 export async function intend(params: LaunchParams, call: Call): Promise<Launched> {
   const { keeper, session } = call;
-  const { computer = "", command, argv = [], workdir = "~" } = params;
+  const { computer = "", workdir = "~" } = params;
   const jobId = newJobId();
   const definition = definitionOf(computer, call);
   refuseUnfit(params, definition, call);
@@ -47,9 +46,9 @@ export async function intend(params: LaunchParams, call: Call): Promise<Launched
 
   call.signal.throwIfAborted();
   keeper.admitLaunch(session);
-  const secrets = { ...session.caller.env, ...params.env, ...assignedSecrets(command ?? argv.join(" ")) };
+  const secrets = secretSourcesOf(params, session.caller.env, params.env);
   const redactor = createRedactor({ redact: session.settings.redact, env: secrets });
-  const what = { jobId, cwd: workdir, command: redactor.text(command ?? argv.map(shellQuote).join(" ")) };
+  const what = { jobId, cwd: workdir, command: redactor.text(commandLineOf(params)) };
   const local = recordOf(params, call, what, { io: { kind: "pipes", stdin: "null", streams: "merged" }, mark: 0 });
   const record = { ...local, computer, generation, remote: { definition }, separateStreams: undefined };
   record.mirror ??= "state";

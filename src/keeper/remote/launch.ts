@@ -5,10 +5,9 @@ import { deliver, describe, joinNotes, summarize } from "../../jobs/answer.js";
 import { streamStored } from "../../jobs/streaming.js";
 import { waitUntil } from "../../jobs/waiting.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
-import type { Item } from "../../protocol/operations.js";
 import type { JobResult } from "../../protocol/results.js";
-import type { Call } from "../call.js";
-import { conditionsOf } from "../handlers/conditions.js";
+import type { Call, LaunchParams } from "../call.js";
+import { answersAtOnce, conditionsOf, hasCondition } from "../handlers/conditions.js";
 import {
   checkCombination,
   FOUND_BY_KEY,
@@ -17,7 +16,6 @@ import {
   refuseIfNotDurable,
 } from "../handlers/exec.js";
 import { launchOnce } from "../keys.js";
-import type { LaunchParams } from "../launch.js";
 import { askerOf, deadlineOf, relay, withLastState } from "./asking.js";
 import { intend } from "./intent.js";
 
@@ -66,9 +64,9 @@ export async function launchRemotely(name: "exec" | "run", params: LaunchParams,
 }
 
 /** How a job stands whose far keeper has nothing to say. */
-export function stateOf(job: RemoteJob, { untilOutput, untilPort }: LaunchParams): JobResult {
+export function stateOf(job: RemoteJob, params: LaunchParams): JobResult {
   if (job.ended) return describe(job);
-  return { ...summarize(job, "no"), output: "", met: (untilOutput ?? untilPort) === undefined ? undefined : false };
+  return { ...summarize(job, "no"), output: "", met: hasCondition(params) ? false : undefined };
 }
 
 /** Deletes the job here, with its allocation if it has one. */
@@ -87,8 +85,7 @@ async function send(
   deadline: number | undefined,
 ): Promise<JobResult | undefined> {
   if (job.queue) {
-    const atOnce = params.background && (params.untilOutput ?? params.untilPort) === undefined;
-    const over = (): boolean => !job.queue || (atOnce === true && job.queue.blocked);
+    const over = (): boolean => !job.queue || (answersAtOnce(params) && job.queue.blocked);
     await waitUntil(job, over, call.signal, params.waitMs);
     call.signal.throwIfAborted();
   }
@@ -98,12 +95,7 @@ async function send(
   }
   if (job.answersHere && params.streams !== "separate") return undefined;
 
-  let streamed = false;
-  const onItem = (item: Item): unknown => {
-    streamed = true;
-    return call.emit(item);
-  };
-  return relay(job, { name, params }, call, { deadline, onItem, mayRepeat: () => !streamed });
+  return relay(job, { name, params }, call, { deadline, once: name === "run" });
 }
 
 /** Decides what becomes of a job whose launch got no answer, and gives the error for its caller. */

@@ -1,11 +1,14 @@
+import { holdAcrossBreaks } from "../../computers/held-calls.js";
 import { endsOf } from "../../computers/log-copy.js";
 import type { Asker, Reply, Report, Request, ShellFacts, Watch } from "../../computers/wire.js";
 import type { Job } from "../../jobs/job.js";
 import { waitUntil } from "../../jobs/waiting.js";
 import { HawserError } from "../../protocol/errors.js";
 import type { OperationName } from "../../protocol/operations.js";
+import type { IncomingCall } from "../../protocol/peer.js";
 import { readSettings } from "../../protocol/read-settings.js";
 import type { Call } from "../call.js";
+import { openShell } from "../launch.js";
 import { Session } from "../session.js";
 
 const MAX_SESSIONS = 64;
@@ -20,8 +23,14 @@ const disowned = new Set<string>();
 const unheardOf = new Set<string>();
 
 /** The far side: answers a near keeper, for one of its callers. The bridge's own first call has no request. */
-export async function serveRelay(request: Request | undefined, bridge: Call, handle: Handle): Promise<unknown> {
+export function serveRelay(incoming: IncomingCall, bridge: Call, handle: Handle): unknown {
+  const request = incoming.params as Request | undefined;
   if (!request) return {};
+  if (!request.ticket) return answer(request, bridge, handle);
+  return holdAcrossBreaks(request.ticket, incoming, (line) => answer(request, { ...bridge, ...line }, handle));
+}
+
+async function answer(request: Request, bridge: Call, handle: Handle): Promise<unknown> {
   const { name, params, jobId, position } = request;
   const call = callFor(request.asker, bridge);
   for (const id of request.heardOf ?? []) unheardOf.delete(id);
@@ -122,8 +131,8 @@ function reportOf(job: Job, withLog: boolean, withInput: boolean): Report {
   };
 }
 
-function shellFacts(params: { shell: string }, call: Call): ShellFacts {
-  const { cwd, changes, functionNames } = call.keeper.shells.open(call, params.shell, "workdir" in params);
+function shellFacts(params: { shell: string; workdir?: string }, call: Call): ShellFacts {
+  const { cwd, changes, functionNames } = openShell(params.shell, params, call);
   // An unset variable is dropped on the way, as JSON has no `undefined`.
   return { cwd, env: changes as Record<string, string>, functions: functionNames };
 }
