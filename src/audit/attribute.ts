@@ -36,18 +36,23 @@ export function attributeSpawns({ sentinelRecords, traceRecords, steps, watch }:
     };
   });
 
-  const index = new CallIndex(calls);
+  const indexes = new Map<number | undefined, CallIndex>();
+  const indexFor = ({ namespace }: { namespace?: number }): CallIndex => {
+    const index = indexes.get(namespace) ?? new CallIndex(calls.filter(({ trace }) => trace.namespace === namespace));
+    indexes.set(namespace, index);
+    return index;
+  };
   const attempts = sentinelRecords.map((record, place): Attempt => {
     const sentinel = { ...record, index: record.index ?? place };
     const step = lastStep(({ sentinelStart }) => sentinelStart <= sentinel.index);
     const argv = [lastName(sentinel.name), ...sentinel.argv];
-    const trace = index.claim(sentinel, argv, step)?.trace;
+    const trace = indexFor(sentinel).claim(sentinel, argv, step)?.trace;
     return { step, argv, stack: trace?.stack ?? [], sentinel, ...(trace && { trace }) };
   });
 
   for (const call of calls) {
     const { step, trace } = call;
-    for (const argv of index.unseenLaunches(call)) attempts.push({ step, argv, stack: trace.stack, trace });
+    for (const argv of indexFor(trace).unseenLaunches(call)) attempts.push({ step, argv, stack: trace.stack, trace });
   }
   return attempts;
 }
@@ -78,8 +83,10 @@ class CallIndex {
 
   claim(sentinel: SentinelRecord, argv: string[], step: string | null): Call | undefined {
     const lineage = [sentinel.pid, ...sentinel.ancestors.map(({ pid }) => pid)];
-    for (const pid of sentinel.exe === undefined ? [] : lineage) {
-      this.#pathsRunUnder.set(pid, (this.#pathsRunUnder.get(pid) ?? new Set<string>()).add(sentinel.exe as string));
+    const { exe } = sentinel;
+    if (exe !== undefined) {
+      for (const pid of lineage)
+        this.#pathsRunUnder.set(pid, (this.#pathsRunUnder.get(pid) ?? new Set<string>()).add(exe));
     }
 
     const direct = this.#direct.get(keyOf(sentinel.pid, argv))?.pop();

@@ -1,20 +1,27 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { parseValue } from "../protocol/documents.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import type { SentinelRecord, TraceRecord } from "./records.js";
 
 const traceSchema = z.object({
   ts: z.number(),
-  pid: z.number(),
-  ppid: z.number(),
-  cmd: z.array(z.string()),
+  pid: z.int(),
+  ppid: z.int(),
+  namespace: z.int().optional(),
+  cmd: z.array(z.string()).min(1),
   cwd: z.string(),
   stack: z.array(z.string()),
-  childPid: z.number().nullable(),
+  childPid: z.int().nullable(),
   errorCode: z.string().optional(),
 });
+
+/** The sandbox's number if there is one, the pid, and a `+` for each earlier record with those. */
+const RECORD_NAME = /^(?:(\d+)-)?\d+\+*$/;
+/** The name, path, pid, parent, directory, ancestors' pids, and how many arguments follow. */
+const RECORD_HEAD = /^([^\0]+)\0([^\0]+)\0(\d{1,9})\0(\d{1,9})\0([^\0]*)\0((?: \d{1,9})*)\0(\d{1,9})\0/;
 
 /** The files in which sentinels and preloads leave their records. What cannot be read is an error, never skipped. */
 export class Ledger {
@@ -26,7 +33,6 @@ export class Ledger {
   constructor(directory: string) {
     this.#directory = directory;
     this.traceFile = join(directory, "traces");
-    mkdirSync(join(directory, "records"));
     writeFileSync(join(directory, "boundary"), this.#boundary);
     writeFileSync(join(directory, "ledger"), "");
     writeFileSync(this.traceFile, "");
@@ -43,19 +49,22 @@ export class Ledger {
 
   sentinelRecords(): SentinelRecord[] {
     return readLines(join(this.#directory, "ledger"), "ledger", (line, index) => {
-      if (!/^\d+\+*$/.test(line)) throw new Error("it is not the name of a record");
-      return { index, ...this.#parseRecord(readFileSync(join(this.#directory, "records", line), "utf8")) };
+      const [name, namespace] = RECORD_NAME.exec(line) ?? [];
+      if (!name) throw new Error("it is not the name of a record");
+      const record = this.#parseRecord(readPlainFile(join(this.#directory, `record-${name}`)));
+      return { index, ...record, ...(namespace && { namespace: Number(namespace) }) };
     });
   }
 
   traceRecords(): TraceRecord[] {
-    return readLines(this.traceFile, "trace", (line) => traceSchema.parse(JSON.parse(line)));
+    return readLines(this.traceFile, "trace", (line) => parseValue(traceSchema, JSON.parse(line), "record"));
   }
 
   #parseRecord(text: string): SentinelRecord {
-    const [name = "", exe, pid, ppid, cwd = "", ancestorPids = "", count, ...rest] = text.split("\0");
+    const [head, name = "", exe, pid, ppid, cwd = "", ancestorPids = "", count] = RECORD_HEAD.exec(text) ?? [];
+    const rest = text.slice(head?.length).split("\0");
     const argc = Number(count);
-    if (!(rest.length > argc)) throw new Error("its record is cut short");
+    if (!head || rest.length <= argc) throw new Error("its record is damaged or cut short");
     const cmdlines = rest.slice(argc).join("\0").split(this.#boundary);
     const ancestors = (ancestorPids.match(/\d+/g) ?? []).map((id, at) => ({
       pid: Number(id),
@@ -68,7 +77,7 @@ export class Ledger {
 function readLines<T>(file: string, what: string, parse: (line: string, index: number) => T): T[] {
   let place = `The ${what}`;
   try {
-    const lines = readFileSync(file, "utf8").split("\n");
+    const lines = readPlainFile(file).split("\n");
     if (lines.at(-1) === "") lines.pop();
     return lines.map((line, index) => {
       place = `Line ${index + 1} of the ${what}`;
@@ -77,5 +86,16 @@ function readLines<T>(file: string, what: string, parse: (line: string, index: n
   } catch (cause) {
     const message = `${place} cannot be read, so a launch may be missing and the audit has no verdict: ${messageOf(cause)}`;
     throw new HawserError("invalid_file", message, { cause });
+  }
+}
+
+/** The steps can write here. A link could lead out of their sandbox, and a FIFO would never end. */
+function readPlainFile(path: string): string {
+  const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    if (!fstatSync(file).isFile()) throw new Error("it is not a plain file");
+    return readFileSync(file, "utf8");
+  } finally {
+    closeSync(file);
   }
 }

@@ -1,8 +1,8 @@
 import { dirname, isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { compilePattern } from "../output/pattern.js";
-import { readDocument } from "../protocol/documents.js";
 import { messageOf } from "../protocol/errors.js";
+import { readTypedDocument, typedText } from "../protocol/typed-text.js";
 import { DEFAULT_WATCH } from "./programs.js";
 import { type Blocker, hasEvidence } from "./records.js";
 
@@ -33,10 +33,15 @@ export interface Plan {
 
 type Complain = (message: string, ...path: PropertyKey[]) => void;
 
-const text = z.string().regex(/\S/, "must not be blank");
+const TEXT_KEYS = [
+  ...["name", "command", "untilOutput", "workdir", "env"],
+  ...["id", "feature", "origin", "owner", "callSite", "step", "notExercisedReason", "match", "failure"],
+];
+
+const text = typedText.pipe(z.string().regex(/\S/, "must not be blank"));
 // One file may spell an accent as one character, and the other as two.
-const stepName = text.normalize();
-const argument = z.string().regex(/^[^\0]*$/, "must not hold a NUL byte");
+const stepName = text.transform((name) => name.normalize());
+const argument = typedText.pipe(z.string().regex(/^[^\0]*$/, "must not hold a NUL byte"));
 const program = z.string().regex(/^([^\0]*\/)?(?!\.\.?$)[^\0\s,/]+$/, "expected the name or path of one program");
 const evidence = z.enum(["spawn", "failure"]);
 const pattern = text.superRefine((source, context) => {
@@ -46,12 +51,12 @@ const pattern = text.superRefine((source, context) => {
     complainTo(context)(messageOf(error));
   }
 });
-const remark = z.string().optional();
+const remark = typedText.optional();
 
 const stepSchema = z
   .strictObject({
     name: stepName,
-    command: z.union([text.pipe(argument), z.array(argument).min(1)]),
+    command: z.union([argument.pipe(z.string().regex(/\S/, "must not be blank")), z.array(argument).min(1)]),
     background: z.boolean().optional(),
     untilOutput: pattern.optional(),
     untilPort: z.int().min(1).max(65_535).optional(),
@@ -96,7 +101,7 @@ export const planSchema = z
       .min(1)
       .default(() => [...DEFAULT_WATCH]),
     steps: z.array(stepSchema).min(1),
-    blockers: z.union([text, z.array(blockerSchema)]).nullish(),
+    blockers: z.union([z.string().min(1), z.array(blockerSchema)]).nullish(),
     mask: z.boolean().optional(),
     passThrough: z.boolean().optional(),
   })
@@ -107,7 +112,7 @@ export const planSchema = z
 
 /** The path of a blocker file in a plan is relative to the plan. */
 export function readPlan(file: string): Plan {
-  const { blockers, ...plan } = readDocument(file, planSchema);
+  const { blockers, ...plan } = readTypedDocument(file, planSchema, TEXT_KEYS);
   const isRelative = typeof blockers === "string" && !isAbsolute(blockers);
   return { ...plan, blockers: isRelative ? join(dirname(file), blockers) : (blockers ?? undefined) };
 }
@@ -117,7 +122,8 @@ export function readBlockers(file: string, steps: Step[]): Blocker[] {
   const list = z
     .array(blockerSchema)
     .superRefine((blockers, context) => checkBlockers(blockers, steps, complainTo(context)));
-  const content = readDocument(file, z.union([list, z.strictObject({ blockers: list.nullable() })]).nullable());
+  const schema = z.union([list, z.strictObject({ blockers: list.nullable() })]).nullable();
+  const content = readTypedDocument(file, schema, TEXT_KEYS);
   return (Array.isArray(content) ? content : content?.blockers) ?? [];
 }
 

@@ -6,6 +6,9 @@ export const DEFAULT_WATCH: readonly string[] = ["node", "nodejs", "npm", "npx",
 export const BUN_SHELL = "Bun.$";
 
 const SHELLS = new Set(["sh", "ash", "bash", "dash", "ksh", "mksh", "zsh", "fish"]);
+const TAKES_VALUE = /^([-+][a-zA-Z]*[oO]c?|--rcfile|--init-file)$/;
+/** Scripts within scripts. Each level reads its text again, so this keeps the time linear. */
+const DEEPEST_SCRIPT = 16;
 
 /** A word of a script that is a watched program. */
 export interface Mention {
@@ -23,19 +26,23 @@ export function lastName(program: string): string {
 export function scriptOf([program = "", ...args]: readonly string[]): string | undefined {
   if (program === BUN_SHELL) return args[0];
   if (!SHELLS.has(lastName(program))) return undefined;
-  const flag = args.findIndex((arg) => /^-[a-zA-Z]+$/.test(arg) && arg.includes("c"));
-  return flag < 0 ? undefined : args.slice(flag + 1).find((arg) => !arg.startsWith("-"));
+  // `-o pipefail` and `--rcfile FILE` take a value, and the first word after the options is the script or its file.
+  const operand = args.findIndex((arg, at) => !/^[-+]/.test(arg) && !TAKES_VALUE.test(args[at - 1] ?? ""));
+  const isScript = args.slice(0, operand).some((arg) => /^-[a-zA-Z]+$/.test(arg) && arg.includes("c"));
+  return isScript ? args[operand] : undefined;
 }
 
-/** Looks inside quoted words too: they may hold `$(…)`, or a script for another shell. */
-export function mentionsIn(script: string, watched: ReadonlySet<string>): Mention[] {
+/** Looks inside quoted words and here-documents too: they may hold a script for another shell. */
+export function mentionsIn(script: string, watched: ReadonlySet<string>, depth = 0): Mention[] {
   return splitCommands(script).flatMap((words) =>
     words.flatMap((word, at) => {
-      const program = word.replace(/^\w+=/, "");
+      // As in `NODE=/bin/node`, and in `${NODE:-/bin/node}`.
+      const program = word.replace(/^\w+=/, "").replace(/^\$\{\w+:?[-=+](.*)\}$/, "$1");
       // A space alone may be part of a directory's name.
-      const isScript = /[\n;&|()`]|\s\.{0,2}\//.test(program);
+      const isScript = /[\n;&|()`]|[ \t]\.{0,2}\//.test(program);
       if (!isScript && watched.has(lastName(program))) return [{ program, args: () => words.slice(at + 1) }];
-      return isScript || /[ \t]/.test(program) ? mentionsIn(program, watched) : [];
+      const looksInside = depth < DEEPEST_SCRIPT && (isScript || /[ \t]/.test(program));
+      return looksInside ? mentionsIn(program, watched, depth + 1) : [];
     }),
   );
 }
@@ -43,8 +50,4 @@ export function mentionsIn(script: string, watched: ReadonlySet<string>): Mentio
 /** Whether a command runs a watched program, or is a shell whose script names one. */
 export function involves(cmd: readonly string[], watched: ReadonlySet<string>): boolean {
   return watched.has(lastName(cmd[0] ?? "")) || mentionsIn(scriptOf(cmd) ?? "", watched).length > 0;
-}
-
-export function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -13,6 +13,8 @@ export interface SentinelRecord {
   exe?: string;
   pid: number;
   ppid: number;
+  /** The number of the sandbox that it ran in. Each has process ids of its own. */
+  namespace?: number;
   cwd: string;
   /** Without the program. */
   argv: string[];
@@ -25,6 +27,8 @@ export interface TraceRecord {
   ts: number;
   pid: number;
   ppid: number;
+  /** As in a sentinel's record. */
+  namespace?: number;
   /** The program and its arguments. For Bun's own shell it is `["Bun.$", script]`. */
   cmd: string[];
   cwd: string;

@@ -1,10 +1,14 @@
-import { shellQuote } from "./programs.js";
+import { shellQuote } from "../protocol/quote.js";
 
 export interface SentinelSettings {
   /** The names that it may be run by. Under any other, it records the first. */
   names: readonly string[];
   /** The audit's directory, whose path needs no quoting. */
   directory: string;
+  /** The directory on `PATH` that holds the sentinels. */
+  bin: string;
+  /** The number of the sandbox that it is for. */
+  namespace?: number;
   /** Where the walk through the ancestors stops. */
   auditPid: number;
   /** Paths that no sentinel covers. */
@@ -23,11 +27,11 @@ export interface SentinelSettings {
  * A record can be larger than an atomic write, so each has a file of its own, and the ledger only orders their names.
  */
 export function sentinelScript(settings: SentinelSettings): string {
-  const { names, directory, auditPid, sh, cat, passThrough, covers } = settings;
-  const findReal = covers === undefined ? searchPath(directory) : "hawser_real=$0";
+  const { names, directory, bin, namespace, auditPid, sh, cat, passThrough, covers } = settings;
+  const findReal = covers === undefined ? searchPath(bin) : "hawser_real=$0";
   return `#!${sh}
 hawser_name=\${0##*/}
-case $hawser_name in ${names.map(shellQuote).join("|")}) ;; *) hawser_name=${shellQuote(names[0] ?? "")} ;; esac
+case $hawser_name in (${names.map(shellQuote).join("|")}) ;; *) hawser_name=${shellQuote(names[0] ?? "")} ;; esac
 {
   hawser_pid=$PPID hawser_pids= hawser_cmdlines=
   while [ "$hawser_pid" -gt 1 ] && [ "$hawser_pid" != ${auditPid} ]; do
@@ -38,11 +42,11 @@ case $hawser_name in ${names.map(shellQuote).join("|")}) ;; *) hawser_name=${she
     [ "$hawser_key" = PPid: ] || break
   done
 
-  hawser_id=$$
-  while [ -e ${directory}/records/$hawser_id ]; do hawser_id=$hawser_id+; done
-  printf '%s\\0' "$hawser_name" "$0" $$ $PPID "$PWD" "$hawser_pids" $# "$@" >${directory}/records/$hawser_id
+  hawser_id=${namespace === undefined ? "" : `${namespace}-`}$$
+  while [ -e ${directory}/record-$hawser_id ]; do hawser_id=$hawser_id+; done
+  printf '%s\\0' "$hawser_name" "$0" $$ $PPID "$PWD" "$hawser_pids" $# "$@" >${directory}/record-$hawser_id
   echo $hawser_id >>${directory}/ledger
-  [ -z "$hawser_pids" ] || LC_ALL=C ${shellQuote(cat)} $hawser_cmdlines >>${directory}/records/$hawser_id
+  [ -z "$hawser_pids" ] || LC_ALL=C ${shellQuote(cat)} $hawser_cmdlines >>${directory}/record-$hawser_id
 } 2>/dev/null
 ${passThrough === undefined ? "" : `${findReal}\n[ -z "$hawser_real" ] || { ${passThrough}; }`}
 printf '%s: not found (hawser audit)\\n' "$hawser_name" >&2
@@ -54,8 +58,8 @@ exit 127
  * Searches the directories after the sentinels'. A version manager's shim may search `PATH` again and so come back here
  * in the same process; then the search goes on after the shim.
  */
-function searchPath(directory: string): string {
-  return `hawser_after=${directory}/bin hawser_real= hawser_shim=\${HAWSER_AUDIT_PASSED#$$:}
+function searchPath(bin: string): string {
+  return `hawser_after=${bin} hawser_real= hawser_shim=\${HAWSER_AUDIT_PASSED#$$:}
 case $HAWSER_AUDIT_PASSED in $$:*/"$hawser_name")
   read -r hawser_line <"$hawser_shim"
   case $hawser_line in '#!'*) hawser_after=\${hawser_shim%/*} ;; esac

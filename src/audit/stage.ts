@@ -6,12 +6,13 @@ import type { Environment } from "../process/backend.js";
 import { findProgram } from "../process/find-program.js";
 import { HawserError } from "../protocol/errors.js";
 import { packageFile } from "../protocol/package.js";
+import { shellQuote } from "../protocol/quote.js";
 import { Ledger } from "./ledger.js";
 import { cannotMask, filesToMask, maskCommand, SYSTEM_PATH } from "./mask.js";
 import type { PreloadSettings } from "./preload/install.js";
-import { lastName, shellQuote } from "./programs.js";
+import { lastName } from "./programs.js";
 import type { SentinelRecord } from "./records.js";
-import { sentinelScript } from "./sentinel.js";
+import { type SentinelSettings, sentinelScript } from "./sentinel.js";
 
 export interface StageSettings {
   watch: readonly string[];
@@ -20,6 +21,8 @@ export interface StageSettings {
   /** Where the programs to mask are looked for. */
   path: string;
   cwd: string;
+  /** How many sandboxes there will be. Each gets sentinels and a preload that put its number in their records. */
+  sandboxes?: number;
 }
 
 /** A temporary directory with an audit's sentinels, preload and ledger, and the way to run a command among them. */
@@ -32,7 +35,7 @@ export class Stage {
   readonly #maskCommand: string[] = [];
 
   constructor(settings: StageSettings) {
-    const { watch, mask, path, cwd } = settings;
+    const { watch, mask, path, cwd, sandboxes } = settings;
     this.#settings = settings;
     this.masked = mask ? filesToMask(watch, path, cwd) : new Map();
     // The path goes into `#!` lines, PATH and BUN_OPTIONS, which have no quoting in common.
@@ -41,8 +44,11 @@ export class Stage {
     this.#mirror = join(this.directory, "root");
     try {
       this.ledger = new Ledger(this.directory);
-      this.#writeSentinels();
-      this.#writePreload();
+      // All are written now: later, a sandboxed step could have put a link in a file's place.
+      for (const namespace of sandboxes ? Array(sandboxes).keys() : [undefined]) {
+        this.#writeSentinels(namespace);
+        this.#writePreload(namespace);
+      }
       if (mask) this.#maskCommand = this.#prepareMask();
     } catch (error) {
       this.remove();
@@ -59,11 +65,12 @@ export class Stage {
     return [...this.#maskCommand, ...start, ...args];
   }
 
-  environment(env: Environment): Environment {
-    const preload = join(this.directory, "preload.cjs");
+  /** For the step at this place in the plan. */
+  environment(env: Environment, step = 0): Environment {
+    const { bin, preload } = this.#pathsFor(this.#settings.sandboxes ? step : undefined);
     return {
       ...env,
-      PATH: [join(this.directory, "bin"), env.PATH ?? SYSTEM_PATH].join(delimiter),
+      PATH: [bin, env.PATH ?? SYSTEM_PATH].join(delimiter),
       NODE_OPTIONS: `--require=${preload} ${env.NODE_OPTIONS ?? ""}`.trim(),
       BUN_OPTIONS: `--preload=${preload} ${env.BUN_OPTIONS ?? ""}`.trim(),
     };
@@ -82,23 +89,28 @@ export class Stage {
     rmSync(this.directory, { recursive: true, force: true });
   }
 
-  #writeSentinels(): void {
-    const bin = join(this.directory, "bin");
+  #pathsFor(namespace: number | undefined): { bin: string; preload: string } {
+    const suffix = namespace === undefined ? "" : `-${namespace}`;
+    return { bin: join(this.directory, `bin${suffix}`), preload: join(this.directory, `preload${suffix}.cjs`) };
+  }
+
+  #writeSentinels(namespace: number | undefined): void {
+    const { bin } = this.#pathsFor(namespace);
     mkdirSync(bin);
     for (const name of this.#settings.watch.map(lastName)) {
-      this.#writeSentinel(join(bin, name), [name]);
+      this.#writeSentinel(join(bin, name), { names: [name], namespace });
       // A lookup on PATH would pass over it without a word.
       if (findProgram(name, bin, bin)) continue;
       throw new HawserError("unsupported", `Programs cannot run from ${this.directory}. Set TMPDIR to another place.`);
     }
   }
 
-  #writeSentinel(file: string, names: string[], covers?: string): void {
+  #writeSentinel(file: string, own: Pick<SentinelSettings, "names" | "namespace" | "covers">): void {
     const script = sentinelScript({
-      names,
-      covers,
+      ...own,
+      bin: this.#pathsFor(own.namespace).bin,
       directory: this.directory,
-      auditPid: process.pid,
+      auditPid: own.namespace === undefined ? process.pid : 1,
       sh: this.#unmasked("/bin/sh"),
       cat: this.#unmasked(this.#tool("cat") ?? "/bin/cat"),
       passThrough: this.#settings.passThrough ? this.#runReal() : undefined,
@@ -130,11 +142,11 @@ export class Stage {
     return findProgram(name, [SYSTEM_PATH, this.#settings.path].join(delimiter), this.#settings.cwd);
   }
 
-  #writePreload(): void {
+  #writePreload(namespace: number | undefined): void {
     const watch = this.#settings.watch.map(lastName);
-    const settings: PreloadSettings = { file: this.ledger.traceFile, watch, mirror: this.#mirror };
+    const settings: PreloadSettings = { file: this.ledger.traceFile, watch, namespace, mirror: this.#mirror };
     const bundle = readFileSync(packageFile("dist/audit/preload.cjs"), "utf8");
-    writeFileSync(join(this.directory, "preload.cjs"), `${bundle}\ninstall(${JSON.stringify(settings)});\n`);
+    writeFileSync(this.#pathsFor(namespace).preload, `${bundle}\ninstall(${JSON.stringify(settings)});\n`);
   }
 
   #prepareMask(): string[] {
@@ -144,7 +156,7 @@ export class Stage {
     const standIns = new Map<string, string>();
     for (const [file, names] of this.masked) {
       const standIn = join(this.directory, `stand-in-${standIns.size}`);
-      this.#writeSentinel(standIn, names, file);
+      this.#writeSentinel(standIn, { names, covers: file });
       standIns.set(file, standIn);
     }
     const command = maskCommand(bwrap, this.#mirror, standIns);

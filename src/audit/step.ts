@@ -15,6 +15,12 @@ export interface StepLaunch {
   output: Record<StreamName, StepOutput>;
 }
 
+export interface StoppedStep {
+  result: StepResult;
+  /** The commands of the processes that outlived it. */
+  leftovers: string[];
+}
+
 type Outcome = Pick<StepResult, "status" | "endMs" | "sentinelEnd" | "exitCode">;
 
 const DEFAULT_TIMEOUT_SEC = 1800;
@@ -95,7 +101,7 @@ export class RunningStep {
   }
 
   /** Ends all that is left of the step. A background step that has run until now has passed. */
-  async stop(): Promise<{ result: StepResult; leftovers: string[] }> {
+  async stop(): Promise<StoppedStep> {
     const child = this.#child;
     let leftovers: string[] = [];
     if (child && this.#outcome?.exitCode !== undefined) {

@@ -5,5 +5,6 @@ import { type Located, type Location, locate } from "./locate.js";
 /** The settings as a keeper would read them, for what launches programs without one. */
 export function loadSettings(location: Location = {}, overrides: Settings = {}): Located & { settings: Settings } {
   const located = locate(location);
-  return { ...located, settings: readSettings(located.stateDir, located.settingsFile, overrides) };
+  const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
+  return { ...located, settings: readSettings(located.stateDir, located.settingsFile, given) };
 }

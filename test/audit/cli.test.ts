@@ -76,7 +76,7 @@ test("an interrupted audit cleans up", async () => {
   const { child, ended } = start([...AUDIT, "--", "sh", "-c", 'echo "${PATH%%:*}" >a; mv a began; sleep 600'], cwd);
   await expect.poll(() => existsSync(join(cwd, "began"))).toBe(true);
   child.kill("SIGTERM");
-  expect((await ended).stderr).toContain("cancelled");
+  expect(await ended).toMatchObject({ code: 143, stderr: "The audit was cancelled.\n" });
   expect(existsSync(read(cwd, "began").trim())).toBe(false);
 });
 

@@ -31,10 +31,20 @@ test.each([
   ["steps:\n- {name: a}", "file:2:3: steps[0].command: required, but missing"],
   ["steps:\n- {name: a, command: x, untilPort: 80}", "steps[0].untilPort: needs background: true"],
   ["steps:\n- {name: a, command: x, background: true, untilOutput: (}", "file:2:43: steps[0].untilOutput: "],
+  ["steps:\n- {name: a, command: [nvm, use, 20.10]}", "file:2:33: 20.10 would be read as 20.1. Put it in quotes."],
   ["watch: [node npm]\nsteps: [{name: a, command: x}]", "file:1:9: watch[0]: expected the name or path of one program"],
   [`steps: [{name: a, command: x}]\nblockers:\n${ENTRY}`, 'file:4:3: blockers[0].step: unknown step "build"'],
 ])("refuses the plan %j", (content, message) => {
   expect(() => readPlan(file(content))).toThrow(message);
+});
+
+test("numbers need no quotes where text is meant", () => {
+  const plan = `steps: [{ name: 1, command: [sleep, 5], env: { PORT: 3000, CI: true } }]
+blockers: [{ id: 7, step: 1, evidence: spawn, match: { argv: [20] } }]`;
+  expect(readPlan(file(plan))).toMatchObject({
+    steps: [{ name: "1", command: ["sleep", "5"], env: { PORT: "3000", CI: "true" } }],
+    blockers: [{ id: "7", step: "1", match: { argv: ["20"] } }],
+  });
 });
 
 test("the example plan and its blockers are valid, and it watches Node and its package managers", () => {

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DEFAULT_WATCH, involves, mentionsIn, shellQuote } from "../../src/audit/programs.js";
+import { DEFAULT_WATCH, involves, mentionsIn } from "../../src/audit/programs.js";
 import { splitCommands } from "../../src/audit/shell-words.js";
+import { shellQuote } from "../../src/protocol/quote.js";
 
 const watched = new Set(DEFAULT_WATCH);
 
@@ -15,6 +16,11 @@ test.each([
   ['echo "is $(./node -v)" `yarn`', ["./node -v", "yarn"]],
   ["sh -c 'exec /bin/node'", ["/bin/node"]],
   ["sh -c 'npx tool'", ["npx tool"]],
+  ["cp a\u00a0/b x\f./c; node", ["node"]],
+  ['cat <<< "$(/bin/node -v)" x > "`npm root`"', ["/bin/node -v", "npm root"]],
+  ["$'/bin/node' $'it\\'s'; $\"npm\" x", ["/bin/node it's", "npm x"]],
+  ['${NODE:-/bin/node} a; "${NPM-npm}" b', ["/bin/node a", "npm b"]],
+  ["echo $(pwd)#a; /bin/node", ["/bin/node"]],
   ["NODE=/bin/node; n\\ode \\\n -v", ["/bin/node", "node -v"]],
 ])("finds the whole words in %j", (script, expected) => {
   expect(mentionsIn(script, watched).map(({ program, args }) => [program, ...args()].join(" "))).toEqual(expected);
@@ -22,24 +28,63 @@ test.each([
 
 test("looks into the script of a shell, and into no other argument", () => {
   expect(involves(["/bin/bash", "-o", "pipefail", "-lc", "--", "node"], watched)).toBe(true);
+  expect(involves(["bash", "-c", "-eo", "pipefail", "+x", "node"], watched)).toBe(true);
+  expect(involves(["bash", "build.sh", "-c", "node"], watched)).toBe(false);
   expect(involves(["grep", "-c", "node"], watched)).toBe(false);
   expect(involves(["sh", "node"], watched)).toBe(false);
 });
 
-const shellish = fc.string({ unit: fc.constantFrom(..."ab/ \n'\"\\;&|()`<>#$=2é") });
+test.each(["$(", "`$(", "<<a\n", "'\"", "a=\\ "])("a script of 20,000 times %j is read", (piece) => {
+  expect(involves(["sh", "-c", `node; ${piece.repeat(20_000)}`], watched)).toBe(true);
+});
+
+/** Raise it to fuzz at length. */
+const RUNS = { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 500) };
+const SYNTAX = [..."ab/. \t\n\r\f\u00a0\u2028'\"\\;&|()`<>#$=2é{}", "${a:-", "$(", "<<", "node"];
+const shellish = fc.string({ unit: fc.constantFrom(...SYNTAX), maxLength: 40, size: "max" });
 
 test("reads back any quoted words", () => {
   fc.assert(
     fc.property(fc.array(shellish, { minLength: 1 }), (words) => {
       expect(splitCommands(words.map(shellQuote).join(" "))).toEqual([words]);
     }),
-    { seed: 1 },
+    RUNS,
   );
 });
 
 test("finds a launch whatever follows it", () => {
   fc.assert(
     fc.property(shellish, (rest) => mentionsIn(`node;${rest}`, watched)[0].program === "node"),
-    { seed: 1, numRuns: 1000 },
+    RUNS,
+  );
+});
+
+const SPELLINGS = ["/bin/node", "'/bin/node'", '/bin/"no"de', "/bin/n\\ode", "$'/bin/node'", "${N:-/bin/node}"];
+const CONTEXTS = [
+  (inner, word) => `echo ${shellQuote(word)}; ${inner}`,
+  (inner, word) => `${inner}\necho ${shellQuote(word)}`,
+  (inner, word) => `# ${word.replaceAll("\n", "")}\n${inner}`,
+  (inner, word) => `cat <<'END'\n${word}\nEND\n${inner}`,
+  (inner) => `if true; then ${inner}\nfi`,
+  (inner) => `case a in a) ${inner}\n;; esac`,
+  (inner) => `{ ${inner}\n} 2>&1 | cat`,
+  (inner) => `x=$( ${inner}\n)`,
+  (inner) => `echo "is $( ${inner}\n)"`,
+  (inner) => `cat <<< "$( ${inner}\n)"`,
+  (inner) => `cat <( ${inner}\n)`,
+  (inner) => `bash -c ${shellQuote(inner)}`,
+];
+
+test("finds a launch by path however it is spelled and nested", () => {
+  const layers = fc.array(fc.tuple(fc.constantFrom(...CONTEXTS), shellish), { maxLength: 4 });
+  fc.assert(
+    fc.property(fc.constantFrom(...SPELLINGS), layers, (program, around) => {
+      const script = around.reduce((inner, [context, word]) => context(inner, word), `${program} -v`);
+      expect(
+        mentionsIn(script, watched).map((mention) => mention.program),
+        script,
+      ).toContain("/bin/node");
+    }),
+    RUNS,
   );
 });

@@ -69,7 +69,7 @@ test("can stand in for the programs that it uses itself", async () => {
 test.each([
   ["echo junk >> $stage/ledger", "Line 2 of the ledger cannot be read"],
   ["echo 1 >> $stage/ledger", "Line 2 of the ledger cannot be read"],
-  ["truncate -s 9 $stage/records/*", "Line 1 of the ledger cannot be read"],
+  ["truncate -s 9 $stage/record-*", "Line 1 of the ledger cannot be read"],
   ["rm $stage/ledger", "The ledger cannot be read"],
   ["echo '{}' >> $stage/traces", "Line 1 of the trace cannot be read"],
 ])("a damaged record fails the audit: %s", async (damage, message) => {

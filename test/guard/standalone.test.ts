@@ -36,9 +36,8 @@ describe("an audit", () => {
     expect(attempts).toMatchObject([{ argv: ["git", "status"], sentinel: { name: "git" } }]);
     expect(attempts[0].stack.join()).toContain("app.cjs:1");
     expect(existsSync(outside)).toBe(false);
-    for (const plan of [{ steps: stepsOf(":", ":") }, { steps: stepsOf(":"), mask: true }]) {
-      await expect(audit({ ...options, ...plan })).rejects.toMatchObject({ code: "sandbox_unavailable" });
-    }
+    const masked = audit({ ...options, steps: stepsOf(":"), mask: true });
+    await expect(masked).rejects.toMatchObject({ code: "sandbox_unavailable" });
   });
 });
 

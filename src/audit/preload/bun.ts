@@ -1,4 +1,5 @@
-import { BUN_SHELL, shellQuote } from "../programs.js";
+import { shellQuote } from "../../protocol/quote.js";
+import { BUN_SHELL } from "../programs.js";
 import type { Launch, Tracer } from "./tracer.js";
 
 type SpawnArguments = [cmd: unknown[], options?: { cwd?: string }] | [options: { cmd: unknown[]; cwd?: string }];

@@ -4,6 +4,7 @@ import type { TraceRecord } from "../records.js";
 export interface TraceSettings {
   file: string;
   watch: readonly string[];
+  namespace?: number;
 }
 
 export interface Launch {
@@ -26,10 +27,12 @@ const { now } = Date;
 
 export class Tracer {
   readonly #file: string;
+  readonly #namespace: number | undefined;
   readonly #watched: Set<string>;
 
-  constructor({ file, watch }: TraceSettings) {
+  constructor({ file, watch, namespace }: TraceSettings) {
     this.#file = file;
+    this.#namespace = namespace;
     this.#watched = new Set(watch);
   }
 
@@ -64,6 +67,7 @@ export class Tracer {
       ts,
       pid: process.pid,
       ppid: process.ppid,
+      namespace: this.#namespace,
       // Through bytes and back, as the launched program gets them.
       cmd: cmd.map((arg) => Buffer.from(arg).toString()),
       cwd: String(launch.cwd || process.cwd()),

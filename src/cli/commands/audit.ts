@@ -8,6 +8,8 @@ import type { AuditResult } from "../../audit/records.js";
 import { renderReport } from "../../audit/report.js";
 import { updateBlockers } from "../../audit/update.js";
 import { HawserError } from "../../protocol/errors.js";
+import { untilInterrupted } from "../interruption.js";
+import { printHelp } from "../print.js";
 
 const HELP = `Usage: hawser audit [flags] -- PROGRAM ARG…
        hawser audit [flags] PLAN
@@ -20,7 +22,7 @@ Exits with 0 if the audit passes, and with 1 if it fails.
   --update          Draft an entry there for each unexpected launch, and drop the stale ones
   --pass-through    Run the real program after recording it, instead of exiting with 127
   --mask            Also catch launches by path (Linux, with bubblewrap)
-  -o, --out DIR     Write report.md and report.json
+  -o, --output DIR  Write report.md and report.json
   --json            Print the result instead of the report
   --config FILE     The settings file (HAWSER_CONFIG)
   --state-dir DIR   Where the default settings file is (HAWSER_HOME)
@@ -32,23 +34,18 @@ const OPTIONS = {
   update: { type: "boolean" },
   "pass-through": { type: "boolean" },
   mask: { type: "boolean" },
-  out: { type: "string", short: "o" },
+  output: { type: "string", short: "o" },
   json: { type: "boolean" },
   config: { type: "string" },
   "state-dir": { type: "string" },
   help: { type: "boolean", short: "h" },
 } as const;
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-
 export async function main(args: string[]): Promise<number> {
   const split = args.includes("--") ? args.indexOf("--") : args.length;
   const command = args.slice(split + 1);
   const { values, positionals } = parseArgs({ args: args.slice(0, split), options: OPTIONS, allowPositionals: true });
-  if (values.help) {
-    process.stdout.write(HELP);
-    return 0;
-  }
+  if (values.help) return printHelp(HELP);
   if (positionals.length + Math.min(command.length, 1) !== 1) {
     throw new HawserError("invalid_params", "Give one plan file, or a program after --. See hawser audit --help.");
   }
@@ -58,10 +55,10 @@ export async function main(args: string[]): Promise<number> {
   const blockers = values.expect ?? plan.blockers;
   const blockersFile = typeof blockers === "string" ? blockers : planFile;
   if (values.update && !blockersFile) throw new HawserError("invalid_params", "--update needs --expect FILE.");
-  if (values.out) mkdirSync(values.out, { recursive: true });
+  if (values.output) mkdirSync(values.output, { recursive: true });
 
-  let result = await untilInterrupted((signal) =>
-    audit({
+  return untilInterrupted(async (signal) => {
+    let result = await audit({
       steps: plan.steps,
       watch: values.watch?.flatMap((names) => names.split(",")).map((name) => name.trim()) ?? plan.watch,
       blockers: values.update && blockersFile && !existsSync(blockersFile) ? [] : blockers,
@@ -71,23 +68,12 @@ export async function main(args: string[]): Promise<number> {
       config: values.config,
       stateDir: values["state-dir"],
       signal,
-    }),
-  );
-  if (blockersFile) result.blockersFile = blockersFile;
-  if (blockersFile && values.update) result = update(blockersFile, result);
-  publish(result, values);
-  return result.ok ? 0 : 1;
-}
-
-async function untilInterrupted<T>(run: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const interruption = new AbortController();
-  const interrupt = () => interruption.abort();
-  for (const signal of STOP_SIGNALS) process.on(signal, interrupt);
-  try {
-    return await run(interruption.signal);
-  } finally {
-    for (const signal of STOP_SIGNALS) process.off(signal, interrupt);
-  }
+    });
+    if (blockersFile) result.blockersFile = blockersFile;
+    if (blockersFile && values.update) result = update(blockersFile, result);
+    publish(result, values);
+    return result.ok ? 0 : 1;
+  }, values.json);
 }
 
 function update(file: string, result: AuditResult): AuditResult {
@@ -97,13 +83,13 @@ function update(file: string, result: AuditResult): AuditResult {
   return classifySpawns({ ...result, blockers, notes: [note, ...(result.notes ?? [])] });
 }
 
-function publish(result: AuditResult, { out, json }: { out?: string; json?: boolean }): void {
+function publish(result: AuditResult, { output, json }: { output?: string; json?: boolean }): void {
   // The audit has already redacted what it recorded, as the settings ask.
   const markdown = renderReport(result, (text) => text);
   const asJson = () => `${JSON.stringify(result, null, 2)}\n`;
-  if (out) {
-    writeFileSync(join(out, "report.md"), markdown);
-    writeFileSync(join(out, "report.json"), asJson());
+  if (output) {
+    writeFileSync(join(output, "report.md"), markdown);
+    writeFileSync(join(output, "report.json"), asJson());
   }
   if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `\n${markdown}`);
   process.stdout.write(json ? asJson() : markdown);
