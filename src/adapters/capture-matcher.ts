@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { MatcherState } from "vitest";
 import { type Capture, compare, writeCapture } from "../capture/index.js";
-import { messageOf } from "../protocol/errors.js";
+import { isHawserError, messageOf } from "../protocol/errors.js";
 
 interface Outcome {
   pass: boolean;
@@ -38,6 +38,8 @@ function mismatchWith(file: string, received: Capture): string | undefined {
     const { verdict, diff } = compare(file, received);
     return verdict === "unchanged" ? undefined : diff;
   } catch (error) {
+    // Updating would replace a newer Hawser's capture with one that holds less.
+    if (isHawserError(error) && error.code === "version_mismatch") throw error;
     // A saved capture that is damaged, or of other steps, is out of date like any other.
     return messageOf(error);
   }

@@ -1,15 +1,25 @@
 import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { parseValue, readYaml } from "../protocol/documents.js";
+import { parseValue } from "../protocol/documents.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
-import { type Capture, captureSchema, envelopeSchema, observationSchema, type PartialCapture } from "./format.js";
+import {
+  type Capture,
+  captureSchema,
+  envelopeSchema,
+  observationSchema,
+  type PartialCapture,
+  SCHEMA_VERSION,
+} from "./format.js";
 
 /** A capture, the `details` of a failed one, or the path of either. */
 export type CaptureSource = Capture | PartialCapture | string;
 
 /** A capture as comparisons and reports see it. A failed one has no `exit` if none was seen, and other gaps are empty. */
 export type Recording = Omit<Capture, "exit"> & Partial<Pick<Capture, "exit"> & Pick<PartialCapture, "failure">>;
+
+const NO_CAPTURE = "this is not a capture. `hawser capture` makes one from a scenario";
+const versionSchema = z.object({ schemaVersion: z.int(NO_CAPTURE).min(1) }, NO_CAPTURE);
 
 const partialSchema = envelopeSchema.extend({
   failure: z.object({ code: z.string(), message: z.string() }),
@@ -21,10 +31,14 @@ export function readCapture(source: CaptureSource): Recording {
   const value: unknown = isFile ? readJson(source) : source;
   const check = <T>(schema: z.ZodType<T>, checked: unknown): T =>
     isFile ? parseValue(schema, checked, `capture ${source}`, "invalid_file") : parseValue(schema, checked, "capture");
-  if (!(value instanceof Object && "partialObservation" in value)) {
-    check(envelopeSchema.pick({ schemaVersion: true }), value);
-    return check(captureSchema, value);
+  const { schemaVersion } = check(versionSchema, value);
+  if (schemaVersion > SCHEMA_VERSION) {
+    throw new HawserError(
+      "version_mismatch",
+      `${isFile ? source : "The capture"} has format ${schemaVersion}, and this Hawser reads up to ${SCHEMA_VERSION}. Upgrade Hawser.`,
+    );
   }
+  if (!("partialObservation" in Object(value))) return check(captureSchema, value);
 
   const { partialObservation, ...envelope } = check(partialSchema, value);
   const seen = Object.entries(partialObservation).flatMap(([name, part]) =>
@@ -42,14 +56,23 @@ export function readCapture(source: CaptureSource): Recording {
 }
 
 function readJson(path: string): unknown {
+  let text = "";
   try {
-    return JSON.parse(new TextDecoder().decode(readFileSync(path)));
+    text = new TextDecoder().decode(readFileSync(path));
+    return JSON.parse(text);
   } catch (cause) {
-    // Far slower than JSON.parse, but it can say on which line the damage is.
-    if (cause instanceof SyntaxError) readYaml(path);
-    const fault = cause instanceof SyntaxError ? "it is not JSON" : messageOf(cause);
-    throw new HawserError("invalid_file", `${path}: cannot be read as a capture: ${fault}`, { cause });
+    const place = cause instanceof SyntaxError ? `${path}:${lineOfFault(text, cause)}` : path;
+    throw new HawserError("invalid_file", `${place}: cannot be read as a capture: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** V8 gives a position for most faults. For a stray character, such as a merge conflict's, it quotes what is around it. */
+function lineOfFault(text: string, { message }: SyntaxError): number {
+  const [, position] = /at position (\d+)/.exec(message) ?? [];
+  const [, before = "", after = ""] = /\.\.\."(.{10})(.*)"(?:\.\.\.)? is not valid/s.exec(message) ?? [];
+  const stray = before ? text.indexOf(before + after) + before.length : 0;
+  const offset = /end of JSON input/.test(message) ? text.length : Number(position ?? stray);
+  return text.slice(0, offset).split("\n").length;
 }
 
 /** Saves it as JSON with one frame, screen or other entry on each line, which keeps a file under version control reviewable. */

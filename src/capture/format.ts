@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { STEP_KINDS, scenarioSchema } from "./scenario.js";
 
+/** Raise it for any change that an earlier Hawser could not read, a new key in scenarios included. */
 export const SCHEMA_VERSION = 1;
 
 const count = z.int().min(0);
@@ -150,10 +151,7 @@ export const observationSchema = z.object({
 });
 
 export const envelopeSchema = z.object({
-  schemaVersion: z.literal(
-    SCHEMA_VERSION,
-    `expected ${SCHEMA_VERSION}: this is no capture, or one from a newer Hawser`,
-  ),
+  schemaVersion: z.literal(SCHEMA_VERSION),
   scenario: scenarioSchema,
   cleanup,
 });

@@ -1,21 +1,13 @@
-import { cleanText } from "../output/clean.js";
 import { loadBackend } from "../process/load.js";
-import { HawserError, isHawserError, messageOf } from "../protocol/errors.js";
-import { showControls } from "./compare/lines.js";
+import { type ErrorCode, HawserError, isHawserError, messageOf } from "../protocol/errors.js";
 import { captureError, isCaptureError } from "./failure.js";
-import {
-  type Capture,
-  type Cleanup,
-  type CleanupReport,
-  type FileChanges,
-  type Observation,
-  SCHEMA_VERSION,
-} from "./format.js";
+import { type Capture, type Cleanup, type Observation, SCHEMA_VERSION } from "./format.js";
+import { Cleaner, NEVER_STARTED } from "./record/cleaner.js";
 import { changesBetween } from "./record/file-changes.js";
 import { admit, type CaptureOptions, checkDirectory, finalizeSandbox, type Host, hostFor } from "./record/launch.js";
+import { missedTextError } from "./record/missed-text.js";
 import { observe } from "./record/observation.js";
-import { decodeFrames } from "./record/output.js";
-import { Recorder } from "./record/recorder.js";
+import { type Ending, Recorder } from "./record/recorder.js";
 import { Secrets } from "./record/secrets.js";
 import { type Snapshot, takeSnapshot } from "./record/snapshot.js";
 import { Workspace } from "./record/workspace.js";
@@ -51,9 +43,8 @@ async function releaseAfter(run: CaptureRun, error: unknown): Promise<never> {
   throw error;
 }
 
-const LAST_LINES_SHOWN = 24;
-const LONGEST_LINE_SHOWN = 1000;
-const NEVER_STARTED: CleanupReport = { status: "not_required", reason: "the program was never started" };
+/** Nothing was run, so these are thrown as they are, with no partial capture. */
+const REFUSALS: readonly ErrorCode[] = ["denied", "sandbox_unavailable", "invalid_settings"];
 
 class Run implements CaptureRun {
   readonly #scenario: Scenario;
@@ -62,11 +53,7 @@ class Run implements CaptureRun {
   readonly #secrets: Secrets;
   readonly #workspace = new Workspace();
   readonly #released = new AbortController();
-  readonly #cleanup: Cleanup = {
-    processTree: NEVER_STARTED,
-    renderer: NEVER_STARTED,
-    temporaryDirectory: NEVER_STARTED,
-  };
+  readonly #cleaner = new Cleaner(this.#workspace);
   /** In order. The first is the one that is thrown. */
   readonly #failures: unknown[] = [];
   #recorder: Recorder | undefined;
@@ -95,13 +82,8 @@ class Run implements CaptureRun {
       this.#result.then(stopListening, stopListening);
     } catch (error) {
       stopListening();
-      if (
-        !signal?.aborted &&
-        isHawserError(error) &&
-        ["denied", "sandbox_unavailable", "invalid_settings"].includes(error.code)
-      )
-        throw error;
-      throw this.#errorFor(signal?.aborted ? this.#cancelled() : error, {}, NEVER_STARTED.reason);
+      if (!signal?.aborted && isHawserError(error) && REFUSALS.includes(error.code)) throw error;
+      throw this.#errorFor(signal?.aborted ? this.#cancelled() : error, {}, NEVER_STARTED);
     }
   }
 
@@ -125,13 +107,11 @@ class Run implements CaptureRun {
     signal.throwIfAborted();
     const backend = this.#options.backend ?? (await loadBackend());
     await workspace.prepare(scenario, signal);
-    if (workspace.root)
-      this.#cleanup.temporaryDirectory = { status: "unverified", reason: "the capture has not been released yet" };
-    const request = await admit(scenario, workspace, this.#host, signal);
+    const admitted = await admit(scenario, workspace, this.#host, signal);
     try {
       const before = await this.#snapshot(signal);
       signal.throwIfAborted();
-      const recorder = new Recorder(scenario, backend, request, this.#secrets);
+      const recorder = new Recorder(scenario, backend, admitted, this.#secrets);
       this.#recorder = recorder;
       signal.addEventListener("abort", () => recorder.end({ kind: "failure", error: this.#cancelled() }));
       return [recorder, before];
@@ -148,69 +128,42 @@ class Run implements CaptureRun {
     if (ending.kind === "failure") this.#failures.push(ending.error);
     if (ending.kind === "exit") await this.#attempt(() => recorder.sampler.markLeftovers(() => signal.aborted));
     if (ending.kind === "exit" && signal.aborted) this.#failures.push(this.#cancelled());
-    await this.#attempt(() => this.#concludeSteps(recorder, ending.kind === "idle-timeout" ? "timeout" : ending.kind));
+    await this.#attempt(() => this.#concludeSteps(recorder, ending));
 
-    this.#cleanup.processTree = await recorder.stopTree();
+    await this.#cleaner.stopTree(recorder);
     await this.#attempt(() => recorder.seal());
-    this.#cleanup.renderer = await reportOn("the terminal could not be closed", () => recorder.closeTerminal());
+    await this.#cleaner.closeTerminal(recorder);
     await this.#attempt(() => finalizeSandbox(this.#host, recorder.exit));
 
-    const changes: FileChanges | undefined = await this.#attempt(async () =>
-      changesBetween(before, await this.#snapshot(undefined, before)),
-    );
+    const [scenario, workspace, { redactor }] = [this.#scenario, this.#workspace, this.#secrets];
     const fail = (error: unknown): unknown => this.#failures.push(error);
-    const sources = {
-      scenario: this.#scenario,
-      workspace: this.#workspace,
-      redactor: this.#secrets.redactor,
-      recorder,
-      changes,
-      fail,
-    };
-    const seen = (await this.#attempt(() => observe(sources))) ?? {};
-    if (!recorder.exit) fail(new Error(`the program's exit was never seen (${this.#cleanup.processTree.reason})`));
+    const changes = await this.#attempt(async () => changesBetween(before, await this.#snapshot(undefined, before)));
+    const seen = (await this.#attempt(() => observe({ scenario, workspace, redactor, recorder, changes, fail }))) ?? {};
+    if (!recorder.exit)
+      fail(new Error(`the program's exit was never seen (${this.#cleaner.report.processTree.reason})`));
     if (this.#failures.length > 0) throw this.#errorFor(this.#failures[0], seen, messageOf(this.#failures.at(-1)));
     return { ...this.#envelope(), ...(seen as Observation) };
   }
 
-  #concludeSteps({ steps, display, output }: Recorder, ending: "exit" | "timeout" | "failure"): void {
-    const missed = steps.conclude(ending);
-    if (missed === undefined) return;
-    const awaited = JSON.stringify(this.#scenario.steps[missed]?.waitFor);
-    const why = ending === "exit" ? "the program ended" : "the time ran out";
-    const shown = display?.text() ?? cleanText(decodeFrames(output.frames).join(""));
-    const lines = shown
-      .trimEnd()
-      .split("\n")
-      .slice(display ? 0 : -LAST_LINES_SHOWN)
-      .map((line) => `\n| ${showControls(line.slice(-LONGEST_LINE_SHOWN))}`);
-    const message = `Step ${missed + 1} waited for ${awaited}, but ${why} first. The ${display ? "screen" : "output"} was:${lines.join("")}`;
-    throw new HawserError("process_capture_failed", message);
+  #concludeSteps(recorder: Recorder, { kind }: Ending): void {
+    const missed = recorder.steps.conclude(kind === "idle-timeout" ? "timeout" : kind);
+    if (missed !== undefined) throw missedTextError(this.#scenario.steps, missed, kind === "exit", recorder);
   }
 
   async #release(): Promise<Cleanup> {
     this.#released.abort(new Error("It was released before it had finished."));
-    const cleanup = this.#cleanup;
-    const recorder = this.#recorder;
     await this.#result?.catch(() => {});
-    const isDue = ({ status }: CleanupReport): boolean => status === "failed" || status === "unverified";
-    if (recorder && isDue(cleanup.processTree)) cleanup.processTree = await recorder.stopTree();
-    if (recorder && isDue(cleanup.renderer))
-      cleanup.renderer = await reportOn("the terminal could not be closed", () => recorder.closeTerminal());
-    if (cleanup.temporaryDirectory.status !== "cleaned") {
-      cleanup.temporaryDirectory = await reportOn(`${this.#workspace.root} could not be removed`, () =>
-        this.#workspace.remove(),
-      );
+    if (this.#recorder) {
+      await this.#cleaner.stopTree(this.#recorder);
+      await this.#cleaner.closeTerminal(this.#recorder);
     }
-    return { ...cleanup };
+    await this.#cleaner.removeDirectory();
+    return this.#cleaner.report;
   }
 
   #snapshot(signal: AbortSignal | undefined, earlier?: Snapshot): Promise<Snapshot> {
-    return takeSnapshot(
-      { scenario: this.#scenario, cwd: this.#workspace.cwd, stateDir: this.#host.stateDir },
-      signal,
-      earlier,
-    );
+    const watch = { scenario: this.#scenario, cwd: this.#workspace.cwd, stateDir: this.#host.stateDir };
+    return takeSnapshot(watch, signal, earlier);
   }
 
   async #attempt<Value>(stage: () => Value | Promise<Value>): Promise<Value | undefined> {
@@ -226,7 +179,7 @@ class Run implements CaptureRun {
     return {
       schemaVersion: SCHEMA_VERSION,
       scenario: this.#secrets.conceal(this.#scenario),
-      cleanup: { ...this.#cleanup },
+      cleanup: this.#cleaner.report,
     };
   }
 
@@ -237,13 +190,5 @@ class Run implements CaptureRun {
   #errorFor(error: unknown, seen: Partial<Observation>, reason: string): HawserError {
     const redact = (text: string): string => this.#secrets.redactor.text(text);
     return captureError(error, { ...this.#envelope(), seen, reason: redact(reason) }, redact);
-  }
-}
-
-async function reportOn(failure: string, clean: () => CleanupReport | Promise<CleanupReport>): Promise<CleanupReport> {
-  try {
-    return await clean();
-  } catch (error) {
-    return { status: "failed", reason: `${failure}: ${messageOf(error)}` };
   }
 }

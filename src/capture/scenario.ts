@@ -1,11 +1,11 @@
-import { createRequire } from "node:module";
 import { constants } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { compilePattern } from "../output/pattern.js";
-import { parseValue, readDocument, readYaml } from "../protocol/documents.js";
-import { HawserError, messageOf } from "../protocol/errors.js";
+import { parseValue } from "../protocol/documents.js";
+import { messageOf } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
+import { readTypedDocument, typedText as text } from "../protocol/typed-text.js";
 import { encodeKeys } from "../terminal/keys.js";
 
 const ACTIONS = ["submit", "write", "paste", "keys", "eof", "resize", "signal", "checkpoint"] as const;
@@ -16,8 +16,18 @@ export type Action = (typeof STEP_KINDS)[number];
 /** Stands for sensitive input in a stored scenario. */
 export const HIDDEN_INPUT = "[REDACTED:input]";
 
-/** People write `[seq, 1, 100]` and `PORT: 3000`. */
-const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const TEXT_KEYS = [
+  "argv",
+  "command",
+  "env",
+  "waitFor",
+  "submit",
+  "write",
+  "paste",
+  "keys",
+  "checkpoint",
+  "replacement",
+];
 const seconds = z.number().min(0).max(86_400);
 
 function accepted(check: (value: string) => unknown): (value: string, context: z.RefinementCtx) => void {
@@ -140,30 +150,10 @@ export function watchedPaths(scenario: Scenario): string[] {
 export function loadScenario(source: ScenarioInput | string, cwd: string = process.cwd()): Scenario {
   if (typeof source !== "string") return anchor(parseValue(scenarioSchema, source, "scenario"), cwd);
   const path = resolve(cwd, source);
-  const scenario = readDocument(path, scenarioSchema);
-  refuseRespelledText(path);
-  return anchor(scenario, dirname(path));
+  return anchor(readTypedDocument(path, scenarioSchema, TEXT_KEYS), dirname(path));
 }
 
 function anchor(scenario: Scenario, base: string): Scenario {
   if (scenario.fixture) return { ...scenario, fixture: resolve(base, scenario.fixture) };
   return { ...scenario, workdir: resolve(base, scenario.workdir ?? ".") };
-}
-
-/** YAML reads `007` and `1.10` as numbers, and the program would be given `7` and `1.1`. */
-function refuseRespelledText(path: string): void {
-  const { isPair, visit }: typeof import("yaml") = createRequire(import.meta.url)("yaml");
-  const { document, placeOf } = readYaml(path);
-  visit(document, {
-    Scalar(role, { value, source, range }, ancestors) {
-      if (role === "key" || value === null || source === String(value)) return;
-      const keys = ancestors.filter(isPair).map((pair) => String(pair.key));
-      if (!keys.some((key) => /^(argv|command|env|waitFor|submit|write|paste|keys|checkpoint|replacement)$/.test(key)))
-        return;
-      throw new HawserError(
-        "invalid_file",
-        `${placeOf(range?.[0] ?? 0)}: ${source} would be read as ${value}. Put it in quotes.`,
-      );
-    },
-  });
 }

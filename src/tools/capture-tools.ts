@@ -12,8 +12,10 @@ import { prepareStateDir } from "../protocol/state-dir.js";
 import { answering, COMMANDING_ROLES, knownInput, type Tool, type ToolResult } from "./tool.js";
 
 /** What the host was given. A capture runs in this process, so no keeper applies these for it. */
+const HOST_OPTIONS = ["stateDir", "config", "root", "redact", "hideEnv", "policy", "approve", "sandbox"] as const;
+
 export interface CaptureToolOptions
-  extends Omit<CaptureOptions, "signal" | "origin">,
+  extends Pick<CaptureOptions, (typeof HOST_OPTIONS)[number]>,
     Pick<Settings, "maxOutputBytes" | "retention"> {
   /** A longer `timeoutSec` is cut to fit. */
   maxWaitMs?: number;
@@ -78,36 +80,16 @@ async function record(
     import("../capture/scenario.js"),
     import("../capture/summary.js"),
   ]);
-  const {
-    stateDir,
-    config,
-    root,
-    redact,
-    hideEnv,
-    policy,
-    approve,
-    sandbox,
-    maxWaitMs = Number.POSITIVE_INFINITY,
-  } = options;
-  const scenario = loadScenario(source as ScenarioInput | string, root);
+  const { maxWaitMs = Number.POSITIVE_INFINITY } = options;
+  const scenario = loadScenario(source as ScenarioInput | string, options.root);
   const longestSec = (maxWaitMs - WINDING_UP_MS) / 1000;
   const isCut = (scenario.timeoutSec || Number.POSITIVE_INFINITY) > longestSec;
   if (isCut) scenario.timeoutSec = longestSec;
 
   const path = newFile(options, "json");
   try {
-    const result = await capture(scenario, {
-      stateDir,
-      config,
-      root,
-      redact,
-      hideEnv,
-      policy,
-      approve,
-      sandbox,
-      signal,
-      origin,
-    });
+    const host: CaptureOptions = Object.fromEntries(HOST_OPTIONS.map((name) => [name, options[name]]));
+    const result = await capture(scenario, { ...host, signal, origin });
     writeCapture(path, result);
     const summary =
       summarize(result) + (isCut ? `\ntimeoutSec was cut to ${longestSec}, since hosts give up at 60 s.` : "");

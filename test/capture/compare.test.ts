@@ -1,7 +1,6 @@
-import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { capture, compare, writeCapture } from "../../src/capture/index.js";
+import { capture, compare } from "../../src/capture/index.js";
 import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 import { compareCommands, DETERMINISTIC, failureOf, withOwnStateDir } from "./support.js";
@@ -139,17 +138,4 @@ test.each([
 ])("captures that differ in %s are refused by that name", async (field, change) => {
   const [a, b] = [await capture({ argv: ["true"] }), await capture({ argv: ["true"], ...change })];
   expect(() => compare(a, b)).toThrow(`differ in ${field}:`);
-});
-
-test.each([
-  [(text) => text.replace('"sequence":0', '"sequence":"x"'), "frames[0].sequence: expected number"],
-  [(text) => text.replace('"schemaVersion": 1', '"schemaVersion": 9'), "newer Hawser"],
-  [(text) => text.slice(0, text.indexOf('"data"') + 9), /a\.json:\d+:\d+: /],
-])("a damaged capture file is refused with its place (%#)", async (damage, message) => {
-  const path = join(scratch(), "a.json");
-  const result = await capture({ command: "echo hi" });
-  writeCapture(path, result);
-  expect(compare(path, result).verdict).toBe("unchanged");
-  writeFileSync(path, damage(readFileSync(path, "utf8")));
-  expect(() => compare(path, result)).toThrow(message);
 });

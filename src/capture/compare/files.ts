@@ -31,9 +31,13 @@ function pairUp(a: Entry[], b: Entry[]): [Entry | undefined, Entry | undefined][
   const unpaired = new Set(b);
   for (const nameOf of [(entry: Entry) => entry.rawPath ?? entry.path, (entry: Entry) => entry.path]) {
     const byName = new Map<string, Entry[]>();
-    for (const entry of unpaired) byName.set(nameOf(entry), [...(byName.get(nameOf(entry)) ?? []), entry]);
+    for (const entry of [...unpaired].reverse()) {
+      const namesakes = byName.get(nameOf(entry)) ?? [];
+      namesakes.push(entry);
+      byName.set(nameOf(entry), namesakes);
+    }
     for (const entry of a) {
-      const partner = partners.has(entry) ? undefined : byName.get(nameOf(entry))?.shift();
+      const partner = partners.has(entry) ? undefined : byName.get(nameOf(entry))?.pop();
       if (!partner) continue;
       partners.set(entry, partner);
       unpaired.delete(partner);

@@ -18,7 +18,7 @@ export function changesBetween(before: Snapshot, after: Snapshot): FileChanges {
   const exceededLimit = before.exceededLimit || after.exceededLimit;
   if (exceededLimit) unverified.push("more files are watched than limits.files allows");
   const isUnknown = (path: string): boolean =>
-    exceededLimit || [...unreadable.keys()].some((parent) => parent === "" || `${path}/`.startsWith(`${parent}/`));
+    exceededLimit || unreadable.has(path) || (path !== "" && isUnknown(path.replace(/\/?[^/]*$/, "")));
 
   const changes: FileChanges = { created: [], deleted: [], modified: [], unverified };
   for (const path of [...new Set([...before.files.keys(), ...after.files.keys()])].sort()) {

@@ -13,8 +13,12 @@ function unlessGone<Value>(read: () => Value): Value | undefined {
   }
 }
 
+export function readOrNothing(path: string): string {
+  return unlessGone(() => readFileSync(path, "latin1")) ?? "";
+}
+
 function readProc(path: string): string {
-  return unlessGone(() => readFileSync(`/proc/${path}`, "latin1")) ?? "";
+  return readOrNothing(`/proc/${path}`);
 }
 
 /** The pid that was given out last. Where the kernel does not say, starting a process shows it. */
@@ -31,6 +35,11 @@ export function pidsBetween(first: number, last: number): [number, number][] {
     [first, highest],
     [HAS_PROC ? 300 : 100, last],
   ];
+}
+
+/** A process's pid in the namespace just below this one. */
+export function pidInSandbox(pid: number): number | undefined {
+  return Number(/^NSpid:\t\d+\t(\d+)/m.exec(readProc(`${pid}/status`))?.[1]) || undefined;
 }
 
 /** Whether it is running or about to, rather than waiting for something. */

@@ -1,19 +1,21 @@
-import { once } from "node:events";
 import { existsSync, realpathSync } from "node:fs";
 import type { Location } from "../../client/locate.js";
 import { loadSettings } from "../../client/settings.js";
+import { asking } from "../../guard/asking.js";
 import { guardLaunch } from "../../guard/guard.js";
+import type { Launch } from "../../guard/launch.js";
 import { usualStateDirs } from "../../guard/standalone.js";
 import { isWithin } from "../../guard/workspace-mounts.js";
 import { directoryFault, inheritedEnvironment } from "../../jobs/environment.js";
-import type { Backend, Environment, LaunchRequest } from "../../process/backend.js";
+import type { Backend, Environment, Io, LaunchRequest } from "../../process/backend.js";
 import { newMark } from "../../process/mark.js";
 import { shellArgv } from "../../process/shell.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
 import type { Origin } from "../../protocol/results.js";
-import type { ApprovalRequest, Approve, Sandbox, Settings } from "../../protocol/settings.js";
+import type { Approve, Sandbox, Settings } from "../../protocol/settings.js";
 import type { CapturedExit } from "../format.js";
 import { isInput, type Scenario } from "../scenario.js";
+import { PidNamespace } from "./pid-namespace.js";
 import type { Workspace } from "./workspace.js";
 
 /** The settings are those of `connect()`, and win over the settings file in the same way. */
@@ -33,28 +35,22 @@ export interface Host extends Pick<CaptureOptions, "redact" | "hideEnv" | "polic
   project: string;
 }
 
+/** What is really to run, once the policy and the sandbox have had their say. */
+export interface Admitted {
+  request: LaunchRequest;
+  /** Where the program sees other pids than this process does. */
+  pidNamespace: PidNamespace | undefined;
+}
+
 const FIXTURE_UMASK = 0o022;
 const FINALIZE_MS = 30_000;
 
-/** What was approved with "always", for each host that can be asked. */
-const approvals = new WeakMap<Approve, Set<string>>();
-
-export function hostFor({
-  signal: _,
-  backend: __,
-  approve,
-  origin,
-  sandbox,
-  stateDir,
-  config,
-  root,
-  ...overrides
-}: CaptureOptions): Host {
-  const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
+export function hostFor(options: CaptureOptions): Host {
+  const { signal: _, backend: __, approve, origin, sandbox, stateDir, config, root, ...overrides } = options;
   const isCustom = sandbox !== undefined && "prepare" in sandbox;
   const { settings, ...located } = loadSettings(
     { stateDir, config, root },
-    sandbox && !isCustom ? { ...given, sandbox } : given,
+    isCustom ? overrides : { ...overrides, sandbox },
   );
   return { ...settings, ...located, approve, origin, sandbox: isCustom ? sandbox : settings.sandbox };
 }
@@ -76,64 +72,45 @@ export function checkDirectory({ fixture, workdir = "." }: Scenario, { sandbox, 
   }
 }
 
-/** What is really to run, once the policy and the sandbox have had their say. */
 export async function admit(
   scenario: Scenario,
   workspace: Workspace,
   host: Host,
   signal: AbortSignal,
-): Promise<LaunchRequest> {
-  const { command, terminal, steps } = scenario;
-  const { policy, approve, sandbox, stateDir, origin } = host;
-  // The copy's own name is random: it would tell nobody anything, and no answer could be remembered for it.
-  const place = scenario.fixture ? `a copy of ${scenario.fixture}` : workspace.cwd;
+): Promise<Admitted> {
+  const { command, fixture, terminal, steps } = scenario;
+  const { policy, sandbox, stateDir } = host;
   const inherited = inheritedEnvironment(process.env as Environment, host.hideEnv ?? [], terminal !== false);
-  const { argv, env, cwd, stdin } = await guardLaunch(
-    {
-      command,
-      argv: scenario.argv ?? shellArgv(command ?? ""),
-      cwd: workspace.cwd,
-      env: { ...workspace.environment(inherited), ...scenario.env },
-      explicitEnv: scenario.env,
-      terminal: terminal !== false,
-      project: workspace.root ?? host.project,
-      stateDir,
-      otherStateDirs: usualStateDirs(),
-    },
-    {
-      policy,
-      sandbox,
-      approved: new Set(),
-      approve: approve && ((question) => ask(approve, { ...question, cwd: place, origin }, signal)),
-    },
-  );
-  const takesInput = stdin !== "closed" && steps.some(isInput);
-  return {
-    ...{ argv, env, cwd, mark: newMark() },
-    umask: workspace.root ? FIXTURE_UMASK : undefined,
-    io: terminal
-      ? { kind: "terminal", ...terminal }
-      : { kind: "pipes", stdin: takesInput ? "open" : "null", streams: "separate" },
+  const launch: Launch = {
+    command,
+    argv: scenario.argv ?? shellArgv(command ?? ""),
+    cwd: workspace.cwd,
+    env: { ...workspace.environment(inherited), ...scenario.env },
+    explicitEnv: scenario.env,
+    terminal: terminal !== false,
+    project: (fixture && workspace.root) || host.project,
+    stateDir,
+    otherStateDirs: usualStateDirs(),
   };
+  await guardLaunch(launch, { policy, approve: approverFor(scenario, host, signal), approved: new Set() });
+
+  const hasOwnPids = sandbox && !("prepare" in sandbox) && scenario.normalize.pids;
+  const pidNamespace = hasOwnPids ? new PidNamespace(await workspace.temporaryPath("pids")) : undefined;
+  const wrapping = pidNamespace && { argv: pidNamespace.wrap(launch.argv), reachable: [pidNamespace.file] };
+  const { stdin, ...program } = await guardLaunch({ ...launch, ...wrapping }, { sandbox, approved: new Set() });
+
+  const takesInput = stdin !== "closed" && steps.some(isInput);
+  const io: Io = terminal
+    ? { kind: "terminal", ...terminal }
+    : { kind: "pipes", stdin: takesInput ? "open" : "null", streams: "separate" };
+  return { request: { ...program, io, mark: newMark(), umask: fixture ? FIXTURE_UMASK : undefined }, pidNamespace };
 }
 
-/** Cancelling the capture counts as a no. */
-async function ask(
-  approve: Approve,
-  { origin, ...request }: ApprovalRequest,
-  signal: AbortSignal,
-): ReturnType<Approve> {
-  const approved = approvals.get(approve) ?? new Set();
-  approvals.set(approve, approved);
-  const identity = JSON.stringify(request);
-  if (approved.has(identity)) return "once";
-  signal.throwIfAborted();
-  const answer = await Promise.race([
-    once(signal, "abort").then(() => "no" as const),
-    approve({ ...request, ...(origin && { origin }) }),
-  ]);
-  if (answer === "always") approved.add(identity);
-  return answer;
+function approverFor({ fixture }: Scenario, { approve, origin }: Host, signal: AbortSignal): Approve | undefined {
+  if (!approve) return undefined;
+  // The copy's own name is random: it would tell nobody anything, and no answer could be remembered for it.
+  const context = { ...(fixture && { cwd: `a copy of ${fixture}` }), ...(origin && { origin }) };
+  return (question) => asking(approve, signal)({ ...question, ...context });
 }
 
 /** Runs a host's own sandbox's finalizer. There is no exit if the program never started. */

@@ -1,9 +1,11 @@
-import type { Backend, Child, Exit, LaunchRequest, StreamName } from "../../process/backend.js";
+import type { Backend, Child, Exit, StreamName } from "../../process/backend.js";
+import { until } from "../../process/backoff.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { CapturedExit, CleanupReport } from "../format.js";
 import type { Scenario } from "../scenario.js";
 import { Display } from "./display.js";
 import { Journal } from "./journal.js";
+import type { Admitted } from "./launch.js";
 import { OutputRecorder } from "./output.js";
 import { ProcessSampler } from "./sampler.js";
 import type { Secrets } from "./secrets.js";
@@ -33,7 +35,7 @@ export class Recorder {
   #onExit = (): void => {};
   #isSealed = false;
 
-  constructor(scenario: Scenario, backend: Backend, request: LaunchRequest, secrets: Secrets) {
+  constructor(scenario: Scenario, backend: Backend, admitted: Admitted, secrets: Secrets) {
     const { journal } = this;
     const fail = (error: unknown): void => this.end({ kind: "failure", error });
     const reply = (bytes: Buffer): void => void this.child.write(bytes);
@@ -44,11 +46,11 @@ export class Recorder {
     this.display = scenario.terminal
       ? new Display({ ...scenario.terminal, reply }, journal, secrets.redactor)
       : undefined;
-    this.child = backend.launch(request, {
+    this.child = backend.launch(admitted.request, {
       output: (chunk, stream) => this.#sawOutput(chunk, stream),
       exit: (exit) => this.#sawExit(exit),
     });
-    this.sampler = new ProcessSampler(this.child, request.argv.join(" "), journal, fail);
+    this.sampler = new ProcessSampler(this.child, admitted, journal, fail);
     const beforeStep = (): unknown => this.sampler.sample();
     this.steps = new StepRunner(scenario.steps, {
       child: this.child,
@@ -59,12 +61,10 @@ export class Recorder {
       fail,
     });
 
-    const { timeoutSec, idleTimeoutSec } = scenario;
-    if (timeoutSec) this.#timers.push(setTimeout(() => this.end({ kind: "timeout" }), timeoutSec * 1000));
-    if (idleTimeoutSec) {
-      const check = (): unknown => this.steps.quietMs >= idleTimeoutSec * 1000 && this.end({ kind: "idle-timeout" });
-      this.#timers.push(setInterval(check, Math.min(50, idleTimeoutSec * 100)));
-    }
+    const { pidNamespace } = admitted;
+    if (pidNamespace)
+      void until(() => this.#reason !== undefined || pidNamespace.isReady).then(() => this.#startClocks(scenario));
+    else this.#startClocks(scenario);
   }
 
   /** Cancels the pending steps. Only the first reason counts. */
@@ -114,6 +114,17 @@ export class Recorder {
     return this.display
       ? { status: "cleaned", reason: "the terminal was closed" }
       : { status: "not_required", reason: "there was no terminal" };
+  }
+
+  /** Steps and timeouts count from the program's own start. */
+  #startClocks({ timeoutSec, idleTimeoutSec }: Scenario): void {
+    if (this.#reason) return;
+    this.steps.start();
+    if (timeoutSec) this.#timers.push(setTimeout(() => this.end({ kind: "timeout" }), timeoutSec * 1000));
+    if (idleTimeoutSec) {
+      const check = (): unknown => this.steps.quietMs >= idleTimeoutSec * 1000 && this.end({ kind: "idle-timeout" });
+      this.#timers.push(setInterval(check, Math.min(50, idleTimeoutSec * 100)));
+    }
   }
 
   #sawOutput(chunk: Buffer, stream: StreamName): void {

@@ -3,6 +3,8 @@ import type { Child, ProcessInfo } from "../../process/backend.js";
 import type { SampledProcess } from "../format.js";
 import type { Journal } from "./journal.js";
 import { isRunnable, latestPid, newPortsOf, pidsBetween } from "./kernel.js";
+import type { Admitted } from "./launch.js";
+import type { PidNamespace } from "./pid-namespace.js";
 
 const INTERVAL_MS = 20;
 /** However dear a sample is, sampling takes at most one part in this many of the time. */
@@ -16,17 +18,21 @@ export class ProcessSampler {
   readonly ports = new Set<number>();
   readonly #child: Child;
   readonly #journal: Journal;
+  readonly #namespace: PidNamespace | undefined;
+  /** From each sampled pid to the one by which the program knows that process. */
+  readonly #ownPids = new Map<number, number>();
   readonly #byPid = new Map<number, SampledProcess>();
   readonly #sockets = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #lastPid: number;
 
-  constructor(child: Child, command: string, journal: Journal, fail: (error: unknown) => void) {
+  constructor(child: Child, { request, pidNamespace }: Admitted, journal: Journal, fail: (error: unknown) => void) {
     const { pid } = child;
     this.#child = child;
     this.#journal = journal;
+    this.#namespace = pidNamespace;
     this.#lastPid = pid;
-    this.#record({ pid, ppid: process.pid, pgid: pid, sid: pid, command });
+    this.#record({ pid, ppid: process.pid, pgid: pid, sid: pid, command: request.argv.join(" ") });
     const tick = (): void => {
       const start = performance.now();
       try {
@@ -40,12 +46,13 @@ export class ProcessSampler {
   }
 
   sample(): SampledProcess[] {
-    const members = this.#child.tree.members();
-    for (const port of newPortsOf(
-      members.map(({ pid }) => pid),
-      this.#sockets,
-    ))
-      this.ports.add(port);
+    const members = this.#child.tree.members().filter(({ pid }) => {
+      const ownPid = this.#namespace ? (this.#ownPids.get(pid) ?? this.#namespace.translate(pid)) : pid;
+      if (ownPid !== undefined) this.#ownPids.set(pid, ownPid);
+      return ownPid !== undefined;
+    });
+    const pids = members.map(({ pid }) => pid);
+    for (const port of newPortsOf(pids, this.#sockets)) this.ports.add(port);
     return members.map((member) => this.#record(member));
   }
 
@@ -56,10 +63,9 @@ export class ProcessSampler {
   async markLeftovers(isCancelled: () => boolean): Promise<void> {
     const deadline = performance.now() + LONGEST_SETTLING_MS;
     let members = this.sample();
-    for (
-      let steady = 0, previous = "";
-      members.length > 0 && steady < STEADY_SAMPLES && performance.now() < deadline;
-    ) {
+    let previous = "";
+    let steady = 0;
+    while (members.length > 0 && steady < STEADY_SAMPLES && performance.now() < deadline) {
       await sleep(INTERVAL_MS);
       if (isCancelled()) return;
       members = this.sample();
@@ -77,10 +83,10 @@ export class ProcessSampler {
 
   /** Every pid that a process of this run can have had, as inclusive ranges. */
   pids(): [number, number][] {
-    const ranges = pidsBetween(this.#child.pid, this.#lastPid);
-    const outside = [...this.#byPid.keys()].filter(
-      (pid) => !ranges.some(([first, last]) => pid >= first && pid <= last),
-    );
+    const sampled = [...this.#ownPids.values()];
+    const span = this.#namespace ? this.#namespace.span(sampled) : ([this.#child.pid, this.#lastPid] as const);
+    const ranges = span ? pidsBetween(span[0], span[1]) : [];
+    const outside = sampled.filter((pid) => !ranges.some(([first, last]) => pid >= first && pid <= last));
     return [...ranges, ...outside.map((pid): [number, number] => [pid, pid])];
   }
 

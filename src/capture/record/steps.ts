@@ -33,6 +33,7 @@ export class StepRunner {
   readonly #probe: PromptProbe;
   readonly #awaited = new AwaitedText();
   #probing: Backoff | undefined;
+  #startMs = 0;
   #lastActivityMs = 0;
   #lineIsOpen = false;
 
@@ -48,7 +49,12 @@ export class StepRunner {
         stage.display?.emulator.alternate ||
         this.quietMs >= PROMPTLESS_QUIET_MS,
     });
-    if (steps.length > 0) this.#probing = backoff(() => this.#advance());
+  }
+
+  start(): void {
+    this.#startMs = this.#stage.journal.now();
+    this.#lastActivityMs = this.#startMs;
+    if (this.#steps.length > 0) this.#probing = backoff(() => this.#advance());
   }
 
   /** The time since the latest output or step. */
@@ -117,7 +123,7 @@ export class StepRunner {
   /** Nothing while the step must wait, and then how settled the program is. */
   #moment(step: Step): CapturedScreen["settled"] | undefined {
     const { child, journal } = this.#stage;
-    if (journal.now() < (step.atMs ?? 0) || !this.#textHasCome(step)) return undefined;
+    if (journal.now() - this.#startMs < (step.atMs ?? 0) || !this.#textHasCome(step)) return undefined;
     if (step.atMs !== undefined || (step.waitFor !== undefined && !isInput(step))) return "no";
     const answer = this.#probe.check();
     if (answer === "waiting") return child.inputWait() === "blocked" ? "yes" : "probably";

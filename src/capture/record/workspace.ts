@@ -13,16 +13,16 @@ export class Workspace {
   cwd = "";
   /** The temporary directory, if there is one. */
   root: string | undefined;
+  #home: string | undefined;
 
   async prepare({ fixture, workdir = "." }: Scenario, signal: AbortSignal): Promise<void> {
     if (!fixture) {
       this.cwd = await realpath(workdir);
       return;
     }
-    const root = await mkdtemp(join(await realpath(tmpdir()), "hawser-capture-"));
-    this.root = root;
-    this.cwd = join(root, "work");
-    await mkdir(join(root, "home"));
+    this.cwd = await this.temporaryPath("work");
+    this.#home = await this.temporaryPath("home");
+    await mkdir(this.#home);
     const filter = (): boolean => {
       signal.throwIfAborted();
       return true;
@@ -35,16 +35,25 @@ export class Workspace {
     });
   }
 
+  /** A path in the temporary directory, which is made on first use. */
+  async temporaryPath(name: string): Promise<string> {
+    this.root ??= await mkdtemp(join(await realpath(tmpdir()), "hawser-capture-"));
+    return join(this.root, name);
+  }
+
   environment(inherited: Environment): Environment {
-    if (!this.root) return { ...inherited, PWD: this.cwd };
+    if (!this.#home) return { ...inherited, PWD: this.cwd };
     const kept = Object.entries(inherited).filter(([name]) => !HOME_VARIABLES.test(name));
-    return { ...Object.fromEntries(kept), PWD: this.cwd, HOME: join(this.root, "home") };
+    return { ...Object.fromEntries(kept), PWD: this.cwd, HOME: this.#home };
   }
 
   /** The run's own paths, with their placeholders. */
   paths(): Record<string, string> {
-    if (this.root) return { [this.cwd]: "<workdir>", [join(this.root, "home")]: "<home>", [this.root]: "<tmp>" };
-    return this.cwd.length > 1 ? { [this.cwd]: "<workdir>" } : {};
+    return {
+      ...(this.cwd !== "/" && { [this.cwd]: "<workdir>" }),
+      ...(this.#home && { [this.#home]: "<home>" }),
+      ...(this.root && { [this.root]: "<tmp>" }),
+    };
   }
 
   async remove(): Promise<CleanupReport> {

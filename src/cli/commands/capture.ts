@@ -6,7 +6,8 @@ import { refuseOverwriting, writeCapture } from "../../capture/file.js";
 import { capture } from "../../capture/run.js";
 import { summarize } from "../../capture/summary.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
-import { printJson } from "../print.js";
+import { untilInterrupted } from "../interruption.js";
+import { printHelp, printJson } from "../print.js";
 
 const HELP = `Usage: hawser capture SCENARIO -o FILE
        hawser capture -o FILE -- PROGRAM ARG…
@@ -20,8 +21,6 @@ After a failure or Ctrl-C, FILE holds what was seen until then.
   --config FILE      The settings file (HAWSER_CONFIG)
   --state-dir DIR    Where the default settings file is (HAWSER_HOME)
 `;
-
-const STOPPING_SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
 
 export async function main(args: string[]): Promise<number> {
   const split = args.includes("--") ? args.indexOf("--") : args.length;
@@ -37,10 +36,7 @@ export async function main(args: string[]): Promise<number> {
       help: { type: "boolean", short: "h" },
     },
   });
-  if (values.help) {
-    process.stdout.write(HELP);
-    return 0;
-  }
+  if (values.help) return printHelp(HELP);
   const { output: path, config, "state-dir": stateDir } = values;
   if (!path || positionals.length !== (argv.length > 0 ? 0 : 1)) {
     throw new HawserError(
@@ -51,24 +47,24 @@ export async function main(args: string[]): Promise<number> {
   refuseOverwriting(path, positionals);
   checkWritable(path);
 
-  const stopping = new AbortController();
-  for (const name of Object.keys(STOPPING_SIGNALS)) process.on(name, () => stopping.abort(name));
-  try {
-    const result = await capture(positionals[0] ?? { argv }, { signal: stopping.signal, config, stateDir });
+  return untilInterrupted(async (signal) => {
+    const result = await capture(positionals[0] ?? { argv }, { signal, config, stateDir }).catch((error) =>
+      savePartial(path, error),
+    );
     writeCapture(path, result);
     const { exit, durationMs, retention, cleanup } = result;
     if (values.json) printJson({ path, exit, durationMs, retention, cleanup });
     else process.stderr.write(`Saved ${path}: ${summarize(result)}\n`);
     return 0;
-  } catch (error) {
-    if (!isCaptureError(error)) throw error;
+  }, values.json);
+}
+
+function savePartial(path: string, error: unknown): never {
+  if (isCaptureError(error)) {
     writeCapture(path, error.details);
     error.message += `\nWhat was seen until then is saved in ${path}.`;
-    if (error.code !== "cancelled") throw error;
-    if (values.json) printJson({ error: { code: error.code, message: error.message } });
-    else process.stderr.write(`${error.message}\n`);
-    return STOPPING_SIGNALS[stopping.signal.reason as keyof typeof STOPPING_SIGNALS];
   }
+  throw error;
 }
 
 /** Before the run, which may be long and may not be repeatable. */

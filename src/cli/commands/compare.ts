@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
 import { compare } from "../../capture/compare/compare.js";
 import { HawserError } from "../../protocol/errors.js";
-import { paint, printJson } from "../print.js";
+import { paint, printHelp, printJson } from "../print.js";
 
 const HELP = `Usage: hawser compare A B [--json]
 
@@ -19,10 +19,7 @@ const COLOURS = new Map<string | undefined, "red" | "green" | "cyan">([
 export async function main(args: string[]): Promise<number> {
   const options = { json: { type: "boolean" }, help: { type: "boolean", short: "h" } } as const;
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-  if (values.help) {
-    process.stdout.write(HELP);
-    return 0;
-  }
+  if (values.help) return printHelp(HELP);
   const [a, b, ...extra] = positionals;
   if (!a || !b || extra.length > 0) throw new HawserError("invalid_params", "Give two captures: hawser compare A B.");
 

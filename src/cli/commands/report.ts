@@ -2,7 +2,7 @@ import { parseArgs } from "node:util";
 import { refuseOverwriting, replaceFile } from "../../capture/file.js";
 import { renderAsciicast, renderReport } from "../../capture/report/report.js";
 import { HawserError } from "../../protocol/errors.js";
-import { printJson } from "../print.js";
+import { printHelp, printJson } from "../print.js";
 
 const HELP = `Usage: hawser report A [B] -o FILE.html
        hawser report A -o FILE.cast
@@ -21,10 +21,7 @@ export async function main(args: string[]): Promise<number> {
     help: { type: "boolean", short: "h" },
   } as const;
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-  if (values.help) {
-    process.stdout.write(HELP);
-    return 0;
-  }
+  if (values.help) return printHelp(HELP);
   const { output: path = "" } = values;
   const [a, b, ...extra] = positionals;
   const isCast = /\.cast$/i.test(path);
