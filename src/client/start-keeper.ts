@@ -12,7 +12,7 @@ import type { StartReport } from "../protocol/session.js";
 export function startKeeper(stateDir: string, ephemeral: boolean): Promise<{ started: boolean; lifeline?: Socket }> {
   const { PATH, HAWSER_BACKEND } = process.env;
   const node = process.versions.bun || process.versions.deno ? "node" : process.execPath;
-  const child = spawn(node, [packageFile("dist/keeper/main.js"), stateDir, ...(ephemeral ? ["--ephemeral"] : [])], {
+  const child = spawn(node, [packageFile("dist/keeper/keeper.cjs"), stateDir, ...(ephemeral ? ["--ephemeral"] : [])], {
     cwd: "/",
     detached: true,
     env: { PATH, HAWSER_BACKEND, ELECTRON_RUN_AS_NODE: "1" },

@@ -1,4 +1,4 @@
-// The keeper's entry point: main.js STATE_DIR [--ephemeral]. It reports on stdout, once, how its start went.
+// The keeper's entry point: keeper.cjs STATE_DIR [--ephemeral]. It reports on stdout, once, how its start went.
 import { writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { toHawserError } from "../protocol/errors.js";
@@ -41,13 +41,18 @@ function noteFault(text: string): void {
   }
 }
 
-const report = await start().catch((error): StartReport => {
+function failed(error: unknown): StartReport {
   const { code, message } = toHawserError(error);
   return { started: false, error: { code, message } };
-});
-try {
-  writeSync(1, `${JSON.stringify(report)}\n`);
-} catch {
-  // Whoever started this keeper is gone. Others may want it.
 }
-if (!report.started) process.exit(report.error ? 1 : 0);
+
+function tellStarter(report: StartReport): void {
+  try {
+    writeSync(1, `${JSON.stringify(report)}\n`);
+  } catch {
+    // Whoever started this keeper is gone. Others may want it.
+  }
+  if (!report.started) process.exit(report.error ? 1 : 0);
+}
+
+void start().catch(failed).then(tellStarter);

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseValue } from "../protocol/documents.js";
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes } from "../protocol/limits.js";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** A file of the installed package, such as `dist/keeper/main.js`. It is the same path from `src` and from `dist`. */
+/** A file of the installed package, such as `dist/keeper/keeper.cjs`. It is the same path from `src` and from `dist`. */
 export function packageFile(path: string): string {
   return join(import.meta.dirname, "../..", path);
 }

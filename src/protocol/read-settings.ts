@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { parseValue, readDocument } from "./documents.js";
 import { HawserError, messageOf } from "./errors.js";
 import { KIB, MIB } from "./limits.js";

@@ -9,7 +9,7 @@ import { packageFile, packageVersion } from "../../src/protocol/package.js";
 import { Peer } from "../../src/protocol/peer.js";
 import { confinement, PROTOCOL_VERSION } from "../../src/protocol/session.js";
 
-const KEEPER = packageFile("dist/keeper/main.js");
+const KEEPER = packageFile("dist/keeper/keeper.cjs");
 
 /** The first line that a host prints, as JSON. */
 export async function said(host) {

@@ -3,7 +3,7 @@ import { keeperStatus, stopKeeper } from "../../client/keeper-control.js";
 import { locate } from "../../client/locate.js";
 import { HawserError } from "../../protocol/errors.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
-import { printFields, printJson } from "../print.js";
+import { printFields, printHelp, printJson } from "../print.js";
 
 const HELP = `Usage: hawser keeper status [--json]
        hawser keeper stop [--force]
@@ -16,12 +16,11 @@ export async function main(args: string[]): Promise<number> {
   const flag = { type: "boolean" } as const;
   const options = { ...LOCATION_FLAGS, json: flag, force: flag, help: { ...flag, short: "h" } };
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+  if (values.help) return printHelp(HELP);
   const { stateDir } = locate(locationOf(values));
   const action = positionals.join(" ");
 
-  if (values.help) {
-    process.stdout.write(HELP);
-  } else if (action === "status") {
+  if (action === "status") {
     const status = await keeperStatus(stateDir);
     if (values.json) printJson({ running: status !== undefined, ...status });
     else if (status) printFields(status);

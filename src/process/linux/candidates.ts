@@ -1,7 +1,7 @@
 // Which pids are worth a look, so that finding one tree does not cost a look at every process.
 import { NO_REUSE_MS } from "../tree.js";
 import { markOf } from "./marks.js";
-import { idsIn } from "./proc.js";
+import { idsIn, type Stat, statOf } from "./proc.js";
 
 /** Past this many pids it is cheaper to list the processes than to try each number. */
 const LONGEST_RANGE = 256;
@@ -10,6 +10,8 @@ const UNSETTLED_PIDS = 32;
 
 /** Shared by the trees that are searched at about the same time, as when many jobs end together. */
 let census: { takenAt: number; last: number; marks: [pid: number, mark: number | undefined][] } | undefined;
+
+const recentStats = { since: 0, byPid: new Map<number, Stat | undefined>() };
 
 export const settledUpTo = (last: number): number => Math.max(0, last - UNSETTLED_PIDS);
 
@@ -27,4 +29,16 @@ export function everyPid(last: number, ruledOut: (mark: number) => boolean): num
   }
   const listed = census.marks.filter(([, mark]) => mark !== undefined && !ruledOut(mark)).map(([pid]) => pid);
   return [...listed, ...(pidsBetween(settledUpTo(census.last), last) ?? [])];
+}
+
+/** A process as it was a moment ago. Every tree looks for relatives among the same strangers, who are read only once. */
+export function recentStatOf(pid: number): Stat | undefined {
+  const now = performance.now();
+  if (now - recentStats.since > NO_REUSE_MS) {
+    recentStats.since = now;
+    recentStats.byPid.clear();
+  }
+  const stat = recentStats.byPid.get(pid) ?? statOf(pid);
+  recentStats.byPid.set(pid, stat);
+  return stat;
 }

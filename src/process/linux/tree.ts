@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { NO_REUSE_MS, Tree, withRelatives } from "../tree.js";
-import { everyPid, pidsBetween, settledUpTo } from "./candidates.js";
+import { everyPid, pidsBetween, recentStatOf, settledUpTo } from "./candidates.js";
 import { failedWith, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf } from "./marks.js";
 import { isBusy, lastPid, readProc, type Stat, statOf } from "./proc.js";
@@ -87,12 +87,20 @@ export class LinuxTree extends Tree<Stat> {
       else if (!ours) strangers.push(pid);
     }
     // Reading a process's relations costs ten times as much as reading its mark, and most trees are empty.
-    const others = certain.length > 0 ? strangers.flatMap((pid) => statOf(pid) ?? []) : [];
-    const members = this.remember(withRelatives(certain, others));
+    const others = certain.length > 0 ? strangers.flatMap((pid) => recentStatOf(pid) ?? []) : [];
+    const fresh = new Set(certain);
+    const family = withRelatives(certain, others);
+    const members = this.remember(family.flatMap((member) => (fresh.has(member) ? member : asItIsNow(member))));
     // A busy member may be in the middle of a fork.
     this.#seenUpTo = members.some(isBusy) ? settledUpTo(last) : last;
     return members;
   }
+}
+
+/** Nothing if it has ended. */
+function asItIsNow({ pid, started }: Stat): Stat[] {
+  const stat = statOf(pid);
+  return stat?.started === started ? [stat] : [];
 }
 
 /** A descriptor for this very process, or nothing if it has ended and its pid may be another's. */
