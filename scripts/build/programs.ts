@@ -1,42 +1,41 @@
-import { chmodSync } from "node:fs";
-import { dirname, relative, resolve } from "node:path";
-import { build, type Plugin } from "esbuild";
+// Node's ES module loader alone costs a third of `node -e 0`, and each module adds to that. So each program that a
+// caller waits for is one file.
+import { chmodSync, copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
+import { Script } from "node:vm";
+import { bundle } from "../bundle.js";
 
-// Node's ES module loader alone costs a third of `node -e 0`, and each module adds to that. So what a caller waits for
-// starts from one CommonJS file.
-
-await bundle("dist/cli/main.js", "dist/cli/hawser.cjs", ["start-keeper.js"]);
-await bundle("dist/keeper/main.js", "dist/keeper/keeper.cjs", [
+await program("dist/cli/main.js", "dist/cli/hawser.cjs", ["start-keeper.js", "commands/mcp.js"]);
+await program("dist/keeper/main.js", "dist/keeper/keeper.cjs", [
   "keeper.js",
   "process/load.js",
   "linux/index.js",
   "portable/index.js",
   "output/redactor.js",
 ]);
-chmodSync("dist/cli/hawser.cjs", 0o755);
 
-/** Of the modules that load on first use, only those `neededEarly` go into the file. */
-async function bundle(entry: string, outfile: string, neededEarly: string[]): Promise<void> {
-  const leaveTheRest: Plugin = {
-    name: "leave-the-rest",
-    setup(bundler) {
-      bundler.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) =>
-        kind === "dynamic-import" && !neededEarly.some((name) => path.endsWith(`/${name}`))
-          ? { path: `./${relative(dirname(outfile), resolve(resolveDir, path))}`, external: true }
-          : undefined,
-      );
-      // The keeper validates its first call with Zod, and the parts that it leaves unused are most of it.
-      bundler.onResolve({ filter: /^[^.]/ }, ({ path }) => (path === "zod" ? undefined : { external: true }));
-    },
-  };
-  await build({
-    entryPoints: [`./${entry}`],
-    outfile,
-    bundle: true,
-    platform: "node",
-    format: "cjs",
-    define: { "import.meta.dirname": "__dirname", "import.meta.url": "__filename" },
-    banner: { js: '#!/usr/bin/env node\n"use strict";' },
-    plugins: [leaveTheRest],
-  });
+// Installed, the MCP SDK would take 14 MB, mostly types and source maps. So the server ships only as this bundle.
+const server = await bundle("dist/mcp/serve.js", [], { format: "esm", minifyWhitespace: true });
+rmSync("dist/mcp", { recursive: true });
+mkdirSync("dist/mcp");
+writeFileSync("dist/mcp/serve.js", server);
+
+/** Writes the bundle, its bytecode for this version of Node, and the launcher that runs them. */
+async function program(entry: string, launcher: string, neededEarly: string[]): Promise<void> {
+  const define = { "import.meta.dirname": "__dirname", "import.meta.url": "__filename" };
+  // A script that comes from bytecode cannot import, so the launcher does that for it.
+  const body = (await bundle(entry, neededEarly, { format: "cjs", define })).replaceAll(/\bimport\(/g, "importModule(");
+  const source = `(function (require, __dirname, __filename, importModule) {\n"use strict";\n${body}})`;
+  writeFileSync(`${launcher}.bundle`, source);
+  writeFileSync(`${launcher}.${process.version}-${process.arch}`, bytecodeOf(source, `${launcher}.bundle`));
+  copyFileSync("scripts/launcher.cjs", launcher);
+  chmodSync(launcher, 0o755);
+}
+
+function bytecodeOf(source: string, filename: string): Buffer {
+  setFlagsFromString("--no-lazy");
+  const script = new Script(source, { filename });
+  // V8 takes bytecode only under the flags that it is labelled with.
+  setFlagsFromString("--lazy");
+  return script.createCachedData();
 }

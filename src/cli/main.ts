@@ -85,5 +85,6 @@ function finish(code: number): void {
   process.stderr.write("", () => process.exit(code));
 }
 
-process.stdout.on("error", outputLost);
+// Node takes a while to set these streams up, so that is done while the keeper is at work.
+setImmediate(() => void (process.stdout.on("error", outputLost) && process.stderr));
 void main().catch(report).then(exit);

@@ -50,7 +50,7 @@ export function createLink(options: LinkSettings, via: Interface): Link {
     serve: (call) => (call.name === "mirror" && host ? writeEntry(host, call) : callBack(call, approve, custom)),
     caller: () => ({
       cwd: defaultDirectory || currentDirectory(),
-      env: process.env as Record<string, string>,
+      env: { ...process.env } as Record<string, string>,
       umask: process.umask(),
     }),
   });

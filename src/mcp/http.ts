@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
@@ -33,6 +33,8 @@ export async function serveHttp(newServer: () => Server, port: number, token: st
   const answer = async (request: Request): Promise<Response> =>
     refusal(request, token) ?? ((await isLegacyRequest(request, undefined, limit)) ? legacy : modern).fetch(request);
 
+  // Importing it loads Node's whole HTTP client, which a server on stdio is spared.
+  const { createServer } = await import("node:http");
   const server = createServer((incoming, outgoing) => {
     relay(incoming, outgoing, answer).catch(() => outgoing.destroy());
   });

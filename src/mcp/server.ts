@@ -5,13 +5,12 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { Link } from "../client/link.js";
 import { packageVersion } from "../protocol/package.js";
 import type { Tool } from "../tools/tool.js";
 import { callAdmitted } from "../tools/toolbox.js";
-import { Approvals } from "./approvals.js";
+import type { Approvals } from "./approvals.js";
 import { toMcp } from "./results.js";
-import { JobTasks } from "./tasks.js";
+import type { JobTasks } from "./tasks.js";
 
 const PROGRESS_EVERY_MS = 5000;
 
@@ -21,11 +20,6 @@ interface Offer {
   approvals: Approvals;
   /** Absent where no job can be handed back. */
   tasks?: JobTasks;
-}
-
-export function createOffer(link: Link, tools: Tool[]): Offer {
-  const handsBack = tools.some(({ name }) => name === "process");
-  return { tools, approvals: new Approvals(), tasks: handsBack ? new JobTasks(link) : undefined };
 }
 
 /** An MCP server that offers these tools. The tools check their own input, so that every interface words errors alike. */

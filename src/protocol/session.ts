@@ -48,7 +48,7 @@ const NAMESPACES = ["mnt", "net", "pid", "user", "ipc", "uts"];
 /** Equal for two processes whose children would be confined alike. */
 export function confinement(): string {
   try {
-    const limits = readFileSync("/proc/self/status", "latin1").match(/^(NoNewPrivs|Seccomp\w*):.*/gm) ?? [];
+    const limits = readFileSync("/proc/self/status", "utf8").match(/^(NoNewPrivs|Seccomp\w*):.*/gm) ?? [];
     return [...NAMESPACES.map((name) => readlinkSync(`/proc/self/ns/${name}`)), ...limits].join(" ");
   } catch {
     // Only Linux has these, and there a sandbox may hide them, which itself sets its processes apart.

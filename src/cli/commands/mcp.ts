@@ -1,17 +1,14 @@
-import { once } from "node:events";
 import { statSync } from "node:fs";
 import { parseArgs } from "node:util";
-import type { Server } from "@modelcontextprotocol/server";
 import { createLink } from "../../client/create-link.js";
 import { locate } from "../../client/locate.js";
 import { extendBarePath } from "../../mcp/login-path.js";
 import { takeToken } from "../../mcp/token.js";
 import { HawserError } from "../../protocol/errors.js";
-import { LIMITS } from "../../protocol/limits.js";
 import type { Approve } from "../../protocol/settings.js";
 import type { TurnType } from "../../tools/tool.js";
-import { Toolbox } from "../../tools/toolbox.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
+import { printHelp } from "../print.js";
 
 const HELP = `Usage: hawser mcp [flags]
 
@@ -39,10 +36,7 @@ const FLAGS = {
 
 export async function main(args: string[]): Promise<number> {
   const { values } = parseArgs({ args, options: FLAGS });
-  if (values.help) {
-    process.stdout.write(HELP);
-    return 0;
-  }
+  if (values.help) return printHelp(HELP);
   const { root, ephemeral, role } = values;
   if (root !== undefined && !statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
     throw new HawserError("invalid_workdir", `--root is ${root}, which is not a directory.`);
@@ -51,40 +45,15 @@ export async function main(args: string[]): Promise<number> {
   const http =
     values.http === undefined ? undefined : { port: portOf(values.http), ...takeToken(locate(location).stateDir) };
   const names = values.tools === undefined ? {} : { tools: values.tools.split(/[\s,]+/).filter(Boolean) };
-  const approve: Approve = (request) => offer.approvals.approve(request);
+  const loading = import("../../mcp/serve.js");
+  const approve: Approve = async (request) => (await loading).approvals.approve(request);
   const link = createLink({ ...location, ...names, ephemeral, approve }, "mcp");
 
   // The keeper starts while the SDK loads.
-  const [settings, { createOffer, createServer }] = await Promise.all([
-    link.open(),
-    import("../../mcp/server.js"),
-    extendBarePath(),
-  ]);
-  const toolbox = new Toolbox(link, settings, {
-    maxWaitMs: LIMITS.mcpWaitMs,
-    ephemeral,
-    host: { ...location, approve },
-  });
-  const offer = createOffer(link, toolbox.admit({ turnType: values["turn-type"] as TurnType | undefined, role }));
-  const newServer = (): Server => createServer(offer);
-  await (http ? overHttp(newServer, http) : overStdio(newServer));
-  await Promise.all([link.close(), toolbox.close()]);
+  const [{ serve }] = await Promise.all([loading, link.open(), extendBarePath()]);
+  const turn = { turnType: values["turn-type"] as TurnType | undefined, role };
+  await serve(link, { turn, http, ephemeral, host: { ...location, approve } });
   return 0;
-}
-
-async function overStdio(newServer: () => Server): Promise<void> {
-  const { serveStdio, StdioServerTransport } = await import("@modelcontextprotocol/server/stdio");
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.mcpRequestBytes });
-  serveStdio(newServer, { transport });
-  await once(process.stdin, "end");
-}
-
-async function overHttp(newServer: () => Server, http: { port: number; token: string; source: string }): Promise<void> {
-  const { serveHttp } = await import("../../mcp/http.js");
-  const { url, close } = await serveHttp(newServer, http.port, http.token);
-  process.stderr.write(`Serving MCP at ${url} with the bearer token in ${http.source}\n`);
-  await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-  await close();
 }
 
 function portOf(text: string): number {
