@@ -86,5 +86,8 @@ function finish(code: number): void {
 }
 
 // Node takes a while to set these streams up, so that is done while the keeper is at work.
-setImmediate(() => void (process.stdout.on("error", outputLost) && process.stderr));
+setImmediate(() => {
+  process.stdout.on("error", outputLost);
+  process.stderr.write("");
+});
 void main().catch(report).then(exit);

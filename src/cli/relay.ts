@@ -1,3 +1,4 @@
+import { fstatSync, statSync } from "node:fs";
 import type { Link } from "../client/link.js";
 import { parameters } from "../protocol/parameters.js";
 
@@ -21,10 +22,15 @@ export function terminalSize(): { cols: number; rows: number } | undefined {
 
 /** Passes this process's stdin to a job, no faster than the job reads it. */
 export async function relayInput(link: Link, jobId: string): Promise<void> {
-  for await (const chunk of process.stdin) {
+  for await (const chunk of isNullDevice(0) ? [] : process.stdin) {
     if (!(await link.call("feed", { jobId, base64: chunk.toString("base64") })).accepted) return;
   }
   await link.call("feed", { jobId, eof: true });
+}
+
+/** It is the stdin that most agents give. Node would start its thread pool to learn that it is empty. */
+function isNullDevice(fd: number): boolean {
+  return fstatSync(fd).rdev === statSync("/dev/null").rdev;
 }
 
 /** Hands the person's keyboard and window size to a job. The terminal is restored however this process exits. */

@@ -31,7 +31,8 @@ export interface LinkOptions {
 interface Connection {
   socket: Socket;
   peer: Peer;
-  settings: Settings;
+  /** The answer to the opening. */
+  settings: Promise<Settings>;
   /** The caller as this keeper last heard it. */
   sentCaller?: string;
 }
@@ -51,7 +52,7 @@ export class Link {
 
   /** Connects, and gives the settings in force. */
   open(): Promise<Settings> {
-    return this.#withConnection(true, async ({ settings }) => settings);
+    return this.#withConnection(true, ({ settings }) => settings);
   }
 
   call<Name extends OperationName>(
@@ -100,14 +101,21 @@ export class Link {
       for (let attempt = 1; ; attempt++) {
         const startedAt = Date.now();
         let connection: Connection | undefined;
+        let sent = false;
         try {
           if (this.#closed) throw closed();
-          connection = this.#connection?.peer.open ? this.#connection : await this.#connect();
+          connection = this.#connection;
+          if (!connection?.peer.open) {
+            connection = await this.#connect();
+            // A lone call goes out right behind the opening, which spares a CLI call one round trip.
+            if (this.#callsInFlight > 1) await connection.settings;
+          }
+          sent = true;
           return await work(connection);
         } catch (error) {
           if (this.#closed || !isHawserError(error) || !["closed", "keeper_retired"].includes(error.code)) throw error;
           if (Date.now() - startedAt > STEADY_MS) attempt = 1;
-          const mayHaveStarted = connection !== undefined && error.code === "closed";
+          const mayHaveStarted = sent && error.code === "closed";
           if ((mayHaveStarted && !repeatable) || attempt === MAX_ATTEMPTS) throw keeperLost(error);
           await connection?.peer.closed;
         }
@@ -149,14 +157,10 @@ export class Link {
     const { dial, opening } = this.#options;
     const socket = await dial();
     const peer = new Peer(socket, (call) => this.#serve(call));
-    try {
-      return { socket, peer, settings: await peer.call("open", opening) };
-    } catch (error) {
-      // A keeper that is leaving closes the connection as it goes, which is the moment to start the next.
-      if (!isHawserError(error) || error.code !== "keeper_retired") peer.close();
-      await peer.closed;
-      throw error;
-    }
+    const settings = peer.call<Settings>("open", opening);
+    // A keeper that is leaving closes the connection as it goes, which is the moment to start the next.
+    settings.catch((error: HawserError) => error.code === "keeper_retired" || peer.close(error));
+    return { socket, peer, settings };
   }
 }
 

@@ -17,7 +17,7 @@ import { type IncomingCall, Peer } from "../protocol/peer.js";
 import { readSettings } from "../protocol/read-settings.js";
 import type { KeeperStatus } from "../protocol/results.js";
 import { confinement, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
-import type { Retention, Settings } from "../protocol/settings.js";
+import type { Retention } from "../protocol/settings.js";
 import { IN_MEMORY } from "../store/format.js";
 import { Store } from "../store/store.js";
 import type { Services } from "./call.js";
@@ -34,6 +34,12 @@ const SWEEP_MS = 60_000;
 /** How long a keeper that is leaving waits for outcomes, and then for its last answers to be taken. */
 const LAST_OUTCOMES_MS = 5000;
 const LAST_ANSWERS_MS = 200;
+
+interface Connection {
+  session?: Session;
+  /** Why the opening failed. A call that was sent behind it gets the same answer. */
+  refusal?: unknown;
+}
 
 /** The one process that owns the jobs of a state directory: its connections, and when it leaves. */
 export class Keeper implements Services {
@@ -72,7 +78,7 @@ export class Keeper implements Services {
   }
 
   accept(socket: Socket): void {
-    const connection: { session?: Session } = {};
+    const connection: Connection = {};
     const peer: Peer = new Peer(socket, (call) => this.#serve(peer, connection, call));
     this.#peers.add(peer);
     void peer.closed.then(() => {
@@ -98,13 +104,23 @@ export class Keeper implements Services {
     return this.#leaving;
   }
 
-  #serve(peer: Peer, connection: { session?: Session }, call: IncomingCall): unknown {
+  #serve(peer: Peer, connection: Connection, call: IncomingCall): unknown {
     // These two need no session, so that any version of the client can see and stop any keeper.
     if (call.name === "status") return this.#status();
     if (call.name === "stop") return this.#stop(call.params as { force?: boolean } | undefined);
     this.#refuseIfLeaving();
-    if (call.name === "open") return this.#open(peer, connection, call.params);
-    if (!connection.session) throw new HawserError("protocol_error", "A connection must start with open.");
+    if (call.name === "open") {
+      try {
+        connection.session = this.#open(peer, call.params);
+        return connection.session.settings;
+      } catch (error) {
+        connection.refusal = error;
+        throw error;
+      }
+    }
+    if (!connection.session) {
+      throw connection.refusal ?? new HawserError("protocol_error", "A connection must start with open.");
+    }
 
     const answer = dispatch(this, connection.session, call);
     // A loop over the events has no end to wait for, and goes on with the next keeper.
@@ -118,7 +134,7 @@ export class Keeper implements Services {
     return answer;
   }
 
-  #open(peer: Peer, connection: { session?: Session }, params: unknown): Settings {
+  #open(peer: Peer, params: unknown): Session {
     const { protocol, version = "" } = (params ?? {}) as Partial<Opening>;
     if (protocol !== PROTOCOL_VERSION) {
       const fault = `The running keeper (${this.#version}) speaks protocol ${PROTOCOL_VERSION}, and this client (${version}) speaks ${protocol}.`;
@@ -131,11 +147,10 @@ export class Keeper implements Services {
     this.#refuseIfLeaving();
 
     const session = new Session(peer, opening, this.stateDir);
-    connection.session = session;
     this.#readRetention();
     setImmediate(() => runOwedFinalizers(this, session));
     void welcome(this, session);
-    return session.settings;
+    return session;
   }
 
   #status(): KeeperStatus {

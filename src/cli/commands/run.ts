@@ -1,4 +1,5 @@
 import { fstatSync } from "node:fs";
+import { isatty } from "node:tty";
 import type { Link } from "../../client/link.js";
 import type { Location } from "../../client/locate.js";
 import type { Params } from "../../protocol/operations.js";
@@ -12,7 +13,7 @@ const FORWARDED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 export function main(args: string[]): Promise<number> {
   const { params, location, json } = parseInvocation("run", args);
-  const atTerminal = process.stdin.isTTY && process.stdout.isTTY && process.stderr.isTTY;
+  const atTerminal = [0, 1, 2].every(isatty);
   return wrap({ ...(atTerminal && !params.streams && { pty: true }), ...params }, location, json);
 }
 
