@@ -87,9 +87,10 @@ test("another protocol is a clear error, and kills no job", async () => {
   const place = await connected();
   const job = await start(place.hawser, "sleep 600");
   const { open, peer } = await rawConnection(place);
+  await expect(peer.call("list", {})).rejects.toMatchObject(failure("protocol_error", "must start with open"));
   await expect(open({ protocol: 2 })).rejects.toMatchObject(failure("version_mismatch", "protocol 1.*2.*HAWSER_HOME"));
   await expect(open({ protocol: 0 })).rejects.toMatchObject(failure("version_mismatch", "Upgrade this client"));
-  await expect(peer.call("list", {})).rejects.toMatchObject(failure("protocol_error", "must start with open"));
+  await expect(peer.call("list", {})).rejects.toMatchObject(failure("version_mismatch", /Upgrade this client/));
   await open({ fromTheFuture: true });
   await expect(peer.call("teleport", {})).rejects.toMatchObject(failure("version_mismatch", "teleport"));
   expect((await job.log()).status).toBe("running");
