@@ -9,6 +9,12 @@ import { Miss } from "./miss.js";
 /** A program and its leading arguments. */
 type Entry = string[];
 
+/** Builtins that an entry allows under a second name. */
+const OTHER_NAMES = new Map([
+  ["[", "test"],
+  [":", "true"],
+]);
+
 export interface Place {
   cwd: string;
   project: string;
@@ -17,21 +23,27 @@ export interface Place {
 }
 
 export class Allowlist {
-  private readonly entries: Entry[];
+  readonly #entries: Entry[];
   /** PATH without the entries that depend on the directory, where a project could put anything. */
-  private readonly fixedPath: string;
+  readonly #fixedPath: string;
+  readonly #place: Place;
 
-  constructor(
-    allow: readonly string[],
-    private readonly place: Place,
-  ) {
-    this.entries = allow.map((entry, index) => readEntry(entry, index, place.home));
-    this.fixedPath = place.path.split(delimiter).filter(isAbsolute).join(delimiter);
+  constructor(allow: readonly string[], place: Place) {
+    this.#place = place;
+    this.#entries = allow.map((entry, index) => readEntry(entry, index, place.home));
+    this.#fixedPath = place.path.split(delimiter).filter(isAbsolute).join(delimiter);
   }
 
   /** How many leading words the longest matching entry covers; 0 if none matches. */
   coverage(name: string, args: Word[]): number {
-    return this.entries
+    // People put this before git's subcommand, and it only keeps a pager from running.
+    const afterFlag =
+      basename(name) === "git" && args[0]?.value === "--no-pager" ? this.#longest(name, args.slice(1)) : 0;
+    return Math.max(this.#longest(name, args), afterFlag > 1 ? afterFlag + 1 : 0);
+  }
+
+  #longest(name: string, args: Word[]): number {
+    return this.#entries
       .filter(
         ([program = "", ...leading]) =>
           leading.every((word, at) => word === args[at]?.value) && this.isSame(name, program),
@@ -41,20 +53,20 @@ export class Allowlist {
 
   /** Whether a command's first word starts this program. The last names must agree too: many programs act on theirs. */
   isSame(name: string, program: string): boolean {
-    if (basename(name) !== basename(program)) return name === "[" && program === "test";
-    const { path, cwd, project } = this.place;
+    if (basename(name) !== basename(program)) return OTHER_NAMES.get(name) === program;
+    const { path, cwd, project } = this.#place;
     if (name === program && !this.dependsOnDirectory(name)) return true;
     // These name other files in this process than in the command's.
     if (/(^|\/)(proc|dev)\//.test(name)) return false;
     const actual = locate(name, path, cwd);
     // A name that is found nowhere is a builtin, or fails.
-    return actual === locate(program, this.fixedPath, project) && (actual !== undefined || !name.includes("/"));
+    return actual === locate(program, this.#fixedPath, project) && (actual !== undefined || !name.includes("/"));
   }
 
   dependsOnDirectory(name: string): boolean {
     if (name.includes("/")) return !isAbsolute(name);
-    if (this.fixedPath === this.place.path) return false;
-    const directories = this.place.path.split(delimiter);
+    if (this.#fixedPath === this.#place.path) return false;
+    const directories = this.#place.path.split(delimiter);
     const searchedFirst = directories.slice(
       0,
       directories.findIndex((directory) => !isAbsolute(directory)),

@@ -48,13 +48,15 @@ const printf: Check = (args, text) => {
 
 const set: Check = (args, text) => {
   const harmless = /^([-+][euxvfC]*o?|--|pipefail|errexit|nounset|xtrace|noglob)$/;
-  if (!args.every(({ value }) => harmless.test(value ?? "")))
+  if (!args.every(({ value }) => harmless.test(value ?? ""))) {
     throw new Miss(text, "changes how the shell reads commands");
+  }
 };
 
 const wait: Check = (args, text) => {
-  if (args.some((word) => word.value?.includes("p") ?? mayBe(word, "-p")))
+  if (args.some((word) => word.value?.includes("p") ?? mayBe(word, "-p"))) {
     throw new Miss(text, "may assign to a variable");
+  }
 };
 
 const CHECKS: ReadonlyMap<string, Check> = new Map(

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { resolveWorkdir } from "../jobs/environment.js";
+import { packageFile } from "../protocol/package.js";
 import type { WorkspaceSandbox } from "../protocol/settings.js";
 import type { Launch } from "./launch.js";
 
@@ -19,27 +20,24 @@ function existing(paths: string[]): string[] {
 /** The real paths of the project and of what else the host lets a command write. */
 export function writableRoots({ project, env }: Launch, { writable = [] }: WorkspaceSandbox): string[] {
   const extra = writable
-    .map((path) =>
-      resolve(
-        project,
-        path.replace(/^~(?=\/|$)/, () => env.HOME ?? homedir()),
-      ),
-    )
+    .map((path) => resolveWorkdir(path, project, env))
     // What lies in the project is writable already, and a command could turn it into a link to anywhere.
     .filter((path) => !isWithin(path, project));
   const missing = extra.find((path) => !existsSync(path));
   if (missing) throw new Error(`sandbox.writable names ${missing}, which does not exist.`);
   const roots = [project, ...extra].map((path) => realpathSync(path));
-  if (roots.includes("/"))
+  if (roots.includes("/")) {
     throw new Error("the whole file system would be writable. Start in the project's directory.");
+  }
   return roots;
 }
 
 /** Bubblewrap's arguments for the file system. A later mount covers an earlier one. */
 export function mounts(launch: Launch, roots: string[], network: boolean): string[] {
   const emptied = existing([...PRIVATE, ...HIDDEN]);
+  const isEmptied = (path: string): boolean => emptied.some((directory) => isWithin(path, directory));
   const cwd = realpathSync(launch.cwd);
-  if (emptied.some((path) => isWithin(cwd, path)) && !roots.some((root) => isWithin(cwd, root))) {
+  if (isEmptied(cwd) && !roots.some((root) => isWithin(cwd, root))) {
     throw new Error(`${cwd} is outside the project, in a directory that the sandbox replaces.`);
   }
 
@@ -47,7 +45,10 @@ export function mounts(launch: Launch, roots: string[], network: boolean): strin
   const enclosed = roots.find((root) => secrets.some((secret) => isWithin(root, secret)));
   if (enclosed) throw new Error(`${enclosed} is within Hawser's own state, which the sandbox hides.`);
   // Name resolution and NixOS's programs live under /run.
-  const readable = ["/run/current-system", ...(network ? existing(["/etc/resolv.conf"]) : [])];
+  const system = ["/run/current-system", ...(network ? existing(["/etc/resolv.conf"]) : [])];
+  // A warm handler and an audit run Hawser's own code inside, wherever it is installed.
+  const own = existing([process.execPath, packageFile("dist"), packageFile("package.json")]);
+  const readable = [...system, ...own.filter(isEmptied)];
 
   return [
     ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],

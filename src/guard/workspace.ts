@@ -1,6 +1,7 @@
-import { execFile } from "node:child_process";
+import { type ExecFileException, execFile } from "node:child_process";
 import { realpathSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
+import { promisify } from "node:util";
 import { isSecretName } from "../output/secret-names.js";
 import { findProgram } from "../process/find-program.js";
 import type { WorkspaceSandbox } from "../protocol/settings.js";
@@ -23,8 +24,9 @@ export async function confineToWorkspace(launch: Launch, sandbox: WorkspaceSandb
   const isolation = [env, `--ignore-signal=${SIGNALS}`, bwrap, ...ISOLATION, ...(network ? ["--share-net"] : [])];
   const wrapper = [...isolation, ...mounts(launch, roots, network), "--", env, `--default-signal=${SIGNALS}`];
   await tryOnce(isolation.join(" "), wrapper);
-  if (launch.argv[0]?.includes("="))
+  if (launch.argv[0]?.includes("=")) {
     throw new Error("it cannot start a program with `=` in its path, except from a shell.");
+  }
 
   const variables = Object.entries({ ...launch.env, TMPDIR: "/tmp" }).filter(
     ([name]) => !isSecretName(name) || Object.hasOwn(launch.explicitEnv, name),
@@ -53,17 +55,12 @@ const working = new Set<string>();
 /** Bubblewrap's own failure would pass for the command's exit code 1, so it is tried first with no command. */
 async function tryOnce(setup: string, [program = "", ...args]: string[]): Promise<void> {
   if (working.has(setup)) return;
-  await new Promise<void>((resolve, reject) => {
-    execFile(
-      program,
-      args,
-      { env: {}, cwd: "/", timeout: TRIAL_MS, killSignal: "SIGKILL" },
-      (error, _stdout, stderr) => {
-        if (!error) return resolve();
-        const cause = stderr.trim() || `bubblewrap ended with ${error.signal ?? `code ${error.code}`}`;
-        reject(new Error(`${cause}. It needs user namespaces, which containers and AppArmor can forbid.`));
-      },
-    );
-  });
+  try {
+    await promisify(execFile)(program, args, { env: {}, cwd: "/", timeout: TRIAL_MS, killSignal: "SIGKILL" });
+  } catch (error) {
+    const { stderr = "", signal, code } = error as ExecFileException;
+    const cause = stderr.trim() || `bubblewrap ended with ${signal ?? `code ${code}`}`;
+    throw new Error(`${cause}. It needs user namespaces, which containers and AppArmor can forbid.`);
+  }
   working.add(setup);
 }

@@ -95,7 +95,10 @@ const find: Wrapper = {
       // An action needs its terminator, so a single computed argument begins none unless a later one can end it.
       const hidesAction = word.value === undefined && (word.splits || index < lastEnd);
       if (open ? mayBegin || (word.value === undefined && mayEnd(word)) : mayBegin && hidesAction) {
-        throw new Miss(text, "has an argument that could begin or end an `-exec`");
+        throw new Miss(
+          text,
+          "has an argument that could begin or end an `-exec`; put patterns and variables in quotes",
+        );
       }
       if (mayBegin && word.value !== undefined) {
         open = [];

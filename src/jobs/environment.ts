@@ -29,10 +29,15 @@ const TERMINAL_SIZE = ["COLUMNS", "LINES"];
 
 /** The caller's environment, as a job inherits it. */
 export function inheritedEnvironment(callerEnv: Environment, hideEnv: string[], terminal: boolean): Environment {
-  const hidden = [...hideEnv, PROFILE, ...(terminal ? TERMINAL_SIZE : [])].map(wildcard);
-  const env = Object.fromEntries(Object.entries(callerEnv).filter(([name]) => !hidden.some((it) => it.test(name))));
+  const env = withoutHidden(callerEnv, [...hideEnv, PROFILE, ...(terminal ? TERMINAL_SIZE : [])]);
   const locale = env.LC_ALL || env.LC_CTYPE || env.LANG ? undefined : utf8Locale();
   return { ...env, ...(locale && { LANG: locale }), ...UNATTENDED, ...(terminal ? ON_TERMINAL : ON_PIPES) };
+}
+
+/** Without the variables of these names, in which `*` is a wildcard. */
+export function withoutHidden(env: Environment, names: string[]): Environment {
+  const hidden = names.map(wildcard);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !hidden.some((it) => it.test(name))));
 }
 
 /** `workdir` as an absolute path. It need not exist. */

@@ -29,8 +29,9 @@ export function finalizing(
   redact: (text: string) => string,
 ): Pick<Launch, "alsoRecord" | "finalize"> {
   const { sandbox } = session.opening.callbacks;
-  if (!sandbox && session.settings.sandbox)
+  if (!sandbox && session.settings.sandbox) {
     return { finalize: () => workspaceEmptied(keeper.registry.find(scope, jobId)) };
+  }
   if (!sandbox?.finalize) return {};
   return {
     alsoRecord: () => keeper.registry.store.oweFinalizer(jobId, scope, sandbox.name),

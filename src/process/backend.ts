@@ -5,8 +5,8 @@ export interface Backend {
   readonly limitations: readonly string[];
   /** Starts a program. Throws a `LaunchError` if it cannot be run. The listener is never called before this returns. */
   launch(request: LaunchRequest, listener: ChildListener): Child;
-  /** The processes that carry a mark, for a tree whose owner is gone. */
-  findTree(mark: number): ProcessTree;
+  /** The processes that carry a mark, for a tree whose owner is gone. With `leader`, also that one's session. */
+  findTree(mark: number, leader?: number): ProcessTree & { leaderReaped(): void };
   /** Makes this process the one that orphans fall to, and reaps them. For the keeper: never call it in a host. */
   adoptOrphans(): void;
   /** The TCP ports that listen on this machine, on IPv4 or IPv6. With `port`, the others may be left out. */

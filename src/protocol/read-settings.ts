@@ -65,7 +65,7 @@ const schema: z.ZodType<Settings> = z
     }),
     computers: z.record(word, computer),
     mirror: z.strictObject({ dir: word.optional() }),
-    warm: strings,
+    warm: z.array(z.enum(["prettier", "eslint", "tsc"])),
     retention: z
       .strictObject({ days: z.number().min(0), totalBytes: z.int().min(0), logBytes: z.int().min(64 * KIB) })
       .partial(),

@@ -29,7 +29,7 @@ export function exitOf(code: number | null, signal: NodeJS.Signals | null): Exit
   return signal ? { signal, signalNumber: constants.signals[signal] } : { code: code ?? 1 };
 }
 
-export function signalGroup(pid: number, signal: NodeJS.Signals): void {
+function signalGroup(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(-pid, signal);
   } catch (error) {
@@ -41,9 +41,9 @@ export function signalGroup(pid: number, signal: NodeJS.Signals): void {
 const GRACE_MS = 2000;
 
 /** SIGTERM, and SIGKILL for what is left once the leader is gone or the grace is over. */
-export async function terminateGroup(pid: number, gone: Promise<unknown>, graceMs = GRACE_MS): Promise<void> {
+export async function terminateGroup(pid: number, gone: Promise<unknown>): Promise<void> {
   signalGroup(pid, "SIGTERM");
-  const grace = setTimeout(() => signalGroup(pid, "SIGKILL"), graceMs);
+  const grace = setTimeout(() => signalGroup(pid, "SIGKILL"), GRACE_MS);
   await gone;
   clearTimeout(grace);
   signalGroup(pid, "SIGKILL");

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, type Stats, statSync } from "node:fs";
+import { readable } from "./readable.js";
 
 /** A path as it was just before a worker looked at it. */
 export interface Dependency {
@@ -48,12 +49,3 @@ function stampOf(path: string, stats: Stats | undefined, listed: boolean): strin
 const statOf = (path: string): Stats | undefined => readable(() => disk.stat(path, { throwIfNoEntry: false }));
 const digestOf = (path: string): string => readable(() => hash(disk.read(path))) ?? "unreadable";
 const hash = (data: string | Buffer): string => createHash("sha256").update(data).digest("base64");
-
-/** What cannot be read is a state like any other. */
-function readable<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}

@@ -1,13 +1,19 @@
 import { lstatSync } from "node:fs";
 import { type Location, locate } from "../client/locate.js";
-import type { GuardedLaunch } from "../guard/launch.js";
+import { withoutHidden } from "../jobs/environment.js";
 import type { Environment } from "../process/backend.js";
 import { settingsFileIn } from "../protocol/state-dir.js";
 import type { Invocation } from "./execution.js";
-import { freshArgv } from "./plan.js";
+import { type Argv, freshArgv, type Plan } from "./plan.js";
 
-/** Throws if the policy refuses the command. Under a sandbox, gives what is to run in place of a worker. */
-export type Gate = (invocation: Invocation, explicitEnv: Environment) => Promise<GuardedLaunch | undefined>;
+interface Admitted {
+  env: Environment;
+  /** Under a sandbox, what is to run in place of a worker. */
+  confined?: Plan;
+}
+
+/** Applies the settings file to a command, and throws if its policy refuses. */
+export type Gate = (invocation: Invocation, explicitEnv: Environment) => Promise<Admitted>;
 
 /** Without a settings file there is none, which spares a session the loading of its parser. */
 export function gateFor(handler: string, location: Location): Gate | undefined {
@@ -20,12 +26,13 @@ export function gateFor(handler: string, location: Location): Gate | undefined {
     return { guardStandalone, settings: readSettings(stateDir, settingsFile) };
   }
   let loading: ReturnType<typeof load> | undefined;
-  return async ({ args, cwd, env }, explicitEnv) => {
+  return async ({ args, cwd, env: wholeEnv }, explicitEnv) => {
     loading ??= load();
     const { guardStandalone, settings } = await loading;
-    if (!settings.policy && !settings.sandbox) return undefined;
+    const env = { ...withoutHidden(wholeEnv, settings.hideEnv ?? []), ...explicitEnv };
+    if (!settings.policy && !settings.sandbox) return { env };
     const argv = freshArgv(handler, args, cwd, env.PATH);
     const launch = await guardStandalone({ argv, cwd, env, explicitEnv }, { settings, project, stateDir });
-    return settings.sandbox && launch;
+    return { env: launch.env, confined: settings.sandbox && { fresh: launch.argv as Argv } };
   };
 }

@@ -1,14 +1,18 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { findProgram } from "../process/find-program.js";
 import { ancestors } from "./ancestors.js";
+import { readable } from "./readable.js";
+import { readShim, type Shim } from "./shim.js";
 import { TOOLS, type ToolName } from "./tools/catalog.js";
 
 export interface Installation {
   tool: ToolName;
   /** The file that a fresh command runs. */
   script: string;
-  /** Whether that is the tool's own Node program, in a version that its handler knows. */
+  /** Set if that file is a shim of pnpm's. */
+  shim?: Shim;
+  /** Whether it comes down to the tool's own Node program, in a version that its handler knows. */
   known: boolean;
 }
 
@@ -25,18 +29,24 @@ export function findInstallation(tool: ToolName, cwd: string, path = ""): Instal
 }
 
 export function identify(tool: ToolName, script: string): Installation {
-  const real = realpathSync(script);
-  const root = dirname(dirname(real));
-  const { package: name, bin, majors } = TOOLS[tool];
-  const manifest = real === join(root, bin) ? readManifest(root) : undefined;
-  return { tool, script, known: manifest?.name === name && majors.includes(Number.parseInt(manifest.version, 10)) };
+  const shim = readable(() => readShim(realpathSync(script)));
+  return { tool, script, shim, known: isKnown(tool, shim?.target ?? script) };
 }
 
-function readManifest(root: string): { name: string; version: string } | undefined {
-  try {
-    return JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  } catch {
-    // The fresh command will say what is wrong with the installation.
-    return undefined;
-  }
+function isKnown(tool: ToolName, script: string): boolean {
+  const { package: name, bin, majors } = TOOLS[tool];
+  const real = readable(() => realpathSync(script));
+  const manifest = real?.endsWith(`/${bin}`) ? readManifest(real.slice(0, -bin.length)) : undefined;
+  return manifest?.name === name && majors.includes(Number.parseInt(manifest.version, 10));
+}
+
+interface Manifest {
+  name: string;
+  version: string;
+  bin?: unknown;
+  workspaces?: unknown;
+}
+
+export function readManifest(directory: string): Manifest | undefined {
+  return readable(() => JSON.parse(readFileSync(join(directory, "package.json"), "utf8")));
 }

@@ -33,6 +33,7 @@ export interface Answer {
   dependencies: Dependency[];
   /** Whether loaded code may have remembered the current directory. */
   knowsDirectory: boolean;
+  startedProcesses: boolean;
 }
 
 export type Report =
@@ -55,6 +56,7 @@ const FIELDS: Record<Report["type"], Record<string, string>> = {
     reusable: "boolean",
     dependencies: "array",
     knowsDirectory: "boolean",
+    startedProcesses: "boolean",
   },
 };
 

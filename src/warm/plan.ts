@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Environment } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import { packageFile } from "../protocol/package.js";
 import type { Invocation } from "./execution.js";
@@ -8,7 +9,7 @@ import { isTool, TOOLS, type ToolName } from "./tools/catalog.js";
 
 export const FRESH_RUNNER = packageFile("dist/warm/worker/fresh.js");
 
-export type Argv = readonly [program: string, ...args: string[]];
+export type Argv = [program: string, ...args: string[]];
 
 /** What makes one worker differ from another, besides its environment. */
 export interface WorkerPlan {
@@ -19,6 +20,8 @@ export interface WorkerPlan {
   script: string;
   /** The arguments that take effect as modules load. */
   loadFlags: string[];
+  /** What the fresh command's shim would set. */
+  env?: Environment;
 }
 
 export interface Plan {
@@ -60,12 +63,18 @@ function installationOf(tool: ToolName, cwd: string, path: string | undefined): 
   );
 }
 
-export function planTool({ tool, script, known }: Installation, { args, env }: Call, node: string): Plan {
+export function planTool({ tool, script, shim, known }: Installation, { args, env }: Call, node: string): Plan {
   if (!known) return { fresh: [script, ...args] };
-  const fresh: Argv = [node, script, ...args];
+  const fresh: Argv = shim ? [script, ...args] : [node, script, ...args];
   if (!TOOLS[tool].serves(args, env)) return { fresh };
-  const module = packageFile(`dist/warm/tools/${tool}.js`);
-  return { fresh, worker: { node, module, script, loadFlags: args.filter((arg) => COLOR_FLAG.test(arg)) } };
+  const worker: WorkerPlan = {
+    node,
+    module: packageFile(`dist/warm/tools/${tool}.js`),
+    script: shim?.target ?? script,
+    loadFlags: args.filter((arg) => COLOR_FLAG.test(arg)),
+  };
+  if (shim?.nodePath) worker.env = { NODE_PATH: [shim.nodePath, env.NODE_PATH].filter(Boolean).join(":") };
+  return { fresh, worker };
 }
 
 /** Colour libraries read these from `process.argv` once. */

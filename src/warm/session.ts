@@ -1,10 +1,8 @@
 import { accessSync, constants } from "node:fs";
 import { resolve } from "node:path";
-import type { Exit } from "../process/backend.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
-import { formatBytes, MIB } from "../protocol/limits.js";
 import { runCold } from "./cold.js";
-import type { Execution, Invocation, OutputListener } from "./execution.js";
+import type { Invocation } from "./execution.js";
 import { type Gate, gateFor } from "./gate.js";
 import {
   checkCommand,
@@ -13,10 +11,11 @@ import {
   type WarmCommand,
   type WarmOptions,
   type WarmResult,
-  type WorkerLimits,
 } from "./options.js";
-import { type Plan, planCommand, resolveHandler, type WorkerPlan } from "./plan.js";
-import { WorkerProcess, workerKey } from "./worker-process.js";
+import { planCommand, resolveHandler } from "./plan.js";
+import { WorkerPool } from "./pool/pool.js";
+import { supervise } from "./supervise.js";
+import { Turns } from "./turns.js";
 
 export interface WarmSession extends AsyncDisposable {
   /** Runs a command on a worker, after those before it. */
@@ -34,30 +33,24 @@ export function createWarmSession(options: WarmOptions): WarmSession {
   return new Session(options);
 }
 
-const OUTPUT_LIMIT = 256 * MIB;
+type Mode = "warm" | "fresh";
 
 class Session implements WarmSession {
   readonly #handler: string;
   readonly #gate: Gate | undefined;
-  readonly #limits: WorkerLimits;
   readonly #timeoutMs: number | undefined;
-  readonly #capacity: number;
-  /** The one used last comes last. */
-  readonly #workers = new Set<WorkerProcess>();
-  readonly #queue = new Set<() => void>();
+  readonly #pool: WorkerPool;
+  readonly #turns: Turns;
   /** Each unanswered command, and the end of its work. */
   readonly #unfinished = new Map<AbortController, Promise<unknown>>();
-  #running = 0;
-  /** Places among the workers that are taken by commands about to start one. */
-  #replacing = 0;
-  #closed: Promise<void> | undefined;
+  #closed: Promise<unknown> | undefined;
 
   constructor({ handler, workers = 1, timeoutMs, config, stateDir, ...limits }: WarmOptions) {
     this.#handler = resolveHandler(handler, process.cwd());
     this.#gate = gateFor(this.#handler, { config, stateDir });
-    this.#limits = { ...DEFAULT_LIMITS, ...withoutUndefined(limits) };
     this.#timeoutMs = timeoutMs;
-    this.#capacity = workers;
+    this.#pool = new WorkerPool(workers, { ...DEFAULT_LIMITS, ...withoutUndefined(limits) });
+    this.#turns = new Turns(workers);
   }
 
   run(command: WarmCommand = {}): Promise<WarmResult> {
@@ -69,37 +62,35 @@ class Session implements WarmSession {
   }
 
   processId(): number | undefined {
-    return [...this.#workers].at(-1)?.pid;
+    return this.#pool.workers.at(-1)?.pid;
   }
 
-  close(): Promise<void> {
-    this.#closed ??= this.#shutDown();
-    return this.#closed;
+  async close(): Promise<void> {
+    for (const controller of this.#unfinished.keys()) controller.abort(closedError());
+    this.#closed ??= Promise.all([...this.#unfinished.values(), ...this.#pool.workers.map((worker) => worker.stop())]);
+    await this.#closed;
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  async #shutDown(): Promise<void> {
-    for (const controller of this.#unfinished.keys()) controller.abort(closedError());
-    await Promise.all([...this.#unfinished.values(), ...[...this.#workers].map((worker) => worker.stop())]);
-  }
-
   /** An abort answers the caller at once, while the command keeps its turn until its process is gone. */
-  #submit(command: WarmCommand, mode: "warm" | "fresh"): Promise<WarmResult> {
+  #submit(given: WarmCommand, mode: Mode): Promise<WarmResult> {
     return new Promise((resolve, reject) => {
       if (this.#closed) throw closedError();
-      checkCommand(command);
+      checkCommand(given);
+      const command = { ...given, timeoutMs: given.timeoutMs ?? this.#timeoutMs };
       const invocation = invocationOf(command);
       const controller = new AbortController();
       controller.signal.addEventListener("abort", () => reject(controller.signal.reason));
-      const cancel = () =>
+      const cancel = (): void =>
         controller.abort(new HawserError("cancelled", "The command was aborted.", { cause: command.signal?.reason }));
       if (command.signal?.aborted) return cancel();
       command.signal?.addEventListener("abort", cancel);
 
-      const work = this.#inTurn(controller.signal, () => this.#serve(command, invocation, mode, controller))
+      const work = this.#turns
+        .take(() => this.#serve(command, invocation, mode, controller))
         .then(resolve, reject)
         .finally(() => {
           this.#unfinished.delete(controller);
@@ -109,121 +100,31 @@ class Session implements WarmSession {
     });
   }
 
-  async #inTurn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    if (this.#running < this.#capacity) this.#running += 1;
-    else await new Promise<void>((resolve) => this.#queue.add(resolve));
-    try {
-      signal.throwIfAborted();
-      return await work();
-    } finally {
-      const [next] = this.#queue;
-      if (next) this.#queue.delete(next);
-      else this.#running -= 1;
-      next?.();
-    }
-  }
-
-  async #serve(
-    command: WarmCommand,
-    invocation: Invocation,
-    mode: "warm" | "fresh",
-    controller: AbortController,
-  ): Promise<WarmResult> {
-    try {
-      accessSync(`${invocation.cwd}/.`, constants.X_OK);
-    } catch (error) {
-      await this.#retire([...this.#workers].findLast((worker) => !worker.busy));
-      return { exitCode: 1, stdout: "", stderr: `Cannot run in ${invocation.cwd}: ${messageOf(error)}\n` };
-    }
-
-    const confined = this.#gate && (await this.#gate(invocation, withoutUndefined(command.env ?? {})));
+  async #serve(command: WarmCommand, asked: Invocation, mode: Mode, controller: AbortController): Promise<WarmResult> {
     controller.signal.throwIfAborted();
-    const plan: Plan = confined
-      ? { fresh: confined.argv as [string, ...string[]] }
-      : planCommand(this.#handler, invocation, process.execPath);
-    const { listener, text } = collectOutput(command, controller);
-    const worker = mode === "warm" ? plan.worker : undefined;
-    const execution = worker
-      ? await this.#runWarm(worker, invocation, listener, controller.signal)
-      : runCold(plan.fresh, { ...invocation, env: confined?.env ?? invocation.env }, listener);
-    if (command.stdin !== undefined) execution.feed(command.stdin);
-
-    const exit = await supervise(execution, controller, command.timeoutMs ?? this.#timeoutMs);
-    if (exit.signal === undefined) return { exitCode: exit.code, ...text() };
-    const subject = worker ? "The warm worker" : "The command";
-    throw new HawserError("worker_failed", `${subject} was killed by ${exit.signal}.`, {
-      details: { signal: exit.signal, ...text() },
-    });
-  }
-
-  async #runWarm(
-    plan: WorkerPlan,
-    invocation: Invocation,
-    listener: OutputListener,
-    signal: AbortSignal,
-  ): Promise<Execution> {
-    const key = workerKey(plan, invocation);
-    const idle = [...this.#workers].filter((worker) => !worker.busy);
-    let worker = idle.findLast((candidate) => candidate.key === key && candidate.isCurrent(invocation.cwd));
-    if (!worker) {
-      const full = this.#workers.size + this.#replacing >= this.#capacity;
-      await this.#retire(idle.find((candidate) => candidate.spent) ?? (full ? idle[0] : undefined));
-      signal.throwIfAborted();
-      worker = new WorkerProcess(key, plan, this.#limits);
-    }
-    this.#workers.delete(worker);
-    this.#workers.add(worker);
-    return worker.run(invocation, listener);
-  }
-
-  async #retire(worker: WorkerProcess | undefined): Promise<void> {
-    if (worker) this.#workers.delete(worker);
-    this.#replacing += 1;
-    await worker?.retire();
-    this.#replacing -= 1;
-  }
-}
-
-async function supervise(execution: Execution, controller: AbortController, timeoutMs?: number): Promise<Exit> {
-  let stopped: Promise<void> | undefined;
-  const stop = () => {
-    stopped = execution.stop();
-  };
-  const expire = () => controller.abort(new HawserError("cancelled", `The command timed out after ${timeoutMs} ms.`));
-  const timer = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs);
-  if (controller.signal.aborted) stop();
-  controller.signal.addEventListener("abort", stop);
-  try {
-    return await execution.outcome;
-  } finally {
-    clearTimeout(timer);
-    controller.signal.removeEventListener("abort", stop);
-    await stopped;
-  }
-}
-
-function collectOutput({ onOutput }: WarmCommand, controller: AbortController) {
-  const chunks: Record<"stdout" | "stderr", Buffer[]> = { stdout: [], stderr: [] };
-  let bytes = 0;
-  const listener: OutputListener = (borrowed, stream) => {
-    if (controller.signal.aborted) return;
     try {
-      bytes += borrowed.length;
-      if (bytes > OUTPUT_LIMIT) {
-        throw new HawserError("limit_exceeded", `The output is over the limit of ${formatBytes(OUTPUT_LIMIT)}.`);
-      }
-      const chunk = Buffer.from(borrowed);
-      chunks[stream].push(chunk);
-      onOutput?.(chunk, stream);
+      accessSync(`${asked.cwd}/.`, constants.X_OK);
     } catch (error) {
-      controller.abort(error);
+      const worker = this.#pool.idle.at(-1);
+      if (worker) await this.#pool.retire(worker);
+      return { exitCode: 1, stdout: "", stderr: `Cannot run in ${asked.cwd}: ${messageOf(error)}\n` };
     }
-  };
-  const text = () => ({
-    stdout: Buffer.concat(chunks.stdout).toString(),
-    stderr: Buffer.concat(chunks.stderr).toString(),
-  });
-  return { listener, text };
+
+    const admitted = await this.#gate?.(asked, withoutUndefined(command.env ?? {}));
+    controller.signal.throwIfAborted();
+    const invocation = { ...asked, env: admitted?.env ?? asked.env };
+    const plan = admitted?.confined ?? planCommand(this.#handler, invocation, process.execPath);
+    if (mode === "fresh" || !plan.worker) {
+      return supervise("The command", (listener) => runCold(plan.fresh, invocation, listener), command, controller);
+    }
+    const { worker, vacated } = this.#pool.take(plan.worker, invocation);
+    try {
+      await vacated;
+      return await supervise("The warm worker", (listener) => worker.run(invocation, listener), command, controller);
+    } finally {
+      this.#pool.release(worker);
+    }
+  }
 }
 
 function invocationOf({ args = [], cwd = ".", env, stdin }: WarmCommand): Invocation {

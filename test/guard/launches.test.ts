@@ -1,10 +1,12 @@
 // The guards as a host meets them, through a real keeper.
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { renderResult } from "../../src/index.js";
+import { packageFile } from "../../src/protocol/package.js";
 import { connected, world } from "../support/hawser.js";
 import { testWith } from "../support/programs.js";
 
@@ -158,6 +160,27 @@ describe("a host's sandbox", () => {
       expect(text).toMatch(/unknown exit code.*upload with \[REDACTED:.*\] failed/);
       expect(text).not.toContain("code 0");
     }
+  });
+
+  test("whose finalizer has not finished in 30 s fails the job", async () => {
+    const place = world({
+      "clock.cjs": `const { timeout } = AbortSignal;
+        AbortSignal.timeout = (ms) => {
+          if (ms !== 30_000) return timeout(ms);
+          const controller = new AbortController();
+          process.once("SIGUSR2", () => controller.abort());
+          return controller.signal;
+        };`,
+    });
+    mkdirSync(place.stateDir, { mode: 0o700 });
+    const args = ["-r", join(place.dir, "clock.cjs"), packageFile("dist/keeper/main.js"), place.stateDir];
+    const keeper = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
+    await once(keeper.stdout, "data");
+    const finalize = () => new Promise(() => keeper.kill("SIGUSR2"));
+    const hawser = await place.connect({ sandbox: { name: "stuck", prepare, finalize } });
+    const result = await hawser.exec({ command: "true" });
+    expect(result).toMatchObject({ status: "failed", exitReason: "finalizer-error" });
+    expect(renderResult(result)).toMatch(/unknown exit code.*did not finish in 30 s/);
   });
 
   /** A job that waits for a line, and whose host has exited. */

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { audit } from "../../src/audit/index.js";
 import { capture } from "../../src/capture/index.js";
-import { packageFile } from "../../src/protocol/package.js";
 import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 import { evaluator } from "../warm/support.js";
@@ -54,10 +53,20 @@ describe("a warm session", () => {
     expect([await pid(), await pid()]).toEqual([session.processId(), session.processId()]);
   });
 
+  test("keeps hidden variables from a worker and a fresh process, unless the command passes them", async () => {
+    vi.stubEnv("PRIVATE_SHADE", "teal");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { session } = evaluator({ stateDir: stateWith({ hideEnv: ["PRIVATE_*"] }) });
+    const args = ["console.log(process.env.PRIVATE_SHADE + ' ' + process.env.PRIVATE_GIVEN)"];
+    for (const method of ["run", "runFresh"]) {
+      expect((await session[method]({ args, env: { PRIVATE_GIVEN: "yes" } })).stdout).toBe("undefined yes\n");
+    }
+  });
+
   testWith("bwrap")("runs cold within a sandbox", async () => {
     const outside = join(scratch(), "mark");
     const handler = join(scratch({ "cli.mjs": "export default ([code]) => eval(code);" }), "cli.mjs");
-    const writable = [join(handler, ".."), packageFile(".")];
+    const writable = [join(handler, "..")];
     const { session } = evaluator({ handler, stateDir: stateWith({ sandbox: { ...sandbox, writable } }) });
     const result = await session.run({ args: [`import("node:fs").then((fs) => fs.writeFileSync("${outside}", ""))`] });
     expect(result).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(outside) });

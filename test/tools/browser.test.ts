@@ -10,6 +10,7 @@ const PAGES = {
     <label>Name <input id="who"></label></form><p id="out"></p>
     <button onclick="out.textContent = 'first'">Pick</button><button onclick="out.textContent = 'second'">Pick</button>`,
   "/next": "<h1>Second page</h1><p>fake-value-4f9a2c</p><script>missing()</script>",
+  "/fault": `<script>console.error("-".repeat(290) + "fake-value-4f9a2c")</script>`,
   "/long": `<p>${"語".repeat(20_000)}</p>`,
 };
 
@@ -51,6 +52,7 @@ testWith("chromium")("the browser reads a page, and works it by role and name", 
   expect(text).toContain("Page error: ReferenceError: missing is not defined");
   expect(text).toContain("[REDACTED:");
   expect(isPng((await hawser.callTool({}, "screenshot", {})).image)).toBe(true);
+  expect((await browser({ action: "navigate", url: `${url}fault` })).text).toMatch(/Page error: -+\[REDACTED:/);
 });
 
 testWith("chromium")("a long page is cut, a wait can be aborted, and conversations do not share a page", async () => {

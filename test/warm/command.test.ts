@@ -1,5 +1,11 @@
+import { execFileSync } from "node:child_process";
+import { cpSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { packageFile } from "../../src/protocol/package.js";
 import { gone, world } from "../support/hawser.js";
+import { testWith } from "../support/programs.js";
+import { scratch } from "../support/scratch.js";
 import { EVALUATOR } from "./support.js";
 
 test("hawser warm passes input, output and exit code through one worker that the keeper holds", async () => {
@@ -31,4 +37,14 @@ test("--verify gives the result where warm and cold agree, and the difference wh
   const verify = () => cli(["warm", "--verify", "cli.mjs", "--", code], { input: "run" });
   expect(await verify()).toEqual({ code: 0, stdout: "run 1\n", stderr: "" });
   expect(await verify()).toMatchObject({ code: 125, stderr: expect.stringContaining("-run 1\n+run 2") });
+});
+
+testWith("bwrap")("hawser warm works in the sandbox when Hawser is installed in a directory that it replaces", () => {
+  const installed = scratch();
+  for (const name of ["dist", "package.json"]) cpSync(packageFile(name), join(installed, name), { recursive: true });
+  symlinkSync(packageFile("node_modules"), join(installed, "node_modules"));
+  const { dir, env } = world({ "cli.mjs": EVALUATOR, "box.json": '{ "sandbox": { "name": "workspace" } }' });
+  const args = ["warm", "--config", "box.json", "cli.mjs", "--", "console.log('inside')"];
+  const cli = join(installed, "dist/cli/hawser.cjs");
+  expect(execFileSync(process.execPath, [cli, ...args], { cwd: dir, env, encoding: "utf8" })).toBe("inside\n");
 });

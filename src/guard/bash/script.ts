@@ -31,100 +31,104 @@ const HEADED = new Set(["for_statement", "case_statement", "case_item"]);
 
 class ScriptReader implements WordContext {
   readonly home: string | undefined;
+  readonly #source: string;
+  readonly #dialect: Dialect;
+  readonly #visitor: ScriptVisitor;
 
-  constructor(
-    private readonly source: string,
-    private readonly dialect: Dialect,
-    private readonly visitor: ScriptVisitor,
-  ) {
+  constructor(source: string, dialect: Dialect, visitor: ScriptVisitor) {
+    this.#source = source;
+    this.#dialect = dialect;
+    this.#visitor = visitor;
     this.home = visitor.home;
   }
 
   substitution(node: SyntaxNode): void {
     // Inside quotes, the grammar counts the blanks before `$(` as part of it.
     const children = node.children.map((child) => ({ ...child, start: Math.max(child.start, node.start) }));
-    this.statements({ ...node, children });
+    this.#statements({ ...node, children });
   }
 
   statement(node: SyntaxNode): void {
     const { type, text } = node;
-    if (GROUPS.has(type) && !text.startsWith("((")) this.statements(node);
-    else if (SIMPLE_COMMANDS.has(type)) this.command(node);
-    else if (HEADED.has(type)) this.wordsAndStatements(node);
-    else if (type === "redirected_statement" || type === "variable_assignments") this.statements(node, expectOneLine);
-    else if (type === "variable_assignment") this.assignment(node);
-    else if (type === "test_command") this.condition(node);
-    else if (type === "heredoc_redirect") this.hereDocument(node);
-    else if (type === "file_redirect" || type === "herestring_redirect") this.redirection(node);
-    else if (type === "comment") this.comment(node);
+    if (GROUPS.has(type) && !text.startsWith("((")) this.#statements(node);
+    else if (SIMPLE_COMMANDS.has(type)) this.#command(node);
+    else if (HEADED.has(type)) this.#wordsAndStatements(node);
+    else if (type === "redirected_statement" || type === "variable_assignments") this.#statements(node, expectOneLine);
+    else if (type === "variable_assignment") this.#assignment(node);
+    else if (type === "test_command") this.#condition(node);
+    else if (type === "heredoc_redirect") this.#hereDocument(node);
+    else if (type === "file_redirect" || type === "herestring_redirect") this.#redirection(node);
+    else if (type === "comment") this.#comment(node);
     else if (type === "function_definition") throw new Miss(text, "defines a function, which can pose as a program");
     else throw unreadable(text);
   }
 
-  private statements(node: SyntaxNode, checkSpacing = expectSeparated): void {
+  #statements(node: SyntaxNode, checkSpacing = expectSeparated): void {
     checkSpacing(node);
     for (const child of node.children) if (child.named) this.statement(child);
   }
 
-  private wordsAndStatements(node: SyntaxNode): void {
+  #wordsAndStatements(node: SyntaxNode): void {
     expectSeparated(node);
     let inHead = true;
     for (const child of node.children) {
       if (child.type === ")") inHead = false;
       if (!child.named) continue;
-      if (child.type === "variable_name") this.visitor.assignment(child.text);
+      if (child.type === "variable_name") this.#visitor.assignment(child.text);
       else if (!inHead || /^(do_group|case_item|comment)$/.test(child.type)) this.statement(child);
-      else this.word(child);
+      else this.#word(child);
     }
   }
 
-  private command(node: SyntaxNode): void {
+  #command(node: SyntaxNode): void {
     expectOneLine(node);
     const words: Word[] = [];
+    const isRead = node.children.some(({ type, text }) => type === "command_name" && text === "read");
     for (const child of node.children) {
       if (child.type === "variable_assignment") {
-        const name = this.assignment(child);
+        // In `IFS= read`, it only says how that one line is split.
+        const name = this.#assignment(child, isRead ? "IFS" : undefined);
         if (words.length > 0) words.push({ value: undefined, prefix: `${name}=`, splits: false });
       } else if (child.type.endsWith("_redirect")) this.statement(child);
-      else words.push(node.type !== "command" && words.length === 0 ? literal(child.text) : this.word(child));
+      else words.push(node.type !== "command" && words.length === 0 ? literal(child.text) : this.#word(child));
     }
-    this.visitor.command(words, node.text);
+    this.#visitor.command(words, node.text);
   }
 
-  private word(node: SyntaxNode): Word {
+  #word(node: SyntaxNode): Word {
     if (node.text.startsWith("#")) throw unreadable(node.text);
     return readWord(node, this);
   }
 
-  private assignment(node: SyntaxNode): string {
+  #assignment(node: SyntaxNode, harmless?: string): string {
     expectAdjacent(node);
     const [name, operator, value] = node.children;
     if (!name || !/^[A-Za-z_]\w*$/.test(name.text)) throw unreadable(node.text);
-    if (operator?.type === "+=") this.expectBash(node);
-    this.visitor.assignment(name.text);
+    if (operator?.type === "+=") this.#expectBash(node);
+    if (name.text !== harmless) this.#visitor.assignment(name.text);
     if (value) readWord(value, this);
     return name.text;
   }
 
-  private condition(node: SyntaxNode): void {
+  #condition(node: SyntaxNode): void {
     if (node.text.startsWith("[[")) {
-      this.expectBash(node);
+      this.#expectBash(node);
       checkCondition(node, this);
-    } else this.visitor.command(readBracketCommand(node, this), node.text);
+    } else this.#visitor.command(readBracketCommand(node, this), node.text);
   }
 
-  private redirection(node: SyntaxNode): void {
-    if (node.text.startsWith("&")) this.expectBash(node);
+  #redirection(node: SyntaxNode): void {
+    if (node.text.startsWith("&")) this.#expectBash(node);
     checkRedirection(node, this);
   }
 
-  private comment(node: SyntaxNode): void {
-    const beginsWord = /^[ \t\n;]?$/.test(this.source.charAt(node.start - 1));
+  #comment(node: SyntaxNode): void {
+    const beginsWord = /^[ \t\n;]?$/.test(this.#source.charAt(node.start - 1));
     if (!beginsWord) throw unreadable(node.text);
   }
 
-  private hereDocument(node: SyntaxNode): void {
-    if (!["", "\n"].includes(this.source.charAt(node.end))) throw unreadable(node.text);
+  #hereDocument(node: SyntaxNode): void {
+    if (!["", "\n"].includes(this.#source.charAt(node.end))) throw unreadable(node.text);
     const header = checkHereDocument(node, this);
     const [opening, ...rest] = header.children;
     const touching = rest[0] !== undefined && rest[0].start === opening?.end;
@@ -134,7 +138,7 @@ class ScriptReader implements WordContext {
   }
 
   /** For syntax that dash also accepts, with another meaning. */
-  private expectBash(node: SyntaxNode): void {
-    if (this.dialect !== "bash") throw new Miss(node.text, "means something else to `sh` than to bash");
+  #expectBash(node: SyntaxNode): void {
+    if (this.#dialect !== "bash") throw new Miss(node.text, "means something else to `sh` than to bash");
   }
 }

@@ -106,7 +106,7 @@ export function readQuoted(node: SyntaxNode, start: number, end: number, context
   let position = start;
   const readTextUpTo = (stop: number): void => {
     const text = between(node, position, stop);
-    const unescaped = text.replace(/\\[^\n]/g, "_");
+    const unescaped = text.replace(/\\[^\n]/g, " ");
     // The grammar overlooks some expansions, so the text between those that it found must hold none.
     const overlooked = /[`\\]|\$[\w({[@*#?$!-]/.test(unescaped) || (stop < end && unescaped.endsWith("$"));
     if (overlooked || (node.type === "string" && unescaped.includes('"'))) throw unreadable(node.text);

@@ -25,7 +25,14 @@ export function linuxBackend(): Backend {
   const mark = newMark();
   if (withMark(mark, () => markOf(process.pid)) !== mark) throw new Error("RLIMIT_LOCKS cannot be set");
 
-  return { name: "linux", limitations: [], launch, findTree: (mark) => new LinuxTree(mark), adoptOrphans, listeners };
+  return {
+    name: "linux",
+    limitations: [],
+    launch,
+    findTree: (mark, leader) => new LinuxTree(mark, leader),
+    adoptOrphans,
+    listeners,
+  };
 }
 
 function launch(request: LaunchRequest, listener: ChildListener): Child {

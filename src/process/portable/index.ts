@@ -20,7 +20,7 @@ export const portableBackend: Backend = {
     "On Linux, stdin text cannot be opened as /dev/stdin, and death by a real-time signal shows as code 0.",
   ],
   launch,
-  findTree: (mark) => new PortableTree(mark),
+  findTree: (mark, leader) => new PortableTree(mark, leader),
   // Orphans fall to init, which reaps them.
   adoptOrphans() {},
   listeners,

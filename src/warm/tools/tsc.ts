@@ -10,7 +10,8 @@ import type { Compiler, CreateProgram, Program, ProgramOptions, SourceFile } fro
 // The compiler's own command line runs. Its programs share their parsed files, and what has been checked.
 
 const LAST_STATEMENT = "executeCommandLine(sys, noop, sys.args);";
-const EXPORTS = `return { sys, executeCommandLine, forEachChild, skipTrivia,
+const EXPORTS = `return { sys, executeCommandLine, forEachChild, skipTrivia, getSourceFileOfNode,
+  createTypeChecker, objectAllocator,
   wrapCreateProgram(wrap) { createProgram = wrap(createProgram); } };`;
 const KEPT_PROJECTS = 4;
 
@@ -54,7 +55,9 @@ function createWarmProgram(createProgram: CreateProgram, request: ProgramOptions
   project.files = new Map();
   const parse = host.getSourceFile;
   host.getSourceFile = (fileName, format, ...rest) => {
-    const known = project.files.get(fileName) ?? previous.get(fileName);
+    // A program that is made again within a command must have the same files, whatever has been edited since.
+    if (project.files.has(fileName)) return project.files.get(fileName);
+    const known = previous.get(fileName);
     const unchanged = known?.impliedNodeFormat === format.impliedNodeFormat && known?.text === host.readFile(fileName);
     const file = known && unchanged ? known : parse(fileName, format, ...rest);
     if (file) project.files.set(fileName, file);

@@ -24,8 +24,24 @@ export interface SourceFile {
 
 export interface Diagnostic {
   file?: SourceFile;
+  start?: number;
   code: number;
   messageText: string | object;
+  relatedInformation?: { file?: SourceFile }[];
+}
+
+export interface Type {
+  flags: number;
+  symbol?: { escapedName: string; declarations?: SyntaxNode[] };
+  /** Of a literal. */
+  value?: unknown;
+  /** Of a union or an intersection. */
+  types?: Type[];
+  /** Of a reference to a generic type. With a `node`, they are resolved only when something asks for them. */
+  resolvedTypeArguments?: Type[];
+  node?: SyntaxNode;
+  /** Of any other instance of something generic. */
+  mapper?: { target?: Type; targets?: Type[] };
 }
 
 export type CompilerOptions = Record<string, unknown>;
@@ -57,6 +73,9 @@ export interface Compiler {
   sys: { getCurrentDirectory(): string };
   executeCommandLine(sys: object, callback: () => void, args: string[]): void;
   forEachChild(node: SyntaxNode, visit: (child: SyntaxNode) => void): void;
+  getSourceFileOfNode(node: SyntaxNode | undefined): SourceFile | undefined;
+  createTypeChecker(program: Program): { getDiagnostics(file: SourceFile): Diagnostic[] };
+  objectAllocator: { getTypeConstructor(): new (...args: unknown[]) => Type };
   skipTrivia(text: string, position: number): number;
   /** Replaces the function that the compiler itself calls. */
   wrapCreateProgram(wrap: (original: CreateProgram) => CreateProgram): void;

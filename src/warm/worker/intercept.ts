@@ -1,3 +1,5 @@
+import childProcess from "node:child_process";
+
 type Method = (...args: unknown[]) => unknown;
 
 /** Replaces a method, where there is one. The replacement keeps its name and properties, such as `promisify.custom`. */
@@ -18,4 +20,10 @@ export function beforeCalls(owner: object, names: string[], listener: (args: unk
       return Reflect.apply(original, self, args);
     });
   }
+}
+
+/** The same for every way of starting a process. */
+export function beforeLaunches(listener: () => void): void {
+  beforeCalls(childProcess.ChildProcess.prototype, ["spawn"], listener);
+  beforeCalls(childProcess, ["spawnSync", "execSync", "execFileSync"], listener);
 }

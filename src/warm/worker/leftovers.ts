@@ -4,7 +4,7 @@ import { Server } from "node:net";
 import timers from "node:timers";
 import timerPromises from "node:timers/promises";
 import type { Worker } from "node:worker_threads";
-import { beforeCalls, intercept } from "./intercept.js";
+import { beforeCalls, beforeLaunches, intercept } from "./intercept.js";
 import { spendWorker } from "./reuse.js";
 
 // What a command has under way dies with a fresh process. Here timers are cancelled, and anything else costs the worker.
@@ -15,6 +15,7 @@ const pending = new Map<Timer, (timer: never) => void>();
 const threads: Worker[] = [];
 let pruneAt = 1024;
 let tracking = false;
+let startedProcesses = false;
 
 const { setImmediate: nextTurn } = timers;
 
@@ -32,6 +33,9 @@ export function prepareLeftovers(): void {
   for (const { prototype } of [ChildProcess, Server, DatagramSocket]) {
     beforeCalls(prototype, ["unref"], () => tracking && spendWorker());
   }
+  beforeLaunches(() => {
+    startedProcesses = true;
+  });
   process.on("worker", (thread) => tracking && threads.push(thread));
   beforeCalls(timerPromises, ["setTimeout", "setInterval"], ([, , options]) => {
     if (tracking && Object(options).ref === false) spendWorker();
@@ -40,6 +44,12 @@ export function prepareLeftovers(): void {
 
 export function trackLeftovers(): void {
   tracking = true;
+  startedProcesses = false;
+}
+
+/** Of the latest command. Only the owner can tell whether any is still there. */
+export function hasStartedProcesses(): boolean {
+  return startedProcesses;
 }
 
 export function cancelTimers(): void {

@@ -1,7 +1,6 @@
-import childProcess from "node:child_process";
 import fs from "node:fs";
 import { callHandler, type Handler } from "./handler.js";
-import { beforeCalls } from "./intercept.js";
+import { beforeCalls, beforeLaunches } from "./intercept.js";
 import { cancelTimers, clearLeftovers, prepareLeftovers, trackLeftovers } from "./leftovers.js";
 import { detachStdio } from "./stdio.js";
 
@@ -9,7 +8,6 @@ import { detachStdio } from "./stdio.js";
 const EXIT = new Error("process.exit() has ended the command.");
 
 const CHANGES_FILES = /^(write|append|mk|rm|unlink|rename|copy|cp|symlink|link|chmod|chown|f?truncate|utimes)/;
-const STARTS_PROCESSES = ["spawn", "spawnSync", "exec", "execSync", "execFile", "execFileSync", "fork"];
 
 const exitProcess = process.exit;
 let phase: "idle" | "running" | "exiting" | "over" = "idle";
@@ -36,7 +34,7 @@ export function prepareLifetime(onRealExit: () => void): void {
     const names = Object.keys(api).filter((name) => CHANGES_FILES.test(name));
     beforeCalls(api, names, refuseWhenOver);
   }
-  beforeCalls(childProcess, STARTS_PROCESSES, refuseWhenOver);
+  beforeLaunches(refuseWhenOver);
 }
 
 /** Runs a command for as long as a fresh process would: until it exits, or has nothing left to wait for. */
@@ -86,8 +84,9 @@ function end(): void {
   cancelTimers();
   // Nothing of the command hears of `EXIT`. The listeners are put back before the next one.
   process.removeAllListeners("exit").removeAllListeners("uncaughtExceptionMonitor");
-  for (const event of ["uncaughtException", "unhandledRejection"])
+  for (const event of ["uncaughtException", "unhandledRejection"]) {
     process.removeAllListeners(event).on(event, () => {});
+  }
   ended(currentExitCode() & 0xff);
 }
 

@@ -4,6 +4,7 @@ import { encodeFrame, FrameReader } from "../../protocol/frames.js";
 import { FRAMES_FD, type Report, type Request } from "../messages.js";
 import { takeDependencies, watchModules } from "./dependencies.js";
 import { type Handler, loadHandler } from "./handler.js";
+import { hasStartedProcesses } from "./leftovers.js";
 import { prepareLifetime, runToEnd } from "./lifetime.js";
 import { knowsDirectory, observeLoad } from "./observer.js";
 import { enter, ProcessState } from "./process-state.js";
@@ -43,6 +44,7 @@ async function run({ stdio, context }: Request & { type: "run" }): Promise<void>
     reusable: isReusable(),
     dependencies: takeDependencies(),
     knowsDirectory: knowsDirectory(),
+    startedProcesses: hasStartedProcesses(),
   });
 }
 

@@ -1,11 +1,10 @@
-import childProcess from "node:child_process";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { basename, isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { packageFile } from "../../protocol/package.js";
 import { dependOn } from "./dependencies.js";
-import { beforeCalls } from "./intercept.js";
+import { beforeCalls, beforeLaunches } from "./intercept.js";
 import { spendWorker } from "./reuse.js";
 
 // Code that stays loaded may remember whatever it has seen. So while a handler loads, and whenever a tool's plugins
@@ -44,8 +43,7 @@ export function observePlugins(trusted: (file: string) => boolean): void {
   isTrusted = trusted;
   // What another process or native code reads cannot be seen, and what is printed once would be missing next time.
   const spendIfForeign = () => observe(() => isForeign(caller()) && spendWorker());
-  beforeCalls(childProcess.ChildProcess.prototype, ["spawn"], spendIfForeign);
-  beforeCalls(childProcess, ["spawnSync", "execSync", "execFileSync"], spendIfForeign);
+  beforeLaunches(spendIfForeign);
   beforeCalls(process, ["dlopen"], spendWorker);
   for (const stream of [process.stdout, process.stderr]) beforeCalls(stream, ["write"], spendIfForeign);
   process.on("worker", spendWorker).on("warning", spendWorker);

@@ -3,8 +3,8 @@ import { closeSync, constants, mkdtempSync, openSync, readSync, rmSync } from "n
 import { Socket, type SocketConstructorOpts } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { errnoOf } from "../protocol/errors.js";
-import { KIB, MIB } from "../protocol/limits.js";
+import { errnoOf } from "../../protocol/errors.js";
+import { KIB, MIB } from "../../protocol/limits.js";
 
 // A worker opens these named pipes anew for each command. So a command has real descriptors of its own, and
 // where its output ends needs no marker in the stream.

@@ -1,8 +1,8 @@
-import type { SyntaxNode } from "../guard/bash/parser.js";
+import type { SyntaxNode } from "../../guard/bash/parser.js";
 
 /** The words of a command that is one program with literal arguments: no expansion, redirection or second command. */
 export async function plainCall(command: string): Promise<string[] | undefined> {
-  const { parse } = await import("../guard/bash/parser.js");
+  const { parse } = await import("../../guard/bash/parser.js");
   const source = command.replace(/^[ \t\n]+|[ \t\n]+$/g, "");
   let statements: SyntaxNode[];
   try {

@@ -1,8 +1,8 @@
 import { devNull } from "node:os";
 import { join } from "node:path";
-import type { Exit, StreamName } from "../process/backend.js";
-import type { Execution, Invocation, OutputListener } from "./execution.js";
-import { PER_COMMAND_VARIABLES, type Request } from "./messages.js";
+import type { Exit, StreamName } from "../../process/backend.js";
+import type { Execution, Invocation, OutputListener } from "../execution.js";
+import { PER_COMMAND_VARIABLES, type Request } from "../messages.js";
 import { InputPipe, OutputPipe } from "./pipes.js";
 
 /** One command on a worker: its pipes and its outcome. */
@@ -12,6 +12,8 @@ export class WorkerCommand implements Execution {
   readonly input: InputPipe | undefined;
   /** Descriptors for a new worker's stdout and stderr. */
   readonly writers: readonly [number, number];
+  /** True unless its answer says that it started no process. */
+  mayHaveChildren = true;
   readonly #worker: { stop(): Promise<void> };
   #outputs: OutputPipe[];
   #settle: (outcome: Exit | Error) => void = () => {};
