@@ -81,6 +81,11 @@ testWith("prettier")("warm prettier answers as a fresh one through a run of edit
       write("old/a.js", "a");
       for (const _ of [1, 2]) await compare(label, ["old/a.js"]);
     },
+    async "an unknown option, which is named for each file"(label) {
+      write("odd/.prettierrc", '{ "semicolons": false }');
+      for (const name of ["a", "b"]) write(`odd/${name}.js`, name);
+      expect((await compare(label, ["odd/a.js", "odd/b.js"])).stderr.match(/semicolons/g)).toHaveLength(2);
+    },
     async plugin(label) {
       write("p/a.shout", "text");
       write("p/prettier.config.js", 'export default { plugins: ["./plugin.js"] };');

@@ -18,3 +18,20 @@ export function remembering(name: string, format: Format): Format {
     return result;
   };
 }
+
+type Normalize = (options: object, known: object, settings?: object) => object;
+
+/** @public The CLI checks its flags and the configuration anew for each file, which would be half of a warm run. */
+export function rememberingChecks(normalize: Normalize): Normalize {
+  // Each command makes its own list of the known options, so nothing lasts into the next.
+  const byKnown = new WeakMap<object, Map<string, object>>();
+  return (options, known, settings) => {
+    const results = byKnown.get(known) ?? new Map<string, object>();
+    byKnown.set(known, results);
+    const key = describe([options, settings]);
+    const printed = bytesPrinted();
+    const result = results.get(key) ?? normalize(options, known, settings);
+    if (bytesPrinted() === printed) results.set(key, result);
+    return { ...result };
+  };
+}

@@ -26,10 +26,11 @@ const cliFile = ["legacy-cli.mjs", "cli.mjs"].map((name) => join(ROOT, "internal
 
 const rememberingApi = `data:text/javascript,${encodeURIComponent(`
   import * as api from ${JSON.stringify(apiUrl)};
-  import { remembering } from ${JSON.stringify(new URL("./prettier-memo.js", import.meta.url))};
+  import { remembering, rememberingChecks } from ${JSON.stringify(new URL("./prettier-memo.js", import.meta.url))};
   export * from ${JSON.stringify(apiUrl)};
   export const formatWithCursor = remembering("format", api.formatWithCursor);
   export const check = remembering("check", api.check);
+  export const __internal = { ...api.__internal, normalizeOptions: rememberingChecks(api.__internal.normalizeOptions) };
 `)}`;
 
 const clis = new Map<string, { run(args: string[]): Promise<void> }>();

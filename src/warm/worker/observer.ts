@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { basename, isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { packageFile } from "../../protocol/package.js";
+import { callerOf } from "./caller.js";
 import { dependOn } from "./dependencies.js";
 import { beforeCalls, beforeLaunches } from "./intercept.js";
 import { spendWorker } from "./reuse.js";
@@ -12,7 +12,6 @@ import { spendWorker } from "./reuse.js";
 
 const LOOKS = ["readFile", "stat", "lstat", "access", "exists", "realpath", "readlink", "createReadStream"];
 const LISTINGS = ["readdir", "opendir"];
-const OWN_CODE = packageFile("dist/warm/");
 
 let loading = false;
 /** Set by a tool's handler: whether a file is the tool's own code, which keeps nothing from one command to the next. */
@@ -94,22 +93,6 @@ function isForeign(file: string | undefined): boolean {
   return file !== undefined && !isTrusted?.(file);
 }
 
-/** The file whose code made the current call. Nothing if it is Node's module loader, which is watched elsewhere. */
 function caller(): string | undefined {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  const trace: { stack?: NodeJS.CallSite[] } = {};
-  Error.stackTraceLimit = 16;
-  Error.prepareStackTrace = (_, sites) => sites;
-  Error.captureStackTrace(trace, observe);
-  const sites = trace.stack ?? [];
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-
-  for (const site of sites) {
-    const name = site.getFileName() ?? "node:";
-    if (name.startsWith("node:internal/modules/")) return undefined;
-    if (name.startsWith("node:")) continue;
-    const file = name.startsWith("file:") ? fileURLToPath(name) : name;
-    if (!file.startsWith(OWN_CODE)) return file;
-  }
-  return undefined;
+  return callerOf(observe);
 }
