@@ -62,13 +62,20 @@ async function* reading(): AsyncIterable<Row> {
   const work = "A page of a 200 MB log";
   yield race({ work, hawser: paging(large), peer: paging(small), peerName: "of a 50 kB log", atMost: 2, rounds: 200 });
 
-  const patterns = { "a phrase": LAST_LINE, "a pattern": "(error|fatal|last) [a-z]+$" };
+  // Each has one match, in the last line, so that both sides read everything.
+  const patterns = {
+    "a phrase": LAST_LINE,
+    "a pattern": "(error|fatal|last) [a-z]+$",
+    "a pattern in any case": "(?i)error|last",
+    "a pattern with no literal": "^\\S+\\s\\S+\\s\\S+$",
+  };
   for (const [name, pattern] of Object.entries(patterns)) {
+    const grep = ["grep", pattern.startsWith("(?i)") ? "-niE" : "-nE", pattern.replace("(?i)", ""), file];
     yield race({
       work: `A search of a 200 MB log for ${name}`,
       hawser: async () =>
         assert.deepEqual((await large.job.search({ pattern })).matches, [{ line: large.lines, text: LAST_LINE }]),
-      peer: async () => assert.equal(await outputOf(["grep", "-nE", pattern, file]), `${large.lines}:${LAST_LINE}\n`),
+      peer: async () => assert.equal(await outputOf(grep), `${large.lines}:${LAST_LINE}\n`),
       peerName: "`grep -n`",
       atMost: 3,
       rounds: 3,

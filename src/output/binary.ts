@@ -4,42 +4,49 @@ import type { Span } from "./pattern.js";
 
 /** Control characters that terminal output has no use for, and bytes that UTF-8 never holds. */
 const STRAY = byteClass(/[\0-\x06\x10-\x1a\x1c-\x1f\xc0\xc1\xf5-\xff]/);
-const STRAY_CONTROL = /[\0-\x06\x10-\x1a\x1c-\x1f]/;
 /** This many bytes in a row without a stray one are text again. */
 const TEXT_RUN = 128;
 const EDGE = 32;
-
-/** Whether the decoded text is worth a look by `binaryStretches`. */
-export function mayHoldBinary(text: string): boolean {
-  return STRAY_CONTROL.test(text);
-}
+/** A long stretch is judged by about this many of its bytes. */
+const SAMPLES = 4096;
 
 /** The parts that are data rather than text. Text with separators, a legacy encoding or a few bad bytes is not. */
 export function binaryStretches(bytes: Buffer): Span[] {
   const stretches: Span[] = [];
-  for (let at = 0; at < bytes.length; at++) {
-    if (!STRAY[bytes[at] as number]) continue;
-    const start = at;
-    let end = at;
-    let strays = 0;
-    let zeros = 0;
-    let controlsSeen = 0;
-    for (; at < bytes.length && at - end < TEXT_RUN; at++) {
-      const byte = bytes[at] as number;
-      if (!STRAY[byte]) continue;
-      strays++;
-      if (byte === 0) zeros++;
-      if (byte < 0x20) controlsSeen |= 1 << byte;
-      end = at + 1;
-    }
-    const variety = controlsSeen.toString(2).replaceAll("0", "").length;
-    const length = end - start;
-    if ((variety >= 4 && strays >= 8 && strays * 25 >= length) || (zeros >= 32 && zeros * 5 >= length * 3)) {
-      stretches.push(widen(bytes, start, end));
-    }
-    at = end - 1;
+  for (let start = 0; start < bytes.length; start++) {
+    if (!STRAY[bytes[start] as number]) continue;
+    const end = endOfStrays(bytes, start);
+    if (isData(bytes.subarray(start, end))) stretches.push(widen(bytes, start, end));
+    start = end - 1;
   }
   return stretches;
+}
+
+/** Leaps from each stray byte to the furthest within reach. */
+function endOfStrays(bytes: Buffer, first: number): number {
+  for (let last = first; ; ) {
+    let next = Math.min(last + TEXT_RUN, bytes.length - 1);
+    while (!STRAY[bytes[next] as number]) next--;
+    if (next === last) return last + 1;
+    last = next;
+  }
+}
+
+function isData(bytes: Buffer): boolean {
+  // An odd stride meets both halves of the characters of UTF-16.
+  const stride = Math.floor(bytes.length / SAMPLES) | 1;
+  const samples = bytes.length / stride;
+  const controls = new Set<number>();
+  let strays = 0;
+  let zeros = 0;
+  for (let at = 0; at < bytes.length; at += stride) {
+    const byte = bytes[at] as number;
+    if (!STRAY[byte]) continue;
+    strays++;
+    if (byte === 0) zeros++;
+    if (byte < 0x20) controls.add(byte);
+  }
+  return (controls.size >= 4 && strays >= 8 && strays >= 0.04 * samples) || (zeros >= 32 && zeros >= 0.6 * samples);
 }
 
 /** Takes in the invalid bytes just outside the first and last stray ones. */

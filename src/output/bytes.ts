@@ -13,14 +13,6 @@ export function byteClass(member: RegExp): ByteClass {
   return new Uint8Array(256).map((_, byte) => Number(member.test(String.fromCharCode(byte))));
 }
 
-/** Where the run of `members` that starts at `from` ends. */
-export function endOfRun(bytes: Buffer, from: number, members: ByteClass, maxLength: number): number {
-  const limit = Math.min(bytes.length, from + maxLength);
-  let at = from;
-  while (at < limit && members[bytes[at] as number]) at++;
-  return at;
-}
-
 export function countNewlines(bytes: Buffer): number {
   let count = 0;
   for (let at = bytes.indexOf(LF); at >= 0; at = bytes.indexOf(LF, at + 1)) {
@@ -57,6 +49,12 @@ export function startOfLine(bytes: Buffer, at: number): number {
   return at === 0 ? 0 : bytes.lastIndexOf(LF, at - 1) + 1;
 }
 
+/** The end of the line that holds the byte at `at`, short of its newline. */
+export function endOfLine(bytes: Buffer, at: number): number {
+  const newline = bytes.indexOf(LF, at);
+  return newline < 0 ? bytes.length : newline;
+}
+
 /** The first place at or after `at` that does not split a UTF-8 character. */
 export function nextCharacter(bytes: Buffer, at: number): number {
   let next = at;
@@ -68,9 +66,13 @@ export function nextCharacter(bytes: Buffer, at: number): number {
 export function wholeCharacters(bytes: Buffer): number {
   let start = bytes.length - 1;
   while (start > bytes.length - 4 && isContinuation(bytes[start])) start--;
-  const first = bytes[start] ?? 0;
-  const needed = first > 0xf4 ? 1 : first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : first >= 0xc2 ? 2 : 1;
-  return start + needed > bytes.length ? start : bytes.length;
+  return start + characterLength(bytes[start] ?? 0) > bytes.length ? start : bytes.length;
+}
+
+/** How many bytes the UTF-8 character has that begins with this one. */
+export function characterLength(first: number): number {
+  if (first < 0xc2 || first > 0xf4) return 1;
+  return first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
 }
 
 function isContinuation(byte = 0): boolean {

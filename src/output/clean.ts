@@ -1,5 +1,6 @@
+import { isUtf8 } from "node:buffer";
 import { formatBytes } from "../protocol/limits.js";
-import { binaryStretches, mayHoldBinary } from "./binary.js";
+import { binaryStretches } from "./binary.js";
 import { BACKSPACE, CR, countNewlines, EMPTY, ESC, LF } from "./bytes.js";
 import { type Line, type Start, Transcript } from "./transcript.js";
 import { Uncoloured } from "./uncoloured.js";
@@ -11,7 +12,7 @@ export interface Cleaned {
 }
 
 const COLOUR = /\x1b\[(?:[\d;:]*m|K)|\r(?=\n)/g;
-const ANY_CONTROL = /[\0-\x08\v-\x1f\x7f-\x9f]/;
+const BEYOND_COLOUR = /[\0-\x08\v\f\x0e-\x1a\x1c-\x1f\x7f-\x9f]|\r(?!\n)|\x1b(?!\[(?:[\d;:]*m|K))/;
 const TOP: Start = { line: 1, alternate: false };
 
 /** What a person would have seen: no escape sequences, and rewritten lines in their final form. */
@@ -21,8 +22,8 @@ export function cleanText(bytes: Buffer | string): string {
 
 /** `shown` is the start of the first line, which the reader has already: it comes again only if it is rewritten. */
 export function cleanLines(bytes: Buffer, start: Start, shown: Buffer = EMPTY): Cleaned {
-  const text = bytes.toString();
-  const plain = start.alternate || withoutColours(shown.toString()) === undefined ? undefined : withoutColours(text);
+  const mayBePlain = !start.alternate && isUtf8(bytes) && withoutColours(shown.toString()) !== undefined;
+  const plain = mayBePlain ? withoutColours(bytes.toString()) : undefined;
   if (plain !== undefined) return { lines: splitLines(plain, start.line), binary: false };
 
   const transcript = new Transcript(start);
@@ -30,14 +31,14 @@ export function cleanLines(bytes: Buffer, start: Start, shown: Buffer = EMPTY): 
     transcript.write(shown.toString());
     transcript.markShown();
   }
-  const stretches = mayHoldBinary(text) ? binaryStretches(bytes) : [];
+  const stretches = binaryStretches(bytes);
   let from = 0;
   for (const { start, end } of stretches) {
     transcript.write(bytes.toString("utf8", from, start));
     transcript.describe(`[${formatBytes(end - start)} of binary output]`, countNewlines(bytes.subarray(start, end)));
     from = end;
   }
-  transcript.write(from === 0 ? text : bytes.toString("utf8", from));
+  transcript.write(bytes.toString("utf8", from));
   return { lines: transcript.lines(), binary: stretches.length > 0 };
 }
 
@@ -47,9 +48,7 @@ export function textOf(lines: Line[]): string {
 
 /** Most output never moves the cursor, and needs no transcript. Undefined for the rest. */
 function withoutColours(text: string): string | undefined {
-  if (!ANY_CONTROL.test(text)) return text;
-  const plain = text.replace(COLOUR, "");
-  return ANY_CONTROL.test(plain) ? undefined : plain;
+  return BEYOND_COLOUR.test(text) ? undefined : text.replace(COLOUR, "");
 }
 
 function splitLines(text: string, firstLine: number): Line[] {
@@ -66,5 +65,5 @@ function splitLines(text: string, firstLine: number): Line[] {
 export function bytesWithoutColours(bytes: Buffer): Buffer | undefined {
   for (let at = bytes.indexOf(CR); at >= 0; at = bytes.indexOf(CR, at + 1)) if (bytes[at + 1] !== LF) return undefined;
   const plain = new Uncoloured(bytes).bytes;
-  return plain.includes(ESC) || plain.includes(BACKSPACE) ? undefined : plain;
+  return [ESC, BACKSPACE, 0].some((control) => plain.includes(control)) ? undefined : plain;
 }

@@ -40,7 +40,7 @@ export function excerptOf(view: LogView, range: Range, budget: number): Excerpt 
   if (start >= end && !view.isDropped(start)) return { output: "" };
   const stretches = view.stretches(start, end);
   const dropped = view.isDropped(start) || stretches[0]?.end !== end ? view.droppedBytes() : 0;
-  for (let window = budget + 4 * KIB; ; window *= 8) {
+  for (let window = budget + 4 * KIB; ; window = Math.min(8 * window, MAX_WINDOW)) {
     if (dropped === 0 && end - start <= 2 * window) {
       const all = view.clean(view.read(start, end), start, range.continues);
       if (sizeOf(all.lines) > budget) return join({ head: all, headStop: 0, tail: all, tailStop: 0 }, budget, 0);

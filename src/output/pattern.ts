@@ -2,24 +2,31 @@ import { isAscii, isUtf8 } from "node:buffer";
 import { createRequire } from "node:module";
 import type { RE2JS } from "re2js";
 import { HawserError, messageOf } from "../protocol/errors.js";
-import { LF, startOfLine } from "./bytes.js";
-import { inOneLine, type Prefilter, prefiltersFor } from "./prefilter.js";
+import { KIB } from "../protocol/limits.js";
+import { Automaton } from "./automaton.js";
+import { CR, endOfLine, LF, startOfLine } from "./bytes.js";
+import { Literals } from "./literals.js";
 
 export interface Span {
   start: number;
   end: number;
 }
 
+/** The automaton reads on this far past a literal, so that one which is in every line costs few searches. */
+const READ_ON = 2 * KIB;
+
 /** A caller's regular expression: RE2, which takes linear time, with `^` and `$` at each line. */
 export class Pattern {
-  readonly source: string;
+  /** Whether a match can hold a newline. */
+  readonly spansLines: boolean;
   readonly #compiled: RE2JS;
-  readonly #prefilters: Prefilter[];
+  readonly #literals: Literals;
+  #automaton: Automaton | undefined;
 
-  constructor(source: string, compiled: RE2JS) {
-    this.source = source;
+  constructor(compiled: RE2JS) {
+    this.spansLines = compiled.re2().prog.inst.some((step: { matchRune(rune: number): boolean }) => step.matchRune(LF));
     this.#compiled = compiled;
-    this.#prefilters = prefiltersFor(source);
+    this.#literals = new Literals(compiled);
   }
 
   test(text: string): boolean {
@@ -39,24 +46,29 @@ export class Pattern {
 
   /** False only if `bytes` hold no match. Far quicker than `test`. */
   mayMatch(bytes: Buffer): boolean {
-    return this.#prefilters.every((prefilter) => prefilter(bytes)(0) >= 0);
+    return this.spansLines ? this.#literals.finder(bytes)(0) < bytes.length : !this.candidateLines(bytes).next().done;
   }
 
   /** The lines of `bytes`, without their newlines, in which a match is possible. */
   *candidateLines(bytes: Buffer): Generator<Span> {
-    const nextCandidate = inOneLine(this.#prefilters)(bytes);
-    for (let at = nextCandidate(0); at >= 0 && at < bytes.length; ) {
-      const newline = bytes.indexOf(LF, at);
-      const end = newline < 0 ? bytes.length : newline;
+    const nextLiteral = this.#literals.finder(bytes);
+    let isValid: boolean | undefined;
+    for (let literal = nextLiteral(0), from = 0; literal < bytes.length; literal = nextLiteral(from)) {
+      this.#automaton ??= new Automaton(this.#compiled);
+      isValid ??= isUtf8(bytes);
+      from = Math.min(bytes.length, endOfLine(bytes, literal + READ_ON) + 1);
+      const at = this.#automaton.find(bytes, startOfLine(bytes, literal), from, isValid);
+      if (at < 0) continue;
+      const end = endOfLine(bytes, at);
       yield { start: startOfLine(bytes, at), end };
-      at = nextCandidate(end + 1);
+      from = end + 1;
     }
   }
 
   /** The byte offsets of every match that lies within one line. */
   *spansInLines(bytes: Buffer): Generator<Span> {
     for (const { start, end } of this.candidateLines(bytes)) {
-      const line = bytes.subarray(start, bytes[end - 1] === 0x0d ? end - 1 : end);
+      const line = bytes.subarray(start, bytes[end - 1] === CR ? end - 1 : end);
       const encoding = isAscii(line) || !isUtf8(line) ? "latin1" : "utf8";
       const text = line.toString(encoding);
       let index = 0;
@@ -78,9 +90,13 @@ let engine: typeof RE2JS | undefined;
 export function compilePattern(source: string): Pattern {
   engine ??= (createRequire(import.meta.url)("re2js") as typeof import("re2js")).RE2JS;
   try {
-    return new Pattern(source, engine.compile(source, engine.MULTILINE));
+    return new Pattern(engine.compile(source, engine.MULTILINE));
   } catch (error) {
     const advice = "Patterns are RE2, without lookaround or backreferences; put \\ before punctuation meant literally.";
-    throw new HawserError("invalid_params", `Bad pattern: ${messageOf(error)}. ${advice}`, { cause: error });
+    // re2js puts the flag in front of the pattern, and quotes the two together.
+    const cause = messageOf(error)
+      .replace("error parsing regexp: ", "")
+      .replace(`(?m)${source}`, () => source);
+    throw new HawserError("invalid_params", `Bad pattern: ${cause}. ${advice}`, { cause: error });
   }
 }

@@ -1,26 +1,25 @@
 import { KIB } from "../protocol/limits.js";
-import { CR, EMPTY, ESC, LF, Scratch } from "./bytes.js";
+import { EMPTY, Scratch } from "./bytes.js";
+import { mask, type SecretSpan } from "./mask.js";
 import { compilePattern } from "./pattern.js";
+import { LABEL_RULES } from "./rules/labels.js";
+import { PRIVATE_KEY_RULE } from "./rules/private-key.js";
+import { type Rule, valueRule } from "./rules/rule.js";
+import { TOKEN_RULES } from "./rules/tokens.js";
+import { URL_RULE } from "./rules/url.js";
 import { isSecretName } from "./secret-names.js";
-import { BUILT_IN_RULES, type Rule, valueRule } from "./secret-rules.js";
-import { type Finding, lastTwoBytes, SecretScanner } from "./secret-scanner.js";
-import { endOfSequence, Uncoloured } from "./uncoloured.js";
+import { type Finding, lastThreeBytes, SecretScanner } from "./secret-scanner.js";
+import { Uncoloured } from "./uncoloured.js";
 
 export type RedactSetting = boolean | { values?: string[] | undefined; patterns?: string[] | undefined };
 
-export interface SecretSpan {
-  start: number;
-  end: number;
-  kind: string;
-}
-
+const BUILT_IN_RULES = [...TOKEN_RULES, ...LABEL_RULES, URL_RULE, PRIVATE_KEY_RULE];
 const MIN_VARIABLE_LENGTH = 8;
 const MAX_HELD = 128 * KIB;
 /** So few bytes of what may be a secret are shown while it is undecided: the end of a prompt, or a port. */
 const MAX_PREVIEWED = 5;
 
 const joined = new Scratch();
-const masked = new Scratch();
 
 /** Replaces secrets in one stream of output, with the same result however it is split into chunks. */
 export class Redactor {
@@ -52,7 +51,7 @@ export class Redactor {
     if (bytes.length - view.originalOffset(cut) > maxHeld) cut = view.bytes.length;
 
     const end = view.originalOffset(cut);
-    this.#beforeHeld = lastTwoBytes(view.bytes, cut, this.#beforeHeld);
+    this.#beforeHeld = lastThreeBytes(view.bytes, cut, this.#beforeHeld);
     this.#held = end === bytes.length ? EMPTY : Buffer.from(bytes.subarray(end));
     return mask(bytes.subarray(0, end), secretsBefore(cut, findings, view));
   }
@@ -145,33 +144,6 @@ function secretsBefore(limit: number, findings: Finding[], view: Uncoloured): Se
   return secrets;
 }
 
-/** Line breaks and control sequences inside a secret follow its marker, so that line numbers and colours stay right. */
-function mask(bytes: Buffer, secrets: SecretSpan[]): Buffer {
-  if (secrets.length === 0) return bytes;
-  const result = masked.take(secrets.reduce((size, { kind }) => size + markerFor(kind).length, bytes.length));
-  let from = 0;
-  let to = 0;
-  for (const { start, end, kind } of secrets) {
-    // A native copy costs more than a loop over a few bytes.
-    if (start - from > 64) to += bytes.copy(result, to, from, start);
-    else while (from < start) result[to++] = bytes[from++] as number;
-    const marker = markerFor(kind);
-    result.set(marker, to);
-    to += marker.length;
-    for (let at = start; at < end; at++) {
-      const byte = bytes[at];
-      if (byte === LF || byte === CR) result[to++] = byte;
-      else if (byte === ESC) {
-        const length = bytes.copy(result, to, at, Math.min(end, endOfSequence(bytes, at)));
-        to += length;
-        at += length - 1;
-      }
-    }
-    from = end;
-  }
-  return result.subarray(0, to + bytes.copy(result, to, from));
-}
-
 /** A value is also looked for as a terminal, JSON, a URL and UTF-16 would have it. */
 function rulesFor(value: string, kind: string): Rule[] {
   const plain = Buffer.from(value.trim()).toString();
@@ -196,7 +168,6 @@ function cached<T>(capacity: number, compute: (key: string) => T): (key: string)
   };
 }
 
-const markerFor = cached(256, (kind) => Buffer.from(`[REDACTED:${kind}]`));
 const namesSecret = cached(4096, isSecretName);
 
 /** Jobs mostly have the same secrets, and then share one scanner. */

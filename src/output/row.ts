@@ -1,8 +1,25 @@
+import { KIB } from "../protocol/limits.js";
+
 const WIDE =
   /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\u303e\u3041-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u;
 const COMBINING = /[\p{Mn}\p{Me}\u200b-\u200d]/u;
 /** The second cell of a wide character. */
 const FILLER = "";
+/** No screen is wider, so no move goes further into empty space. */
+export const MAX_COLUMNS = 500;
+/** Shifting or blanking more cells than any line editor does would let a few bytes cost the length of a huge line, each time. */
+const MAX_EDITED = 8 * KIB;
+
+/** One more than the cells of each character that has been met, since the expressions above are slow. */
+const knownWidths = new Uint8Array(0x110000);
+
+function widthOf(codePoint: number): number {
+  if (knownWidths[codePoint] === 0) {
+    const character = String.fromCodePoint(codePoint);
+    knownWidths[codePoint] = COMBINING.test(character) ? 1 : WIDE.test(character) ? 3 : 2;
+  }
+  return (knownWidths[codePoint] as number) - 1;
+}
 
 /** One line of a transcript, however long, as cells that can be written over. */
 export class Row {
@@ -29,33 +46,29 @@ export class Row {
   }
 
   /** Gives the column after the text. */
-  write(column: number, text: string): number {
+  write(cursor: number, text: string): number {
     const cells = this.#cells;
+    const column = Math.min(cursor, cells.length + MAX_COLUMNS);
     this.used = true;
     if (column < cells.length) this.#rewritten = true;
     while (cells.length < column) cells.push(" ");
     if (cells[column] === FILLER) cells[column - 1] = " ";
     let at = column;
     for (let i = 0; i < text.length; i++) {
-      if (text.charCodeAt(i) < 0x300) {
-        cells[at++] = text[i] as string;
-        continue;
-      }
-      const character = String.fromCodePoint(text.codePointAt(i) as number);
+      const codePoint = text.codePointAt(i) as number;
+      const character = codePoint > 0xffff ? String.fromCodePoint(codePoint) : (text[i] as string);
       i += character.length - 1;
-      if (at > 0 && COMBINING.test(character)) {
-        cells[cells[at - 1] === FILLER ? at - 2 : at - 1] += character;
-        continue;
-      }
-      cells[at++] = character;
-      if (WIDE.test(character)) cells[at++] = FILLER;
+      const width = widthOf(codePoint);
+      if (width === 0 && at > 0) cells[cells[at - 1] === FILLER ? at - 2 : at - 1] += character;
+      else cells[at++] = character;
+      if (width === 2) cells[at++] = FILLER;
     }
     if (cells[at] === FILLER) cells[at] = " ";
     return at;
   }
 
   erase(from: number, to = Infinity): void {
-    if (to < this.#cells.length) this.#cells.fill(" ", from, to);
+    if (to < this.#cells.length) this.#cells.fill(" ", Math.max(from, to - MAX_EDITED), to);
     else if (from < this.#cells.length) this.#cells.length = from;
   }
 
@@ -64,12 +77,12 @@ export class Row {
   }
 
   insertBlanks(column: number, count: number): void {
-    if (column >= this.#cells.length) return;
+    if (column >= this.#cells.length || this.#cells.length - column > MAX_EDITED) return;
     this.#cells.splice(column, 0, ...new Array<string>(count).fill(" "));
     this.#rewritten = true;
   }
 
   delete(column: number, count: number): void {
-    this.#cells.splice(column, count);
+    if (this.#cells.length - column <= MAX_EDITED) this.#cells.splice(column, count);
   }
 }

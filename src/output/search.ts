@@ -20,7 +20,8 @@ export interface Found {
 const BLOCK = 120 * KIB;
 /** A line longer than a block is searched in pieces that share this much. */
 const OVERLAP = 4 * KIB;
-const MOVE = /\r(?!\n)|\x08|\x1b(?!\[[\d;:]*m|\[K)/g;
+/** What moves the cursor, and the zero bytes between the letters of UTF-16. */
+const MOVE = /\r(?!\n)|[\0\x08]|\x1b(?!\[[\d;:]*m|\[K)/g;
 /** Nothing that a line held before this is left of it. */
 const WIPE = "\r\x1b[K";
 const TURN_MS = 4;

@@ -1,7 +1,8 @@
-import { byteClass, CR, LF, startOfLine, wordsOf } from "./bytes.js";
+import { CR, LF, startOfLine, wordsOf } from "./bytes.js";
 import type { Pattern } from "./pattern.js";
 import { rarestPart } from "./rarity.js";
-import { type Rule, undecided, type Verdict } from "./secret-rules.js";
+import { Haystack } from "./rules/haystack.js";
+import { ALPHANUMERIC, type Rule, undecided, type Verdict } from "./rules/rule.js";
 
 export interface Finding extends Verdict {
   kind: string;
@@ -12,7 +13,12 @@ export interface Finding extends Verdict {
 /** A rule is looked for by its anchor: the four rarest bytes among this many at the start of its prefix. */
 const ANCHOR_REACH = 12;
 const ANY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
-const WORD = byteClass(/[A-Za-z0-9]/);
+/** The last three bytes of an escape in a string or a URL, such as `\n`, `\u0022` or `%3D`, or of an escaped colour code. */
+const ENDS_ESCAPE = /(?:\\.|0[23][\da-f]|%[\dA-F]{2}|[[;\d]\dm|\[m)$/i;
+
+/** A copy of the table of the scanner in use. V8 reads a constant array without checks, which saves a third of the time. */
+const loadedTriples = new Int32Array(0x10000);
+let loaded: SecretScanner | undefined;
 
 /**
  * Finds the secrets in bytes that hold no colour codes.
@@ -42,19 +48,23 @@ export class SecretScanner {
     }
   }
 
-  /** `before` is the two bytes that came before these, the later one lowest. */
+  /** `before` is the three bytes that came before these, the last one lowest. */
   scan(bytes: Buffer, before: number): Finding[] {
+    if (loaded !== this) loadedTriples.set(this.#triples);
+    loaded = this;
     const findings: Finding[] = [];
+    const { length } = bytes;
+    const hay = new Haystack(bytes);
     const words = wordsOf(bytes);
     // Near the end a prefix may be cut off before its anchor, so there every place is tried.
-    const nearEnd = Math.max(0, bytes.length - ANCHOR_REACH - 4);
-    for (let at = nextCandidate(words, 0, this.#triples); at >= 0; at = nextCandidate(words, at + 2, this.#triples)) {
+    const nearEnd = Math.max(0, length - ANCHOR_REACH - 4);
+    for (let at = nextCandidate(words, 0, length); at >= 0; at = nextCandidate(words, at + 2, length)) {
       for (const { rule, offset } of this.#byPair.get(words.getUint16(at, true)) ?? []) {
-        if (at >= offset && at - offset < nearEnd) tryRule(rule, bytes, at - offset, before, findings);
+        if (at >= offset && at - offset < nearEnd) tryRule(rule, hay, at - offset, before, findings);
       }
     }
-    for (let at = nearEnd; at < bytes.length; at++) {
-      for (const rule of this.#byFirstByte[bytes[at] as number] ?? []) tryRule(rule, bytes, at, before, findings);
+    for (let at = nearEnd; at < length; at++) {
+      for (const rule of this.#byFirstByte[bytes[at] as number] ?? []) tryRule(rule, hay, at, before, findings);
     }
     if (this.patterns.length > 0) tryPatterns(this.patterns, bytes, findings);
     return findings;
@@ -80,46 +90,44 @@ function anchorOf(prefix: Buffer): number {
   return rarestPart(prefix, 2) - 1;
 }
 
-/** The next even offset with a triple from the table. The last three bytes are not looked at. */
-function nextCandidate(words: DataView, from: number, triples: Int32Array): number {
-  const length = words.byteLength;
+/** The next even offset with a triple from the loaded table. The last three bytes are not looked at. */
+function nextCandidate(words: DataView, from: number, length: number): number {
   let at = from;
-  for (; at + 12 <= length; at += 8) {
-    const a = words.getInt32(at, true);
-    const b = words.getInt32(at + 4, true);
-    const c = words.getInt32(at + 8, true);
-    const inA = ((triples[a & 0xffff] as number) >> (a >> 16)) | ((triples[a >>> 16] as number) >> b);
-    const inB = ((triples[b & 0xffff] as number) >> (b >> 16)) | ((triples[b >>> 16] as number) >> c);
-    if ((inA | inB) & 1) break;
+  for (; at + 18 <= length; at += 16) {
+    const early = lookUp(words, at) | lookUp(words, at + 2) | lookUp(words, at + 4) | lookUp(words, at + 6);
+    const late = lookUp(words, at + 8) | lookUp(words, at + 10) | lookUp(words, at + 12) | lookUp(words, at + 14);
+    if ((early | late) & 1) break;
   }
-  for (; at + 4 <= length; at += 2) {
-    const word = words.getInt32(at, true);
-    if (((triples[word & 0xffff] as number) >> (word >> 16)) & 1) return at;
-  }
+  for (; at + 4 <= length; at += 2) if (lookUp(words, at) & 1) return at;
   return -1;
 }
 
-function tryRule(rule: Rule, bytes: Buffer, from: number, before: number, findings: Finding[]): void {
+/** The lowest bit tells whether the triple at `at` is in the loaded table. */
+function lookUp(words: DataView, at: number): number {
+  const word = words.getInt32(at, true);
+  return (loadedTriples[word & 0xffff] as number) >> (word >>> 16);
+}
+
+function tryRule(rule: Rule, hay: Haystack, from: number, before: number, findings: Finding[]): void {
+  const { bytes } = hay;
   const { prefix, kind } = rule;
   const present = Math.min(prefix.length, bytes.length - from);
   for (let i = 0; i < present; i++) if (bytes[from + i] !== prefix[i]) return;
-  if (rule.startsWord && continuesWord(lastTwoBytes(bytes, from, before))) return;
+  if (rule.startsWord && continuesWord(lastThreeBytes(bytes, from, before))) return;
   const verdict =
-    present === prefix.length
-      ? rule.judge(bytes, from, from + present)
-      : undecided(rule.announces ? bytes.length : from);
+    present === prefix.length ? rule.judge(hay, from, from + present) : undecided(rule.announces ? bytes.length : from);
   if (verdict) findings.push({ kind, from, start: verdict.start, end: verdict.end, unsure: verdict.unsure });
 }
 
-export function lastTwoBytes(bytes: Buffer, end: number, before: number): number {
-  let pair = before;
-  for (let at = Math.max(0, end - 2); at < end; at++) pair = ((pair << 8) | (bytes[at] as number)) & 0xffff;
-  return pair;
+export function lastThreeBytes(bytes: Buffer, end: number, before: number): number {
+  let last = before;
+  for (let at = Math.max(0, end - 3); at < end; at++) last = ((last << 8) | (bytes[at] as number)) & 0xffffff;
+  return last;
 }
 
-/** The `n` of an escaped line break is not a word. */
-function continuesWord(pair: number): boolean {
-  return WORD[pair & 0xff] === 1 && pair >>> 8 !== 0x5c;
+function continuesWord(last: number): boolean {
+  if (!ALPHANUMERIC[last & 0xff]) return false;
+  return !ENDS_ESCAPE.test(String.fromCharCode(last >> 16, (last >> 8) & 0xff, last & 0xff));
 }
 
 /** Nothing tells whether a line could go on to match a caller's pattern, so an unfinished one stays undecided. */
@@ -131,6 +139,6 @@ function tryPatterns(patterns: Pattern[], bytes: Buffer, findings: Finding[]): v
   const last = bytes[bytes.length - 1];
   if (last === undefined || last === LF) return;
   let word = bytes.length;
-  if (last !== CR && WORD[last]) while (word > 0 && (bytes[word - 1] as number) > 0x20) word--;
+  if (last !== CR && ALPHANUMERIC[last]) while (word > 0 && (bytes[word - 1] as number) > 0x20) word--;
   findings.push({ kind: "pattern", from: startOfLine(bytes, bytes.length), ...undecided(word) });
 }

@@ -1,5 +1,5 @@
 import { CONTROL, switchesScreen } from "./escapes.js";
-import { Row } from "./row.js";
+import { MAX_COLUMNS, Row } from "./row.js";
 
 /** A line of clean text, with its newline if it has one. */
 export interface Line {
@@ -15,9 +15,8 @@ export interface Start {
   columns?: number | undefined;
 }
 
-/** No screen is larger, so no move goes further into empty space. */
+/** No screen is higher, so no move goes further into empty space. */
 const MAX_ROWS = 200;
-const MAX_COLUMNS = 500;
 
 /**
  * What a terminal with endless paper would hold after some output. Unlike a screen it loses nothing:

@@ -1,9 +1,17 @@
 import { bytesEqualTo, ESC, Scratch, wordsOf } from "./bytes.js";
 
 const MAX_SEQUENCE = 64;
+const BRACKET = 0x5b;
+const PARENTHESIS = 0x28;
+const SET_STYLE = 0x6d;
+const ERASE_IN_LINE = 0x4b;
+/** Up to this many bytes are searched and copied sooner by a loop than by native calls. */
+const SHORT = 64;
+const WORD = 4;
+const NO_SHIFTS = new Int32Array(0);
+
 const copies = new Scratch();
-/** Pairs: an offset in the copy, and how many bytes were taken out before it. */
-let shifts = new Int32Array(1024);
+const shiftTables = new Scratch();
 
 /**
  * Output as it reads without its colour codes, and the way back to the original's offsets.
@@ -11,57 +19,18 @@ let shifts = new Int32Array(1024);
  */
 export class Uncoloured {
   readonly bytes: Buffer;
-  /** Where a sequence starts that the original's end cuts short; else its length. */
-  readonly end: number;
-  #shifts = 0;
+  /** Pairs: an offset in `bytes`, and how many bytes were taken out before it. */
+  readonly #shifts: Int32Array;
 
   constructor(original: Buffer) {
-    const length = original.length;
-    this.bytes = original;
-    this.end = length;
-    let from = original.indexOf(ESC);
-    if (from < 0) return;
-
-    const copy = copies.take(length);
-    let to = original.copy(copy, 0, 0, from);
-    let removed = 0;
-    const source = wordsOf(original);
-    const target = wordsOf(copy);
-    while (from < length) {
-      while (from + 4 <= length) {
-        const word = source.getInt32(from, true);
-        target.setInt32(to, word, true);
-        const escapes = bytesEqualTo(word, ESC);
-        const plain = escapes === 0 ? 4 : (31 - Math.clz32(escapes & -escapes)) >> 3;
-        from += plain;
-        to += plain;
-        if (escapes !== 0) break;
-      }
-      if (from === length) break;
-      const byte = original[from] as number;
-      if (byte !== ESC) {
-        copy[to++] = byte;
-        from++;
-        continue;
-      }
-      const next = endOfSequence(original, from);
-      if (next > length) break;
-      const final = original[next - 1];
-      // `grep --color` puts "erase to the end of the line" after each colour.
-      const colour = original[from + 1] === 0x28 || final === 0x6d || (final === 0x4b && next === from + 3);
-      if (!colour) copy[to++] = ESC;
-      from = next;
-      if (from - to !== removed) this.#shift(to, from - to);
-      removed = from - to;
-    }
-    this.bytes = copy.subarray(0, to);
-    this.end = from;
+    [this.bytes, this.#shifts] = original.includes(ESC) ? stripColours(original) : [original, NO_SHIFTS];
   }
 
   /** The original's offset of the byte at `offset`. */
   originalOffset(offset: number): number {
     let low = 0;
-    let high = this.#shifts;
+    const shifts = this.#shifts;
+    let high = shifts.length / 2;
     while (low < high) {
       const middle = (low + high) >>> 1;
       if ((shifts[2 * middle] as number) <= offset) low = middle + 1;
@@ -69,30 +38,68 @@ export class Uncoloured {
     }
     return low === 0 ? offset : offset + (shifts[2 * low - 1] as number);
   }
+}
 
-  #shift(offset: number, removed: number): void {
-    const at = 2 * this.#shifts++;
-    if (at === shifts.length) {
-      const larger = new Int32Array(2 * at);
-      larger.set(shifts);
-      shifts = larger;
+/** Stops at a sequence that the end cuts short. */
+function stripColours(original: Buffer): [bytes: Buffer, shifts: Int32Array] {
+  const { length } = original;
+  // The text moves down within one buffer. It starts a word in, since the loop below writes whole words.
+  const copy = copies.take(WORD + length + WORD);
+  copy.set(original, WORD);
+  copy.fill(ESC, WORD + length);
+  const words = wordsOf(copy);
+  // A pair takes 8 bytes, and a sequence that needs one at least 3.
+  const shifts = new Int32Array(shiftTables.take(4 * length).buffer, 0, length);
+  let recorded = 0;
+  let from = 0;
+  let to = 0;
+  for (;;) {
+    let plain = copyShortText(words, WORD + from, to);
+    if (plain === SHORT) {
+      plain = copy.indexOf(ESC, WORD + from + SHORT) - WORD - from;
+      copy.copyWithin(to + SHORT, WORD + from + SHORT, WORD + from + plain);
     }
-    shifts[at] = offset;
-    shifts[at + 1] = removed;
+    from += plain;
+    to += plain;
+    const next = endOfSequence(original, from);
+    if (next > length) return [copy.subarray(0, to), shifts.subarray(0, recorded)];
+    if (!isColour(original, from, next)) copy[to++] = ESC;
+    if (next > from + 1) {
+      shifts[recorded++] = to;
+      shifts[recorded++] = next - to;
+    }
+    from = next;
   }
+}
+
+/** Copies the bytes before the next ESC, four at a time and at most `SHORT`, and counts them. */
+function copyShortText(words: DataView, from: number, to: number): number {
+  for (let count = 0; count < SHORT; count += WORD) {
+    const word = words.getInt32(from + count, true);
+    words.setInt32(to + count, word, true);
+    const escapes = bytesEqualTo(word, ESC);
+    if (escapes !== 0) return count + ((31 - Math.clz32(escapes & -escapes)) >> 3);
+  }
+  return SHORT;
+}
+
+function isColour(bytes: Buffer, start: number, end: number): boolean {
+  const final = bytes[end - 1];
+  // `grep --color` puts "erase to the end of the line" after each colour, and `tput sgr0` a choice of characters before it.
+  return final === SET_STYLE || (end === start + 3 && (final === ERASE_IN_LINE || bytes[start + 1] === PARENTHESIS));
 }
 
 /** The end of the `ESC [` or `ESC (` sequence at `start`: past the buffer if it is cut short, `start + 1` if there is none. */
 export function endOfSequence(bytes: Buffer, start: number): number {
   const length = bytes.length;
-  if (start + 1 === length) return length + 1;
+  if (start + 1 >= length) return length + 1;
   const introducer = bytes[start + 1];
-  if (introducer !== 0x5b && introducer !== 0x28) return start + 1;
+  if (introducer !== BRACKET && introducer !== PARENTHESIS) return start + 1;
   for (let at = start + 2; at < start + MAX_SEQUENCE; at++) {
     if (at === length) return length + 1;
     const byte = bytes[at] as number;
     if (byte < 0x20 || byte > 0x7e) break;
-    if (byte >= 0x40 || introducer === 0x28) return at + 1;
+    if (byte >= 0x40 || introducer === PARENTHESIS) return at + 1;
   }
   return start + 1;
 }

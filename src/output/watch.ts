@@ -10,8 +10,6 @@ import type { Pattern } from "./pattern.js";
 const BLOCK = 120 * KIB;
 /** How far back a match may begin, in a line that is still growing or across lines. */
 const OVERLAP = 8 * KIB;
-/** Whatever could match a newline. */
-const SPANS_LINES = /\\[nsDWpPx0]|\[\^|\[:|\(\?[a-zA-Z]*s|\n/;
 
 const blocks = new Scratch();
 
@@ -20,7 +18,6 @@ export class Watch {
   readonly #pattern: Pattern;
   readonly #look: (position: number) => { view: LogView; range: Range };
   readonly #echo: Echo | undefined;
-  readonly #spansLines: boolean;
   #position: number;
   #prompt: string | undefined;
   #matched = false;
@@ -35,7 +32,6 @@ export class Watch {
     this.#position = position;
     this.#echo = echo ? new Echo(echo) : undefined;
     this.#look = look;
-    this.#spansLines = SPANS_LINES.test(pattern.source);
   }
 
   matched(): boolean {
@@ -64,13 +60,13 @@ export class Watch {
     const echo = this.#echo;
     const text = echo ? lines.map((line) => echo.strip(line, this.#prompt ?? "")).join("") : textOf(lines);
     // The place after a last newline is no line yet, though `^$` would take it for one.
-    return text !== "" && this.#pattern.test(this.#spansLines ? text : text.replace(/\n$/, ""));
+    return text !== "" && this.#pattern.test(this.#pattern.spansLines ? text : text.replace(/\n$/, ""));
   }
 
   /** How much of a block without a match need not be looked at again. */
   #settledLength(block: Buffer): number {
     const reach = Math.max(0, block.length - OVERLAP);
-    const line = startOfLine(block, this.#spansLines ? reach : block.length);
+    const line = startOfLine(block, this.#pattern.spansLines ? reach : block.length);
     return line > reach - OVERLAP ? line : nextCharacter(block, reach);
   }
 }

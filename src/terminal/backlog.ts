@@ -1,8 +1,6 @@
+import { CR, EMPTY, ESC, LF } from "../output/bytes.js";
 import { KIB } from "../protocol/limits.js";
 
-const ESCAPE = 0x1b;
-const CARRIAGE_RETURN = 0x0d;
-const LINE_FEED = 0x0a;
 const SHIFT_OUT = 0x0e;
 const SHIFT_IN = 0x0f;
 const BRACKET = 0x5b;
@@ -13,9 +11,8 @@ const C1_LEAD = 0xc2;
 const SET_STYLE = 0x6d;
 const ERASE_IN_LINE = 0x4b;
 const MOVE_TO_COLUMN = 0x47;
-const NOT_TEXT = [ESCAPE, SHIFT_OUT, SHIFT_IN, C1_LEAD];
+const NOT_TEXT = [ESC, SHIFT_OUT, SHIFT_IN, C1_LEAD];
 const RECENT_STYLES = 1024;
-const EMPTY: Buffer = Buffer.alloc(0);
 
 export const BACKLOG_BYTES = 256 * KIB;
 
@@ -50,7 +47,7 @@ export class Backlog {
       if (state === "parameters") plain &&= byte === SET_STYLE || byte === ERASE_IN_LINE || byte === MOVE_TO_COLUMN;
       else if (state === "c1") plain &&= byte >= 0xa0;
       else plain &&= state === "text" && byte !== SHIFT_OUT && byte !== SHIFT_IN;
-      state = byte === ESCAPE ? "escape" : byte === C1_LEAD ? "c1" : "text";
+      state = byte === ESC ? "escape" : byte === C1_LEAD ? "c1" : "text";
     }
     this.#state = state;
     return plain;
@@ -71,8 +68,8 @@ export class Backlog {
   keepLastLines(count: number): void {
     const held = this.#buffer.subarray(0, this.#length);
     let feed = held.length;
-    for (let seen = 0; seen <= count || held[feed - 1] !== CARRIAGE_RETURN; seen++) {
-      feed = held.lastIndexOf(LINE_FEED, feed - 1);
+    for (let seen = 0; seen <= count || held[feed - 1] !== CR; seen++) {
+      feed = held.lastIndexOf(LF, feed - 1);
       if (feed <= 0) return;
     }
     const cut = feed - 1;
@@ -93,8 +90,8 @@ function skipText(chunk: Buffer, from: number): number {
   const { length } = chunk;
   for (let at = from; at < length; at++) {
     const byte = chunk[at] as number;
-    if (byte > ESCAPE ? byte !== C1_LEAD : byte <= CARRIAGE_RETURN) continue;
-    if (byte !== ESCAPE || at + 2 >= length || chunk[at + 1] !== BRACKET) return at;
+    if (byte > ESC ? byte !== C1_LEAD : byte <= CR) continue;
+    if (byte !== ESC || at + 2 >= length || chunk[at + 1] !== BRACKET) return at;
     let end = at + 2;
     while (end < length - 1 && isParameter(chunk[end] as number)) end++;
     if (chunk[end] !== SET_STYLE) return at;
@@ -112,7 +109,7 @@ function lastingStyles(bytes: Buffer): string {
   const styles = new Set<string>();
   const recent = new Float64Array(RECENT_STYLES).fill(-1);
   for (
-    let start = previousNewStyle(bytes, bytes.lastIndexOf(ESCAPE), recent);
+    let start = previousNewStyle(bytes, bytes.lastIndexOf(ESC), recent);
     start >= 0;
     start = previousNewStyle(bytes, start - 1, recent)
   ) {
@@ -127,7 +124,7 @@ function lastingStyles(bytes: Buffer): string {
 function previousNewStyle(bytes: Buffer, from: number, recent: Float64Array): number {
   const last = bytes.length - 1;
   for (let start = from; start >= 0; start--) {
-    if (bytes[start] !== ESCAPE || start + 2 > last) continue;
+    if (bytes[start] !== ESC || start + 2 > last) continue;
     let digits = 0;
     let slot = 0;
     let end = start + 2;

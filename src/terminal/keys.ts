@@ -38,7 +38,7 @@ const NUMBERED_KEYS = named({
   "insert ins ic": 2,
   "delete del dc": 3,
   "pageup pgup ppage": 5,
-  "pagedown pgdn npage": 6,
+  "pagedown pgdn pgdown npage": 6,
   ...{ f5: 15, f6: 17, f7: 18, f8: 19, f9: 20, f10: 21, f11: 23, f12: 24 },
 });
 const CONTROL_SYMBOLS = named({ "2": 0, "3": 27, "4": 28, "5": 29, "6": 30, "7 - /": 31, "8 ?": 127 });
@@ -64,8 +64,9 @@ function encodeKey(name: string, modes: Partial<Modes>): string | undefined {
     if (!modifier) return undefined;
     modifiers |= modifier;
   }
-  if ([...key].length === 1) return encodeCharacter(key, modifiers);
-  return encodeNamedKey(key.toLowerCase(), modifiers, modes);
+  if ([...key].length !== 1) return encodeNamedKey(key.toLowerCase().replace(/[ _]/g, ""), modifiers, modes);
+  // `Alt+B` names the key as it is labelled, and tmux's `M-B` the capital.
+  return encodeCharacter(name.endsWith(`+${key}`) ? key.toLowerCase() : key, modifiers);
 }
 
 function encodeNamedKey(key: string, modifiers: number, modes: Partial<Modes>): string | undefined {

@@ -1,9 +1,10 @@
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless";
+import { markerOf, type SecretSpan } from "../output/mask.js";
 import { BACKGROUND, FOREGROUND, paletteColour, rgbColour } from "./palette.js";
 
 /** The part of a redactor that a screen needs. */
 export interface SecretFinder {
-  spans(text: string): readonly { start: number; end: number }[];
+  spans(text: string): readonly SecretSpan[];
 }
 
 /** Colours are `#rrggbb`, with inverse video applied. What is as by default is left out. */
@@ -30,8 +31,6 @@ export interface Row {
   /** Its line wraps on to the next row. */
   continues: boolean;
 }
-
-const MASK = "[REDACTED]";
 
 /** `y` counts from the top of the scrollback. The text is not redacted. */
 export function rowAt({ buffer: { active }, cols }: Terminal, y: number): Row {
@@ -63,9 +62,10 @@ export function visibleRows(terminal: Terminal, secrets: SecretFinder): Row[] {
   return rows.slice(baseY);
 }
 
-function maskSpans(rows: Row[], pieces: string[], spans: ReturnType<SecretFinder["spans"]>): void {
-  for (const { start, end } of spans) {
-    const mask = (end - start < MASK.length ? "" : MASK).padEnd(end - start, "*");
+function maskSpans(rows: Row[], pieces: string[], spans: readonly SecretSpan[]): void {
+  for (const { start, end, kind } of spans) {
+    const marker = [markerOf(kind), "[REDACTED]"].find(({ length }) => length <= end - start) ?? "";
+    const mask = marker.padEnd(end - start, "*");
     let offset = 0;
     for (const [y, row] of rows.entries()) {
       const from = Math.max(start - offset, 0);

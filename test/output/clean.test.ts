@@ -28,6 +28,13 @@ test.each([
   ["zeros", Buffer.alloc(2048), "[2 KiB of binary output]"],
 ])("cleans %s", (_, input, expected) => expect(cleanText(input)).toBe(expected));
 
+test.each(["\r\x1b[500@", "\r\x1b[P", "\b\x1b[1Kx", "\vx"])(
+  "gets through a huge line that %j edits over and over",
+  (edit) => {
+    expect(cleanText(`${"x".repeat(500_000)}${edit.repeat(5000)}\nnext\n`)).toMatch(/x\nnext\n$/);
+  },
+);
+
 test("follows a line editor through a line that wraps", () => {
   const typed = "$ 12345678 \r9abc\x1b[A\r\x1b[2CX\r\n\r\nout\r\n";
   const { lines } = cleanLines(Buffer.from(typed), { line: 1, alternate: false, columns: 10 });

@@ -31,6 +31,21 @@ const SECRETS = [
   ["HTTP_AUTHORIZATION=", filler(20), "", "authorization"],
   ["Authorization: Custom ", filler(20), "", "authorization"],
   ["Authorization: Digest ", 'username="a", response="6629"', "\n", "authorization"],
+  ["?next=%2F%3Ftoken%3D", `ghp_${filler(36)}`, "%26a", "github-token"],
+  ['"\\u001b[32m', `ghp_${filler(36)}`, "\\u001b[0m", "github-token"],
+  ["token\\u003d", `ghp_${filler(36)}`, "", "github-token"],
+  ["", `rubygems_${filler(48)}`, "", "rubygems-token"],
+  ["https://", `discord.com/api/webhooks/1234567890/${filler(60)}`, "", "discord-webhook"],
+  ["", `ATATT3${filler(100)}=0A1B`, "", "atlassian-token"],
+  ["", `sntryu_${filler(64)}`, "", "sentry-token"],
+  ["", `sbp_${filler(40)}`, "", "supabase-key"],
+  ["--authkey=", `tskey-auth-${filler(12)}-${filler(32)}`, "", "tailscale-key"],
+  ["> x-api-key: ", filler(32), "", "api-key"],
+  ["//registry.example/:_authToken=", filler(32), "", "npm-token"],
+  ["aws_secret_access_key = ", `${filler(20)}/${filler(19)}`, "", "aws-secret-key"],
+  ['"SessionToken": "', `${filler(100)}==`, '",', "aws-session-token"],
+  ["AccountName=a;AccountKey=", `${filler(86)}==`, ";Suffix=b", "azure-key"],
+  ["    client-key-data: ", filler(100), "", "private-key"],
   ["postgres://app:", "p@ss#w0rd", "@db:5432/x", "url-password"],
   ["redis://:", "hunter2", "@cache", "url-password"],
   ["x", SECRET, "y", "env"],
@@ -51,6 +66,8 @@ const ORDINARY = [
   'const BEGIN = "-----BEGIN PRIVATE KEY-----"; const END = "-----END PRIVATE KEY-----";',
   `-----BEGIN CERTIFICATE-----\n${filler(64)}\n-----END CERTIFICATE-----`,
   "authorization = base64.decodebytes(x) Authorization: https://example.com/rfc6749",
+  "failed authorization: token expired. Authorization: Bearer ACCESS_TOKEN",
+  "secretAccessKey: process.env.AWS_SECRET_ACCESS_KEY, 'x-api-key': options.apiKey, //r/:_authToken=${NPM_TOKEN}",
   "1234567 /home/a/.ssh/id fake-7c1e",
 ];
 
@@ -138,6 +155,14 @@ describe("ordinary text", () => {
     expect(parts("on http://localhost:3000")).toEqual(["on http", "://localhost:3000"]);
     expect(parts(`t ghp_${filler(36)}`)).toEqual(["t ", "[REDACTED:github-token]"]);
   });
+
+  test.each(["sk-", "eyJ-", "eyJ.", "hvs.", "uthorization:", "-----BEGIN PRIVATE KEY-----"])(
+    "gets through a megabyte of %s over and over",
+    (start) => {
+      const chunks = split(`${start.repeat(1_000_000 / start.length)} the end\n`, [262_144]);
+      expect(stream(chunks).toString()).toMatch(/ the end\n$/);
+    },
+  );
 
   test("holds back a bounded amount", () => {
     const redactor = createRedactor({ redact: { patterns: ["secret\\d"] } });

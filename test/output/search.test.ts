@@ -18,6 +18,15 @@ test("finds clean text, at the line numbers that pages use", async () => {
   for (const { line, text } of matches) expect(log.page({ offset: line, limit: 1 }, BUDGET).output.trim()).toBe(text);
 });
 
+test.each(["^error$", "(?i)^ERROR$"])(
+  "finds %s in UTF-16, after a bell and beside bytes that are not text",
+  async (source) => {
+    const { log, write } = newLog();
+    write(Buffer.from("fine\nerror\n", "utf16le"), "\x07error\r\n", [0xe9, 0x0a], "error");
+    expect((await search(log, source)).matches.map(({ line }) => line)).toEqual([2, 3, 5]);
+  },
+);
+
 test("says where more matches begin, past the limit or the budget", async () => {
   const { log, write } = newLog();
   write(numbered(1, 5000));
@@ -51,7 +60,7 @@ test("goes on past a gap, and states it", async () => {
 
 test("lets other work run, and can be cancelled by it", async () => {
   const { log, write } = newLog();
-  write("some words\n".repeat(1_000_000));
+  write("some words\r\x1b[1C\n".repeat(100_000));
   const controller = new AbortController();
   setImmediate(() => controller.abort());
   await expect(search(log, "^\\S+$", 1, controller.signal)).rejects.toMatchObject({ code: "cancelled" });

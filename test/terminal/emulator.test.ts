@@ -1,14 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { createRedactor } from "../../src/output/redactor.js";
 import { Emulator } from "../../src/terminal/emulator.js";
 import { styledRuns, visibleRows } from "../../src/terminal/rows.js";
 import { Xterm } from "../../src/terminal/xterm.js";
+import { SECRET, SEEDED } from "../output/support.js";
 
-const SECRET = "fake-7c1e90-0b2d";
-const secrets = {
-  spans: (text) =>
-    [...text.matchAll(RegExp(SECRET, "g"))].map(({ index }) => ({ start: index, end: index + SECRET.length })),
-};
+const secrets = createRedactor({ redact: { values: [SECRET, "fake-one", "fake-twelve!"] } });
 
 function showing(text, options = {}) {
   const emulator = new Emulator({ cols: 12, rows: 3, ...options });
@@ -56,9 +54,11 @@ test.each([
 });
 
 test.each([
-  ["where it wraps", `key ${SECRET} ok`, ["key [REDACTE", "D]****** ok", ""]],
-  ["where the program wraps it", `key ${SECRET.slice(0, 8)}\r\n${SECRET.slice(8)}`, ["key [REDACTE", "D]******", ""]],
-  ["when its start has scrolled away", `key ${SECRET}\r\n\r\n`, ["D]******", "", ""]],
+  ["without its kind, where that does not fit", "fake-twelve!", ["[REDACTED]**", "", ""]],
+  ["by stars alone, where no marker fits", "a fake-one b", ["a ******** b", "", ""]],
+  ["where it wraps", `key ${SECRET} ok`, ["key [REDACTE", "D:value] ok", ""]],
+  ["where the program wraps it", `key ${SECRET.slice(0, 8)}\r\n${SECRET.slice(8)}`, ["key [REDACTE", "D:value]", ""]],
+  ["when its start has scrolled away", `key ${SECRET}\r\n\r\n`, ["D:value]", "", ""]],
 ])("a secret is masked %s", (_, text, lines) => {
   const emulator = showing(text);
   expect(emulator.screen(secrets).lines).toEqual(lines);
@@ -102,7 +102,7 @@ test("skipping lines that scroll away never changes the screen", () => {
         visibleRows(reference.terminal, secrets).map((row) => styledRuns(row, 12)),
       );
     }),
-    { seed: 1, numRuns: 150 },
+    SEEDED,
   );
 });
 
