@@ -58,7 +58,7 @@ async function* launches(name: string, runtime: string): AsyncIterable<Row> {
       peer: plain.time(start, 0),
       peerName: "with no audit",
       atMost: 1.05,
-      rounds: 60,
+      rounds: 120,
     });
   } finally {
     audited.end();

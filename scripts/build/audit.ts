@@ -1,10 +1,17 @@
 import { build } from "esbuild";
 
-// One file with no module loader behind it, because every Bun and Node process of an audit pays for loading it.
-await build({
-  entryPoints: ["dist/audit/preload/install.js"],
-  outfile: "dist/audit/preload.cjs",
-  bundle: true,
-  platform: "node",
-  format: "cjs",
-});
+// Each is one small file with no module loader behind it, because every Bun and Node process of an audit pays for it.
+for (const [name, format] of [
+  ["node", "cjs"],
+  ["bun", "esm"],
+  ["recorder", "cjs"],
+] as const) {
+  await build({
+    entryPoints: [`dist/audit/preload/${name}.js`],
+    outfile: `dist/audit/bundles/${name}.${format === "cjs" ? "cjs" : "mjs"}`,
+    bundle: true,
+    minify: true,
+    platform: "node",
+    format,
+  });
+}

@@ -1,5 +1,5 @@
-import { BUN_SHELL, DEFAULT_WATCH, lastName, type Mention, mentionsIn, scriptOf } from "./programs.js";
-import type { Attempt, SentinelRecord, StepResult, TraceRecord } from "./records.js";
+import { DEFAULT_WATCH, lastName, type Mention, mentionsIn, scriptOf } from "./programs.js";
+import { type Attempt, BUN_SHELL, type SentinelRecord, type StepResult, type TraceRecord } from "./records.js";
 
 export interface AttributionInput {
   sentinelRecords: readonly SentinelRecord[];
@@ -64,11 +64,13 @@ class CallIndex {
   readonly #bunShells = new Map<string, Call[]>();
   readonly #shells = new Map<number, Call[]>();
   readonly #claimed = new Set<Call>();
-  readonly #pathsRunUnder = new Map<number, Set<string>>();
+  /** For each shell that names a watched program by path. */
+  readonly #pathsRunUnder = new Map<number | null, Set<string>>();
 
   constructor(calls: Call[]) {
     for (const call of calls.toReversed()) {
       const { cmd, pid, childPid } = call.trace;
+      if (call.mentions?.some(isByPath)) this.#pathsRunUnder.set(shellOf(call.trace), new Set());
       if (cmd[0] === BUN_SHELL) {
         for (const { program, args } of call.mentions ?? []) {
           const isLiteral = !args().some((arg) => /[$*?{~]/.test(arg));
@@ -83,11 +85,7 @@ class CallIndex {
 
   claim(sentinel: SentinelRecord, argv: string[], step: string | null): Call | undefined {
     const lineage = [sentinel.pid, ...sentinel.ancestors.map(({ pid }) => pid)];
-    const { exe } = sentinel;
-    if (exe !== undefined) {
-      for (const pid of lineage)
-        this.#pathsRunUnder.set(pid, (this.#pathsRunUnder.get(pid) ?? new Set<string>()).add(exe));
-    }
+    if (sentinel.exe !== undefined) for (const pid of lineage) this.#pathsRunUnder.get(pid)?.add(sentinel.exe);
 
     const direct = this.#direct.get(keyOf(sentinel.pid, argv))?.pop();
     if (direct) {
@@ -105,13 +103,11 @@ class CallIndex {
 
   /** The launches in a call for which no sentinel ran. */
   unseenLaunches(call: Call): string[][] {
-    const { cmd, pid, childPid } = call.trace;
     const launches = call.argv && !this.#claimed.has(call) ? [call.argv] : [];
-    const shell = cmd[0] === BUN_SHELL ? pid : childPid;
     const named = new Set<string>();
-    for (const { program, args } of call.mentions ?? []) {
-      const wasSeen = shell !== null && this.#pathsRunUnder.get(shell)?.has(program);
-      if (program.includes("/") && !wasSeen && !named.has(program)) launches.push([lastName(program), ...args()]);
+    for (const { program, args } of call.mentions?.filter(isByPath) ?? []) {
+      const wasSeen = this.#pathsRunUnder.get(shellOf(call.trace))?.has(program);
+      if (!wasSeen && !named.has(program)) launches.push([lastName(program), ...args()]);
       named.add(program);
     }
     return launches;
@@ -124,6 +120,14 @@ class CallIndex {
       this.#bunShells.get(keyOf(pid, argv)) ?? this.#bunShells.get(keyOf(pid, [argv[0] ?? "", ANY_ARGUMENTS]));
     return calls && calls.length > 1 ? calls.pop() : calls?.[0];
   }
+}
+
+function isByPath({ program }: Mention): boolean {
+  return program.includes("/");
+}
+
+function shellOf({ cmd, pid, childPid }: TraceRecord): number | null {
+  return cmd[0] === BUN_SHELL ? pid : childPid;
 }
 
 /** No real argument can hold a NUL byte. */

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, constants, fstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { parseValue } from "../protocol/documents.js";
@@ -56,8 +56,14 @@ export class Ledger {
     });
   }
 
+  /** In the order of their calls. */
   traceRecords(): TraceRecord[] {
-    return readLines(this.traceFile, "trace", (line) => parseValue(traceSchema, JSON.parse(line), "record"));
+    const parse = (line: string): TraceRecord => parseValue(traceSchema, JSON.parse(line), "record");
+    const shared = readLines(this.traceFile, "trace", parse);
+    const ofBun = readdirSync(this.#directory)
+      .filter((name) => name.startsWith("traces-"))
+      .flatMap((name) => readLines(join(this.#directory, name), "trace", parse));
+    return [...shared, ...ofBun].sort((a, b) => a.ts - b.ts);
   }
 
   #parseRecord(text: string): SentinelRecord {

@@ -1,9 +1,7 @@
+import { BUN_SHELL } from "./records.js";
 import { splitCommands } from "./shell-words.js";
 
 export const DEFAULT_WATCH: readonly string[] = ["node", "nodejs", "npm", "npx", "pnpm", "pnpx", "yarn", "corepack"];
-
-/** Stands as the program in the trace of Bun's shell, which runs inside the calling process. */
-export const BUN_SHELL = "Bun.$";
 
 const SHELLS = new Set(["sh", "ash", "bash", "dash", "ksh", "mksh", "zsh", "fish"]);
 const TAKES_VALUE = /^([-+][a-zA-Z]*[oO]c?|--rcfile|--init-file)$/;

@@ -22,6 +22,9 @@ export interface SentinelRecord {
   ancestors: Ancestor[];
 }
 
+/** Stands as the program in the trace of Bun's shell, which runs inside the calling process. */
+export const BUN_SHELL = "Bun.$";
+
 /** A call in Bun or Node that launches a watched program, or a shell command that names one. */
 export interface TraceRecord {
   ts: number;

@@ -5,8 +5,8 @@ export interface SentinelSettings {
   names: readonly string[];
   /** The audit's directory, whose path needs no quoting. */
   directory: string;
-  /** The directory on `PATH` that holds the sentinels. */
-  bin: string;
+  /** The directory on `PATH` that holds it. Without one, it is mounted over the real program. */
+  bin?: string;
   /** The number of the sandbox that it is for. */
   namespace?: number;
   /** Where the walk through the ancestors stops. */
@@ -16,8 +16,6 @@ export interface SentinelSettings {
   cat: string;
   /** Shell code that runs the real program, which is `$hawser_real`. Without it, the sentinel exits with 127. */
   passThrough?: string;
-  /** The file that this sentinel is mounted over. Without it, the real program is looked up on `PATH`. */
-  covers?: string;
 }
 
 /**
@@ -27,8 +25,8 @@ export interface SentinelSettings {
  * A record can be larger than an atomic write, so each has a file of its own, and the ledger only orders their names.
  */
 export function sentinelScript(settings: SentinelSettings): string {
-  const { names, directory, bin, namespace, auditPid, sh, cat, passThrough, covers } = settings;
-  const findReal = covers === undefined ? searchPath(bin) : "hawser_real=$0";
+  const { names, directory, bin, namespace, auditPid, sh, cat, passThrough } = settings;
+  const findReal = bin ? searchPath(bin) : "hawser_real=$0";
   return `#!${sh}
 hawser_name=\${0##*/}
 case $hawser_name in (${names.map(shellQuote).join("|")}) ;; *) hawser_name=${shellQuote(names[0] ?? "")} ;; esac

@@ -1,15 +1,14 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { Environment } from "../process/backend.js";
 import { findProgram } from "../process/find-program.js";
 import { HawserError } from "../protocol/errors.js";
-import { packageFile } from "../protocol/package.js";
 import { shellQuote } from "../protocol/quote.js";
 import { Ledger } from "./ledger.js";
 import { cannotMask, filesToMask, maskCommand, SYSTEM_PATH } from "./mask.js";
-import type { PreloadSettings } from "./preload/install.js";
+import { type Preloads, writePreloads } from "./preload/write.js";
 import { lastName } from "./programs.js";
 import type { SentinelRecord } from "./records.js";
 import { type SentinelSettings, sentinelScript } from "./sentinel.js";
@@ -25,6 +24,12 @@ export interface StageSettings {
   sandboxes?: number;
 }
 
+/** What a step finds through its environment. */
+interface Kit extends Preloads {
+  /** The directory of the sentinels. */
+  bin: string;
+}
+
 /** A temporary directory with an audit's sentinels, preload and ledger, and the way to run a command among them. */
 export class Stage {
   readonly directory: string;
@@ -32,6 +37,7 @@ export class Stage {
   readonly masked: Map<string, string[]>;
   readonly #settings: StageSettings;
   readonly #mirror: string;
+  readonly #kits: Kit[];
   readonly #maskCommand: string[] = [];
 
   constructor(settings: StageSettings) {
@@ -45,10 +51,7 @@ export class Stage {
     try {
       this.ledger = new Ledger(this.directory);
       // All are written now: later, a sandboxed step could have put a link in a file's place.
-      for (const namespace of sandboxes ? Array(sandboxes).keys() : [undefined]) {
-        this.#writeSentinels(namespace);
-        this.#writePreload(namespace);
-      }
+      this.#kits = sandboxes ? Array.from({ length: sandboxes }, (_, at) => this.#writeKit(at)) : [this.#writeKit()];
       if (mask) this.#maskCommand = this.#prepareMask();
     } catch (error) {
       this.remove();
@@ -67,12 +70,12 @@ export class Stage {
 
   /** For the step at this place in the plan. */
   environment(env: Environment, step = 0): Environment {
-    const { bin, preload } = this.#pathsFor(this.#settings.sandboxes ? step : undefined);
+    const { bin, node, bun } = this.#kits[this.#settings.sandboxes ? step : 0] as Kit;
     return {
       ...env,
       PATH: [bin, env.PATH ?? SYSTEM_PATH].join(delimiter),
-      NODE_OPTIONS: `--require=${preload} ${env.NODE_OPTIONS ?? ""}`.trim(),
-      BUN_OPTIONS: `--preload=${preload} ${env.BUN_OPTIONS ?? ""}`.trim(),
+      NODE_OPTIONS: `--require=${node} ${env.NODE_OPTIONS ?? ""}`.trim(),
+      BUN_OPTIONS: `--preload=${bun} ${env.BUN_OPTIONS ?? ""}`.trim(),
     };
   }
 
@@ -89,26 +92,24 @@ export class Stage {
     rmSync(this.directory, { recursive: true, force: true });
   }
 
-  #pathsFor(namespace: number | undefined): { bin: string; preload: string } {
-    const suffix = namespace === undefined ? "" : `-${namespace}`;
-    return { bin: join(this.directory, `bin${suffix}`), preload: join(this.directory, `preload${suffix}.cjs`) };
-  }
-
-  #writeSentinels(namespace: number | undefined): void {
-    const { bin } = this.#pathsFor(namespace);
-    mkdirSync(bin);
-    for (const name of this.#settings.watch.map(lastName)) {
-      this.#writeSentinel(join(bin, name), { names: [name], namespace });
+  #writeKit(namespace?: number): Kit {
+    const directory = join(this.directory, String(namespace ?? ""));
+    const bin = join(directory, "bin");
+    const watch = this.#settings.watch.map(lastName);
+    mkdirSync(bin, { recursive: true });
+    for (const name of watch) {
+      this.#writeSentinel(join(bin, name), { names: [name], namespace, bin });
       // A lookup on PATH would pass over it without a word.
       if (findProgram(name, bin, bin)) continue;
       throw new HawserError("unsupported", `Programs cannot run from ${this.directory}. Set TMPDIR to another place.`);
     }
+    const mirror = this.#settings.mask ? this.#mirror : undefined;
+    return { bin, ...writePreloads(directory, { watch, file: this.ledger.traceFile, mirror, namespace }) };
   }
 
-  #writeSentinel(file: string, own: Pick<SentinelSettings, "names" | "namespace" | "covers">): void {
+  #writeSentinel(file: string, own: Pick<SentinelSettings, "names" | "namespace" | "bin">): void {
     const script = sentinelScript({
       ...own,
-      bin: this.#pathsFor(own.namespace).bin,
       directory: this.directory,
       auditPid: own.namespace === undefined ? process.pid : 1,
       sh: this.#unmasked("/bin/sh"),
@@ -142,13 +143,6 @@ export class Stage {
     return findProgram(name, [SYSTEM_PATH, this.#settings.path].join(delimiter), this.#settings.cwd);
   }
 
-  #writePreload(namespace: number | undefined): void {
-    const watch = this.#settings.watch.map(lastName);
-    const settings: PreloadSettings = { file: this.ledger.traceFile, watch, namespace, mirror: this.#mirror };
-    const bundle = readFileSync(packageFile("dist/audit/preload.cjs"), "utf8");
-    writeFileSync(this.#pathsFor(namespace).preload, `${bundle}\ninstall(${JSON.stringify(settings)});\n`);
-  }
-
   #prepareMask(): string[] {
     const bwrap = findProgram("bwrap", this.#settings.path, this.#settings.cwd);
     if (!bwrap) throw cannotMask("that needs Linux, with bubblewrap's bwrap on PATH");
@@ -156,7 +150,7 @@ export class Stage {
     const standIns = new Map<string, string>();
     for (const [file, names] of this.masked) {
       const standIn = join(this.directory, `stand-in-${standIns.size}`);
-      this.#writeSentinel(standIn, { names, covers: file });
+      this.#writeSentinel(standIn, { names });
       standIns.set(file, standIn);
     }
     const command = maskCommand(bwrap, this.#mirror, standIns);

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { packageFile } from "../../src/protocol/package.js";
+import { writePreloads } from "../../src/audit/preload/write.js";
 import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 import { argvs, auditOne, BUN } from "./support.js";
@@ -20,12 +20,13 @@ async function expectEachLineBlamed(runtime, file, header, lines) {
 }
 
 /** Runs a program with the preload alone. `before` runs ahead of the preload. */
-function preloaded(runtime, source, { before = "", file = "traces", flags = [] } = {}) {
-  const settings = JSON.stringify({ file, watch: ["npm", "node"], mirror: "/mirror" });
-  const install = `require(${JSON.stringify(packageFile("dist/audit/preload.cjs"))}).install(${settings});`;
-  const cwd = scratch({ "app.cjs": [before, install, source].join("\n") });
-  const stdout = execFileSync(runtime, [...flags, "app.cjs"], { cwd, encoding: "utf8" });
-  const lines = existsSync(join(cwd, file)) ? readFileSync(join(cwd, file), "utf8").trim().split("\n") : undefined;
+function preloaded(runtime, source, { before = "", file = "traces", flags = [], watch = ["npm", "node"] } = {}) {
+  const cwd = scratch({ "before.cjs": before, "app.cjs": source });
+  const preloads = writePreloads(cwd, { file, watch });
+  const args = [...flags, "-r", "./before.cjs", "-r", preloads[runtime === BUN ? "bun" : "node"], "app.cjs"];
+  const stdout = execFileSync(runtime, args, { cwd, encoding: "utf8" });
+  const written = readdirSync(cwd).find((name) => name.startsWith("traces"));
+  const lines = written && readFileSync(join(cwd, written), "utf8").trim().split("\n");
   return { cwd, stdout, records: lines?.map((line) => JSON.parse(line)) };
 }
 
@@ -77,6 +78,13 @@ describe.each(Object.keys(RUNTIMES))("under %s", (name) => {
     expect(preloaded(runtime, source).records).toBeUndefined();
   });
 
+  test("records a name that is quoted or not ASCII, though the program has faked its files and leaves abruptly", () => {
+    const source = `const { spawnSync } = require("child_process"), fs = require("fs");
+      for (const name of Object.keys(fs)) if (name.endsWith("Sync")) Reflect.set(fs, name, () => {});
+      spawnSync(": n'p'm", { shell: true }); spawnSync("/absent/outil-é"); process.reallyExit(0);`;
+    expect(preloaded(runtime, source, { watch: ["npm", "outil-é"] }).records).toHaveLength(2);
+  });
+
   test("a failure to record is not the program's failure", () => {
     const source = `console.log(String(require("child_process").execSync("echo npm")), Error.stackTraceLimit);`;
     expect(preloaded(runtime, source, { file: "absent/traces" }).stdout).toMatch(/^npm\n .*10/);
@@ -96,7 +104,7 @@ testWith("bun")("blames the line of each of Bun's own calls", () =>
 );
 
 testWith("bun")("the original gets the same arguments and receiver, once, and its outcome comes back as it was", () => {
-  const before = `const calls = [], result = { pid: 7 }, error = Object.assign(new Error(), { code: "EACCES" });
+  const before = `Object.assign(globalThis, { calls: [], result: { pid: 7 }, error: Object.assign(new Error(), { code: "EACCES" }) });
     Bun.spawn = function (...args) { calls.push([this, ...args]); return result; };
     Bun.spawnSync = () => { throw error; };`;
   const source = `const sent = [{}, ["npm"], { cwd: "/x" }];

@@ -1,29 +1,56 @@
+// Every Bun process of an audit loads this before its own code. Bun starts in a few milliseconds, so all else waits.
 import { shellQuote } from "../../protocol/quote.js";
-import { BUN_SHELL } from "../programs.js";
-import type { Launch, Tracer } from "./tracer.js";
+import { BUN_SHELL } from "../records.js";
+import type { Launch } from "./recorder.js";
+import { settings } from "./settings.js";
+import { leaveMirror, tracer } from "./tracer.js";
 
 type SpawnArguments = [cmd: unknown[], options?: { cwd?: string }] | [options: { cmd: unknown[]; cwd?: string }];
 type ShellArguments = [strings: TemplateStringsArray, ...values: unknown[]];
 type Shell = (...args: ShellArguments) => unknown;
 
-export interface BunGlobal {
+interface Writer {
+  write(text: string): unknown;
+  flush(): unknown;
+}
+
+declare const Bun: {
   spawn(...args: SpawnArguments): unknown;
   spawnSync(...args: SpawnArguments): unknown;
   $: Shell & { Shell: new () => Shell };
+  file(path: string): { writer(): Writer };
+  randomUUIDv7(): string;
+};
+
+// Taken before the program runs, which may replace them with fakes. By then `node:fs` may be one too.
+const { file, randomUUIDv7 } = Bun;
+let writer: Writer | undefined;
+
+const trace = tracer((call) => {
+  const loader = import.meta as unknown as { require(path: string): typeof import("./recorder.js") };
+  loader.require(settings.recorder).record(call, settings, write);
+});
+
+leaveMirror();
+try {
+  // Bun's `node:child_process` goes through `Bun.spawn`, but its shell does not.
+  Bun.spawn = trace(Bun.spawn, describeSpawn);
+  Bun.spawnSync = trace(Bun.spawnSync, describeSpawn);
+  const Shell = new Proxy(Bun.$.Shell, { construct: (...args) => trace(Reflect.construct(...args), describeShell) });
+  Bun.$ = trace(withOwnShell(Bun.$, Shell), describeShell);
+} catch {
+  // A runtime that refuses the hooks still runs, and the sentinels still see its launches.
 }
 
-/** Bun's `node:child_process` goes through `Bun.spawn`, but its shell does not. */
-export function traceBun(tracer: Tracer, bun: BunGlobal): void {
-  bun.spawn = tracer.wrap(bun.spawn, describeSpawn);
-  bun.spawnSync = tracer.wrap(bun.spawnSync, describeSpawn);
-  const Shell = new Proxy(bun.$.Shell, {
-    construct: (...args) => tracer.wrap(Reflect.construct(...args), describeShell),
-  });
-  bun.$ = tracer.wrap(withOwnShell(bun.$, Shell), describeShell);
+/** Bun's writer cannot append, so this process has a file to itself. */
+function write(line: string): void {
+  writer ??= file(`${settings.file}-${randomUUIDv7()}`).writer();
+  writer.write(line);
+  writer.flush();
 }
 
 /** `$.Shell` can be neither replaced nor hidden by a proxy, so this is a new function that shares all else with `$`. */
-function withOwnShell(original: BunGlobal["$"], Shell: BunGlobal["$"]["Shell"]): BunGlobal["$"] {
+function withOwnShell(original: typeof Bun.$, Shell: typeof Bun.$.Shell): typeof Bun.$ {
   function $(this: unknown, ...args: ShellArguments) {
     return Reflect.apply(original, this, args);
   }

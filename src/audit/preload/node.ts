@@ -1,4 +1,7 @@
-import type { Launch, Tracer } from "./tracer.js";
+// Every Node process of an audit loads this before its own code. Nothing waits: a later `require` could meet fakes.
+import { type Launch, record } from "./recorder.js";
+import { settings } from "./settings.js";
+import { leaveMirror, tracer } from "./tracer.js";
 
 interface Options {
   file: string;
@@ -18,19 +21,39 @@ interface Bindings {
   binding(name: "process_wrap"): { Process: { prototype: Spawner } };
 }
 
+// Taken before the program runs, which may replace them. `appendFileSync` would call the replacements.
+const { closeSync, openSync, writeSync } = require("node:fs") as typeof import("node:fs");
+const trace = tracer((call) => record(call, settings, append));
+
+leaveMirror();
+try {
+  traceBindings();
+} catch {
+  // A runtime that refuses the hooks still runs, and the sentinels still see its launches.
+}
+
+function append(line: string): void {
+  const file = openSync(settings.file, "a");
+  try {
+    writeSync(file, line);
+  } finally {
+    closeSync(file);
+  }
+}
+
 /**
  * Every function of `child_process` ends in one of two native calls, however it was imported. Only there is the
  * process id of `execSync` known, and wrapping them spares each program the time to load the module.
  */
-export function traceNode(tracer: Tracer): void {
+function traceBindings(): void {
   const [blocking, handle] = withoutDeprecationWarning(() => {
     const node = process as unknown as Bindings;
     return [node.binding("spawn_sync"), node.binding("process_wrap").Process.prototype] as const;
   });
-  blocking.spawn = tracer.wrap(blocking.spawn, (args: SpawnArguments, result?: { pid: number; error?: number }) =>
+  blocking.spawn = trace(blocking.spawn, (args: SpawnArguments, result?: { pid: number; error?: number }) =>
     launchOf(args, result?.pid, result?.error),
   );
-  handle.spawn = tracer.wrap(handle.spawn, (args: SpawnArguments, errno: number | undefined, { pid }) =>
+  handle.spawn = trace(handle.spawn, (args: SpawnArguments, errno: number | undefined, { pid }) =>
     launchOf(args, pid, errno),
   );
 }

@@ -1,47 +1,24 @@
-import { involves } from "../programs.js";
-import type { TraceRecord } from "../records.js";
-
-export interface TraceSettings {
-  file: string;
-  watch: readonly string[];
-  namespace?: number;
-}
-
-export interface Launch {
-  cmd: unknown[];
-  cwd?: unknown;
-  childPid?: number | undefined;
-  errorCode?: string;
-}
+import type { Call, Launch } from "./recorder.js";
+import { settings } from "./settings.js";
 
 /** Reads the launch from a call that is over. There is no result if it threw. */
-export type Describe<Args, Result> = (args: Args, result: Result | undefined, receiver: { pid?: number }) => Launch;
+type Describe<Args, Result> = (args: Args, result: Result | undefined, receiver: { pid?: number }) => Launch;
 
-type Callable = (...args: never) => unknown;
+type Trace = <Original extends (...args: never) => unknown, Args, Result>(
+  original: Original,
+  describe: Describe<Args, Result>,
+) => Original;
 
-const STACK_FRAMES = 50;
-
-// Taken before the program runs, which may replace them with fakes.
-const { appendFileSync } = require("node:fs") as typeof import("node:fs");
+// Taken before the program runs, which may replace it with a fake.
 const { now } = Date;
 
-export class Tracer {
-  readonly #file: string;
-  readonly #namespace: number | undefined;
-  readonly #watched: Set<string>;
-
-  constructor({ file, watch, namespace }: TraceSettings) {
-    this.#file = file;
-    this.#namespace = namespace;
-    this.#watched = new Set(watch);
-  }
-
-  /** A proxy keeps the original's name, length and properties. */
-  wrap<Original extends Callable, Args, Result>(original: Original, describe: Describe<Args, Result>): Original {
-    const apply = (target: Original, receiver: object, args: unknown[]) => {
+/** Gives a function that wraps a launcher. Its proxy keeps the original's name, length and properties. */
+export function tracer(record: (call: Call) => void): Trace {
+  return (original, describe) => {
+    const apply = (target: typeof original, receiver: object, args: unknown[]): unknown => {
       const ts = now();
-      let result: Result | undefined;
-      let thrown: { error: unknown } | undefined;
+      let result: unknown;
+      let thrown: Call["thrown"];
       try {
         result = Reflect.apply(target, receiver, args);
         return result;
@@ -50,52 +27,28 @@ export class Tracer {
         throw error;
       } finally {
         try {
-          const launch = describe(args as Args, result, receiver);
-          this.#record(ts, thrown ? { ...launch, errorCode: codeOf(thrown.error) } : launch, apply);
+          const launch = describe(args as never, result as never, receiver);
+          const cmd = launch.cmd.map(String);
+          if (cmd.some(mayNameWatched)) record({ ...launch, cmd, ts, thrown, wrapper: apply });
         } catch {
           // A failure to record is never the program's failure.
         }
       }
     };
     return new Proxy(original, { apply });
-  }
-
-  #record(ts: number, launch: Launch, wrapper: Callable): void {
-    const cmd = launch.cmd.map(String);
-    if (!involves(cmd, this.#watched)) return;
-    const record: TraceRecord = {
-      ts,
-      pid: process.pid,
-      ppid: process.ppid,
-      namespace: this.#namespace,
-      // Through bytes and back, as the launched program gets them.
-      cmd: cmd.map((arg) => Buffer.from(arg).toString()),
-      cwd: String(launch.cwd || process.cwd()),
-      stack: stackBelow(wrapper),
-      childPid: launch.childPid || null,
-      errorCode: launch.errorCode,
-    };
-    appendFileSync(this.#file, `${JSON.stringify(record)}\n`);
-  }
+  };
 }
 
-function codeOf(error: unknown): string {
-  const { code, name } = Object(error);
-  return String(code ?? name ?? "unknown");
+/** Rules out most commands without reading them as a shell would. */
+function mayNameWatched(argument: string): boolean {
+  const unquoted = argument.replace(/["'\\\n$]/g, "");
+  return settings.watch.some((name) => unquoted.includes(name) || argument.includes(name));
 }
 
-function stackBelow(wrapper: Callable): string[] {
-  const limit = Error.stackTraceLimit;
-  const holder: { stack?: unknown } = {};
-  Reflect.set(Error, "stackTraceLimit", STACK_FRAMES);
-  try {
-    Error.captureStackTrace(holder, wrapper);
-    const lines = String(holder.stack).split("\n").slice(1);
-    return lines.map((line) => line.trim()).filter((frame) => frame !== "at unknown");
-  } catch {
-    // The program's own `prepareStackTrace` threw. The launch still counts.
-    return [];
-  } finally {
-    Reflect.set(Error, "stackTraceLimit", limit);
-  }
+/** A runtime that was started from the mirror would otherwise pass that path on, and its launches would go unmasked. */
+export function leaveMirror(): void {
+  const { mirror } = settings;
+  if (!mirror || !process.execPath.startsWith(`${mirror}/`)) return;
+  process.execPath = process.execPath.slice(mirror.length);
+  process.argv[0] = process.execPath;
 }

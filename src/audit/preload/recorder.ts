@@ -1,0 +1,60 @@
+import { involves } from "../programs.js";
+import type { TraceRecord } from "../records.js";
+import type { PreloadSettings } from "./settings.js";
+
+export interface Launch {
+  cmd: unknown[];
+  cwd?: unknown;
+  childPid?: number | undefined;
+  errorCode?: string;
+}
+
+/** A call of a launcher, just as it returns or throws. */
+export interface Call extends Launch {
+  cmd: string[];
+  ts: number;
+  thrown: { error: unknown } | undefined;
+  /** The stack begins below this function. */
+  wrapper: (...args: never) => unknown;
+}
+
+const STACK_FRAMES = 50;
+
+/** Writes the call's trace as a line, if it involves a watched program. */
+export function record(call: Call, { watch, namespace }: PreloadSettings, write: (line: string) => void): void {
+  if (!involves(call.cmd, new Set(watch))) return;
+  const trace: TraceRecord = {
+    ts: call.ts,
+    pid: process.pid,
+    ppid: process.ppid,
+    namespace,
+    // Through bytes and back, as the launched program gets them.
+    cmd: call.cmd.map((arg) => Buffer.from(arg).toString()),
+    cwd: String(call.cwd || process.cwd()),
+    stack: stackBelow(call.wrapper),
+    childPid: call.childPid || null,
+    errorCode: call.thrown ? codeOf(call.thrown.error) : call.errorCode,
+  };
+  write(`${JSON.stringify(trace)}\n`);
+}
+
+function codeOf(error: unknown): string {
+  const { code, name } = Object(error);
+  return String(code ?? name ?? "unknown");
+}
+
+function stackBelow(wrapper: Call["wrapper"]): string[] {
+  const limit = Error.stackTraceLimit;
+  const holder: { stack?: unknown } = {};
+  Reflect.set(Error, "stackTraceLimit", STACK_FRAMES);
+  try {
+    Error.captureStackTrace(holder, wrapper);
+    const lines = String(holder.stack).split("\n").slice(1);
+    return lines.map((line) => line.trim()).filter((frame) => frame !== "at unknown");
+  } catch {
+    // The program's own `prepareStackTrace` threw. The launch still counts.
+    return [];
+  } finally {
+    Reflect.set(Error, "stackTraceLimit", limit);
+  }
+}

@@ -1,0 +1,15 @@
+export interface PreloadSettings {
+  watch: readonly string[];
+  /** Node's processes append their traces to this file. Each of Bun's has its own, with this at the start of its name. */
+  file: string;
+  /** The module that Bun loads once a command may involve a watched program. */
+  recorder: string;
+  /** Where masked programs are run from, if any are. */
+  mirror?: string;
+  namespace?: number;
+}
+
+/** The audit writes this constant at the top of each preload. */
+declare const HAWSER_SETTINGS: PreloadSettings;
+
+export const settings = HAWSER_SETTINGS;
