@@ -1,10 +1,11 @@
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes, LIMITS } from "../protocol/limits.js";
 import type { Job } from "./job.js";
-import type { Run } from "./run.js";
+import type { Prompt, Run } from "./run.js";
 
 const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
 const MAX_PASSWORD_CHARS = 4096;
+const MAX_PROMPT_BYTES = 1024;
 
 const ENTER: unknown[] = [0x0d, 0x0a];
 
@@ -49,18 +50,22 @@ export function sendInput(run: Run, bytes: Buffer, eof = false): Promise<boolean
   });
 }
 
-/** Call it before the input is sent. The function that it gives says whether the program has responded by now. */
-export function watchResponse(run: Run, bytes: Buffer): () => boolean {
+/** Call it before the input is sent. The function that it gives answers once the program has responded. */
+export function watchResponse(run: Run, bytes: Buffer): () => { prompt?: Prompt } | undefined {
   const { log, emulator } = run.output;
   const answersPrompt = ENTER.includes(bytes.at(-1)) && log.endsMidLine && !emulator?.alternate;
-  if (!answersPrompt) return () => run.prompts.inputTaken();
+  if (!answersPrompt) return () => (run.prompts.inputTaken() ? {} : undefined);
 
   // An event loop, such as ssh or Node's REPL, watches its input while it still works, so its next prompt is awaited.
   const { size, totalLines } = log;
+  const lastLine = (): string => log.tail(1, MAX_PROMPT_BYTES);
+  const earlierPrompt = lastLine();
   return () => {
-    if (!run.prompts.inputTaken()) return false;
-    if (log.size === size) return run.child.inputWait() !== "watching";
-    return (log.totalLines > totalLines && log.endsMidLine) || run.prompt() !== "no";
+    const prompt = run.prompt();
+    if (prompt !== "no") return log.size > size || run.child.inputWait() !== "watching" ? { prompt } : undefined;
+    // The same prompt again needs no quiet to be told from a pause in the output.
+    const repeated = log.totalLines > totalLines && run.prompts.inputTaken() && lastLine() === earlierPrompt;
+    return repeated ? { prompt: "waiting" } : undefined;
   };
 }
 

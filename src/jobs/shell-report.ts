@@ -29,6 +29,8 @@ export function bashReporting(fifo: string): string[] {
     "builtin printf '\\0'",
     "builtin declare -F",
     "builtin printf '\\0'",
+    // A Python environment's `deactivate` needs these, and its `activate` does not export them.
+    'builtin export _ "${!_OLD_VIRTUAL_@}"',
     // No program can start with an oversized variable, `env` included. A report with no variables would unset them all.
     `{ /usr/bin/env -0 || { ${UNSET_OVERSIZED}; /usr/bin/env -0; }; } && builtin printf '%s\\0' '${END}'`,
   ];
@@ -74,5 +76,5 @@ export function parseReport(bytes: Buffer): ShellReport | undefined {
  * and opens the FIFO for reading too, so that it does not block if the keeper has died.
  */
 function reportFunction(report: string[], fifo: string): string {
-  return `${REPORT}() { set -- "$?"; [ -p ${fifo} ] && (${report.join("; ")}) 1<>${fifo}; return "$1"; } 2>/dev/null`;
+  return `${REPORT}() { command set -- "$?"; [ -p ${fifo} ] && (${report.join("; ")}) 1<>${fifo}; return "$1"; } 2>/dev/null`;
 }

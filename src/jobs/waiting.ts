@@ -19,7 +19,7 @@ export interface Conditions {
   output?: { pattern: Pattern; from: number; echo?: string };
   port?: Port;
   /** Input is on its way, and the wait is for the program's response to it. */
-  input?: { sent: Promise<unknown>; answered(): boolean };
+  input?: { sent: Promise<unknown>; response(): Waited | undefined };
 }
 
 export interface Waited {
@@ -111,7 +111,10 @@ function probePrompt(job: Job, conditions: Conditions, finish: (waited: Waited) 
   const probes = backoff(() => {
     const { run } = job;
     if (!run?.takesInput || sending) return;
-    if (input && !hasCondition) return void (input.answered() && finish({}));
+    if (input && !hasCondition) {
+      const response = input.response();
+      return response && finish(response);
+    }
     if (job.promptsShown.get(reader) === run.activity) return;
 
     const prompt = run.prompt();

@@ -7,7 +7,7 @@ import { DEFAULT_RETENTION } from "../jobs/retention.js";
 import { restoresNothing, shellScript } from "../jobs/shell-script.js";
 import type { ShellReporter, ShellState } from "../jobs/shells.js";
 import { createRedactor, type Redactor } from "../output/redactor.js";
-import type { LaunchRequest } from "../process/backend.js";
+import type { Backend, LaunchRequest } from "../process/backend.js";
 import { newMark } from "../process/mark.js";
 import { shellArgv } from "../process/shell.js";
 import type { Call, LaunchParams } from "./call.js";
@@ -55,7 +55,7 @@ async function launchIn(
 ): Promise<Launched> {
   const { keeper, session } = call;
   const { settings } = session;
-  const { command, pty = false, background = false, untilPort } = params;
+  const { command, pty = false, background = false } = params;
   const jobId = call.relayed?.jobId ?? newJobId();
   const cwd = directoryOf(params, shell, call);
   const { env, explicitEnv } = environmentOf(session.environment(pty), shell, params.env, cwd);
@@ -75,9 +75,7 @@ async function launchIn(
     (params.warm || settings.warm?.length) && !isSandboxed(session) && (!restored || restoresNothing(restored));
   const candidate = { command, request, handlers: settings.warm ?? [], forced: params.warm };
   const warm = mayBeWarm ? await (await warmExtension(keeper.backend)).launcherFor(candidate) : undefined;
-  // The portable back end runs a program to learn this, which is too slow for every launch.
-  const watchesPorts = keeper.backend.name === "linux" || background || pty || untilPort !== undefined;
-  const earlierListeners = watchesPorts ? await keeper.backend.listeners() : undefined;
+  const earlierListeners = watchesPorts(params, keeper.backend) ? await keeper.backend.listeners() : undefined;
 
   // Much may have happened while the guards were asked.
   call.signal.throwIfAborted();
@@ -104,4 +102,14 @@ async function launchIn(
   if (job.run) void job.run.ended.then(() => reporter?.collect(guarded.env));
   else reporter?.collect();
   return { job, fresh: true, note: joinNotes(warm?.note, command?.includes("\r\n") && CRLF_NOTE) };
+}
+
+/**
+ * Whether to note which ports are taken, for a job whose id may be given out while it runs.
+ * The portable back end runs a program to learn that, and so does it only for a likely server.
+ */
+function watchesPorts(params: LaunchParams, backend: Backend): boolean {
+  const { background, pty, untilPort, untilOutput, waitMs, key, wrapped } = params;
+  if (background || pty || untilPort !== undefined) return true;
+  return backend.name === "linux" && (wrapped || (untilOutput ?? waitMs ?? key) !== undefined);
 }

@@ -132,7 +132,7 @@ describe("kill", () => {
     const { hawser } = await connected();
     const job = await start(hawser, "echo ready; exec sleep 60", { untilOutput: "ready" });
     await expect(job.kill({ signal: "SIGNOPE" })).rejects.toThrow('Unknown signal "SIGNOPE". Use SIGHUP, SIGINT');
-    expect(await job.kill({ signal: "SIGKILL" })).toMatchObject({ exitReason: "manual-cancel", exitCode: 137 });
+    expect(await job.kill({ signal: "-9" })).toMatchObject({ exitReason: "manual-cancel", exitCode: 137 });
   });
 });
 

@@ -22,7 +22,7 @@ testWith("node")("the Node REPL takes one call for each line, one that awaits to
   const job = await atPrompt(hawser, "node", { env: { NODE_REPL_HISTORY: "" } });
   expect((await job.submit({ data: "6 * 7" })).output).toMatch(/6 \* 7\n42\n> $/);
   const awaited = await job.submit({ data: "await new Promise((done) => setTimeout(done, 300, 6 * 9))" });
-  expect(awaited.output).toMatch(/\n54\n> $/);
+  expect(awaited).toMatchObject({ output: expect.stringMatching(/\n54\n> $/), waitingForInput: true });
 });
 
 testWith("bash")("interactive bash has job control", async () => {

@@ -200,3 +200,11 @@ test("an unused shell is lost after a day, and its name is forgotten after a mon
   }
   expect(open("abandoned").changes).toEqual({});
 });
+
+testWith("python3")("a Python environment that one command activates, a later one can deactivate", async () => {
+  const { run, output, dir } = await namedShell();
+  await run("python3 -m venv --without-pip venv && . venv/bin/activate");
+  expect(await output("command -v python3")).toBe(`${dir}/venv/bin/python3\n`);
+  await run("deactivate");
+  expect(await output("echo $PATH")).toBe(`${process.env.PATH}\n`);
+});

@@ -202,6 +202,7 @@ test("wrong parameters get an error that names the cause, and no other job notic
     [undefined, "command is required"],
     ["ls", "expected object"],
     [{ command: " " }, "command is empty"],
+    [{ command: "true", key: "" }, "key is empty"],
     [{ command: 7 }, "command: expected string"],
     [{ command: "a\0b" }, "NUL"],
     [{ command: "true", argv: ["true"] }, "not both"],

@@ -69,11 +69,12 @@ export async function killInsteadOfHandingBack(job: Job, { prompt }: Waited): Pr
   if (survivors.length === 0) await waitUntil(job, () => job.ended);
 }
 
-export function checkCombination({ command, argv, shell, pty, cols, rows, streams }: Params<"exec">): void {
+export function checkCombination({ command, argv, key, shell, pty, cols, rows, streams }: Params<"exec">): void {
   const fault = [
     command === undefined && argv === undefined && "command is required",
     command !== undefined && argv !== undefined && "give command or argv, not both",
     command?.trim() === "" && "command is empty",
+    key === "" && "key is empty. Leave it out to run the command anew each time",
     argv !== undefined && !argv[0] && "argv must start with a program",
     argv !== undefined && shell !== undefined && "a named shell takes a command, not argv",
     !pty && (cols ?? rows) !== undefined && "cols and rows need pty",

@@ -87,12 +87,12 @@ async function exchange(
   const { bytes, eof, told } = encode(run.output.emulator?.modes);
 
   let fate: string | undefined = "The program has not read all of it yet; the rest is queued.";
-  const answered = watchResponse(run, bytes);
+  const response = watchResponse(run, bytes);
   const sent = sendInput(run, bytes, eof).then((whole) => {
     fate = whole ? undefined : "The program closed its input before it had read all of it.";
   });
   const echo = job.record.terminal && untilOutput !== undefined ? bytes.toString() : undefined;
-  const waited = await waitFor(job, { ...conditions(job, { echo }), input: { sent, answered } });
+  const waited = await waitFor(job, { ...conditions(job, { echo }), input: { sent, response } });
   return collect(job, call, { ...waited, note: joinNotes(told, fate) });
 }
 

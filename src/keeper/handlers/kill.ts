@@ -60,7 +60,7 @@ async function sendSignal(
 }
 
 function signalNamed(given: string): NodeJS.Signals {
-  const wanted = given.toUpperCase();
+  const wanted = given.toUpperCase().replace(/^-/, "");
   const signals = Object.entries(constants.signals);
   const [name] = signals.find(([name, number]) => [name, name.slice(3), String(number)].includes(wanted)) ?? [];
   if (name) return name as NodeJS.Signals;
