@@ -67,17 +67,22 @@ export class Registry {
     return [...new Set([...this.live(scope), ...ended.map((record) => this.jobOf(record)), ...unsaved])];
   }
 
-  find(scope: string, id: string, { byPrefix = false } = {}): Job {
+  lookUp(scope: string, id: string): Job | undefined {
     const known = this.#inMemory(scope, id);
-    if (known?.record.scope === scope) return known;
-    const stored = byPrefix && id !== "" ? this.store.jobs.byPrefix(scope, id) : [this.store.jobs.byId(id)];
-    const [record, other] = stored.filter((candidate) => candidate?.scope === scope);
-    if (!record) {
-      const advice = this.store.db.damage.tell(scope) ?? "The list action shows the ids.";
-      throw new HawserError("job_not_found", `No background process ${id}. ${advice}`);
-    }
+    if (known) return known.record.scope === scope ? known : undefined;
+    const record = this.store.jobs.byId(id);
+    return record?.scope === scope ? this.#remember(this.jobOf(record)) : undefined;
+  }
+
+  /** The job, or an error for its caller. */
+  find(scope: string, id: string, { byPrefix = false } = {}): Job {
+    const job = this.lookUp(scope, id);
+    if (job) return job;
+    const [record, other] = byPrefix && id !== "" ? this.store.jobs.byPrefix(scope, id) : [];
     if (other) throw new HawserError("invalid_params", `${id} starts the id of more than one job. Give more of it.`);
-    return this.#remember(this.jobOf(record));
+    if (record) return this.#remember(this.jobOf(record));
+    const advice = this.store.db.damage.tell(scope) ?? "The list action shows the ids.";
+    throw new HawserError("job_not_found", `No background process ${id}. ${advice}`);
   }
 
   findByKey(scope: string, key: string): Job | undefined {

@@ -105,11 +105,11 @@ async function launchIn(
 }
 
 /**
- * Whether to note which ports are taken, for a job whose id may be given out while it runs.
+ * Whether to note which ports are taken, for a job that its call may leave running.
  * The portable back end runs a program to learn that, and so does it only for a likely server.
  */
 function watchesPorts(params: LaunchParams, backend: Backend): boolean {
-  const { background, pty, untilPort, untilOutput, waitMs, key, wrapped } = params;
+  const { background, pty, untilPort, untilOutput, waitMs, wrapped } = params;
   if (background || pty || untilPort !== undefined) return true;
-  return backend.name === "linux" && (wrapped || (untilOutput ?? waitMs ?? key) !== undefined);
+  return backend.name === "linux" && (wrapped || (untilOutput ?? waitMs) !== undefined);
 }

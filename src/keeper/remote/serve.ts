@@ -77,7 +77,7 @@ function sessionFor({ session: id, scope, settings }: Asker, { session: bridge, 
 }
 
 function find(jobId: string, { keeper, scope }: Call): Job | undefined {
-  return keeper.registry.findByKey(scope, jobId);
+  return keeper.registry.lookUp(scope, jobId);
 }
 
 function absenceOf(
