@@ -19,6 +19,8 @@ export interface OutputSink {
 /** The reading end of a pipe or terminal. A back end says how it is read and watched. */
 export abstract class Output {
   sink: OutputSink | undefined;
+  /** Reads are joined until there is this much. */
+  protected chunkBytes: number = TURN_BYTES;
   #closed = false;
 
   /** Reads without blocking: a count of bytes, `ENDED` or `NOTHING_YET`. */
@@ -47,8 +49,18 @@ export abstract class Output {
     this.sink?.closed();
   }
 
-  /** Delivers one turn's worth as one chunk, and counts it. */
+  /** Delivers one turn's worth, and counts it. */
   protected pump(): number {
+    let total = 0;
+    let count: number;
+    do {
+      count = this.#deliverChunk();
+      total += count;
+    } while (count >= this.chunkBytes && total < TURN_BYTES);
+    return total;
+  }
+
+  #deliverChunk(): number {
     if (this.#closed) return 0;
     // A listener may drain another child while it still holds this chunk.
     const buffer = spareBuffer ?? Buffer.allocUnsafeSlow(TURN_BYTES);
@@ -58,7 +70,7 @@ export abstract class Output {
     do {
       count = this.read(filled ? buffer.subarray(filled) : buffer);
       if (count > 0) filled += count;
-    } while (count > 0 && filled < TURN_BYTES);
+    } while (count > 0 && filled < this.chunkBytes);
 
     if (filled > 0) this.sink?.data(buffer.subarray(0, filled));
     spareBuffer = buffer;

@@ -27,6 +27,11 @@ function setSize(fd: number, cols: number, rows: number): void {
   libc.ioctl(fd, TIOCSWINSZ, Uint16Array.of(rows, cols, 0, 0));
 }
 
+class TerminalOutput extends DescriptorOutput {
+  /** About what the kernel buffers. While a larger chunk was dealt with, the program would have to stop writing. */
+  protected override chunkBytes = 8000;
+}
+
 class Terminal extends DescriptorWriter implements TerminalDevice, InputFile {
   /** Held while the job runs, so that a program which closes its streams can still open `/dev/tty`. */
   readonly #slave: number;
@@ -82,7 +87,7 @@ export function wireTerminal(io: Extract<Io, { kind: "terminal" }>, own: (fd: nu
     stdio: [path, 0, 0],
     connect() {
       const terminal = new Terminal(keyboard, slave);
-      const outputs = [new DescriptorOutput(master)];
+      const outputs = [new TerminalOutput(master)];
       return { outputs, input: new TerminalInput(terminal), terminal, inputFile: terminal };
     },
   };
