@@ -1,4 +1,4 @@
-import { errnoOf, HawserError, messageOf, toHawserError } from "../protocol/errors.js";
+import { errnoOf } from "../protocol/errors.js";
 import { actionNames, type OperationName, operations } from "../protocol/operations.js";
 import { packageVersion } from "../protocol/package.js";
 import { main as keeper } from "./commands/keeper.js";
@@ -7,6 +7,7 @@ import { main as warm } from "./commands/warm.js";
 import { HAWSER_FAILED } from "./exit-code.js";
 import { endFlagsAtProgram } from "./flags.js";
 import { helpFor, overview } from "./help.js";
+import { explain, unknownCommand } from "./mistakes.js";
 import { ack, act, events, show } from "./operation.js";
 import { paint, printHelp, printJson } from "./print.js";
 
@@ -35,7 +36,8 @@ const commands: Record<string, Command> = {
   mcp: lazy(() => import("./commands/mcp.js")),
 };
 
-const [name = "--help", ...given] = process.argv.slice(2);
+const words = process.argv.slice(2);
+const [name = "--help", ...given] = words[0] === "help" ? [...words.slice(1, 2), "--help"] : words;
 const args = name === "run" ? endFlagsAtProgram(given) : given;
 const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
 
@@ -44,25 +46,18 @@ async function main(): Promise<number> {
   if (text !== undefined) return printHelp(text);
   const command = Object.hasOwn(commands, name) && commands[name];
   if (command) return command(args);
-  throw new HawserError("invalid_params", `Unknown command "${name}". See hawser --help.`);
+  throw unknownCommand(name, Object.keys(commands));
 }
 
 function textAskedFor(): string | undefined {
-  if (["--help", "-h", "help"].includes(name)) return overview();
+  if (["--help", "-h"].includes(name)) return overview();
   if (["--version", "-v"].includes(name)) return `${packageVersion()}\n`;
   const wantsHelp = flags.includes("--help") || flags.includes("-h");
   return wantsHelp && Object.hasOwn(operations, name) ? helpFor(name as OperationName) : undefined;
 }
 
 function report(error: unknown): number {
-  // Node would advise `--` for the -l of `hawser exec ls -l`.
-  const advice = name === "exec" ? ". If it is the command's, put the whole command in quotes." : "$&";
-  const { code, message } = errnoOf(error)?.startsWith("ERR_PARSE_ARGS")
-    ? {
-        code: "invalid_params",
-        message: `${messageOf(error).replace(/\. To specify.*/s, advice)}\nSee hawser ${name} --help.`,
-      }
-    : toHawserError(error);
+  const { code, message } = explain(error, name);
   if (flags.includes("--json")) printJson({ error: { code, message } });
   else process.stderr.write(`${paint("red", "hawser:", process.stderr)} ${message}\n`);
   return HAWSER_FAILED;
@@ -85,9 +80,5 @@ function finish(code: number): void {
   process.stderr.write("", () => process.exit(code));
 }
 
-// Node takes a while to set these streams up, so that is done while the keeper is at work.
-setImmediate(() => {
-  process.stdout.on("error", outputLost);
-  process.stderr.write("");
-});
+process.stdout.on("error", outputLost);
 void main().catch(report).then(exit);

@@ -48,11 +48,13 @@ export function printTable(rows: string[][], colourAt: (row: number, column: num
 
 /** An object as names beside their values. */
 export function printFields(fields: object): void {
-  const rows = Object.entries(fields).map(([name, value]) => [
-    name,
-    typeof value === "string" && !/\p{Cc}/u.test(value) ? value : JSON.stringify(value),
-  ]);
+  const rows = Object.entries(fields).map(([name, value]) => [name, fieldText(name, value)]);
   printTable(rows, (_, column) => (column === 0 ? "dim" : undefined));
+}
+
+function fieldText(name: string, value: unknown): string {
+  if (name.endsWith("At") && typeof value === "number") return new Date(value).toISOString();
+  return typeof value === "string" && !/\p{Cc}/u.test(value) ? value : JSON.stringify(value);
 }
 
 function printList({ jobs, note, events }: ListResult): void {

@@ -75,6 +75,7 @@ function wording(issue: core.$ZodRawIssue): string | undefined {
   if (issue.code === "unrecognized_keys") {
     return `unknown key (the valid keys are ${Object.keys((issue.inst as ZodObject).shape).join(", ")})`;
   }
+  if (issue.code === "invalid_type" && issue.expected === "int") return "expected a whole number";
   return issue.input === undefined ? "required, but missing" : undefined;
 }
 

@@ -1,5 +1,6 @@
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
+const GIB = 1024 * MIB;
 
 export const DEFAULT_OUTPUT_BYTES = 16 * KIB;
 
@@ -14,6 +15,9 @@ export const LIMITS = {
 } as const;
 
 export function formatBytes(bytes: number): string {
-  if (bytes >= MIB) return `${Number((bytes / MIB).toFixed(1))} MiB`;
-  return bytes >= KIB ? `${Number((bytes / KIB).toFixed(1))} KiB` : `${bytes} bytes`;
+  const [unit, size] = Object.entries({ GiB: GIB, MiB: MIB, KiB: KIB }).find(([, size]) => bytes >= size) ?? [
+    "bytes",
+    1,
+  ];
+  return `${Number((bytes / size).toFixed(1))} ${unit}`;
 }

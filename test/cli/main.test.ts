@@ -56,6 +56,16 @@ test.for(["exec 'echo x'", "run -- echo x"])("output of %s that cannot be writte
   expect([status, stderr]).toEqual([125, expect.stringContaining("The output could not be written")]);
 });
 
+test.each([
+  [["logs"], "Did you mean log?"],
+  [["--json", "list"], "Flags come after the command."],
+  [["exec", "--timeout", "5", "true"], "Did you mean --timeout-sec?"],
+  [["exec", "ls", "--all"], "put the whole command in quotes"],
+  [["exec", "--wait-ms", "1.5", "true"], "waitMs: expected a whole number"],
+])("hawser %j says how to mend the call", async (args, advice) => {
+  expect(await world().cli(args)).toMatchObject({ code: 125, stderr: expect.stringContaining(advice) });
+});
+
 test("every command has help, and asking for it starts no keeper", async () => {
   const { cli, keeper } = world();
   const overview = (await cli(["--help"])).stdout;
@@ -78,6 +88,7 @@ test("every command has help, and asking for it starts no keeper", async () => {
     expect(overview).toContain(name);
     expect(await cli([name, "--help"])).toMatchObject({ code: 0, stdout: expect.stringContaining(`hawser ${name}`) });
   }
+  expect(await cli(["help", "exec"])).toEqual(await cli(["exec", "--help"]));
   expect(await keeper()).toBeUndefined();
 });
 
