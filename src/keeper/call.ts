@@ -21,6 +21,7 @@ export interface Services {
   readonly mirror: Mirror;
   /** Throws unless this keeper may start a job for that session now. */
   admitLaunch(session: Session): void;
+  refuseIfLeaving(): void;
 }
 
 /** One call of an operation, as its handler sees it. */

@@ -95,7 +95,11 @@ export class Keeper implements Services {
         "The running keeper has other namespaces or security limits than this caller, and a job would inherit them.",
       );
     }
-    this.#refuseIfLeaving();
+    this.refuseIfLeaving();
+  }
+
+  refuseIfLeaving(): void {
+    if (this.#leaving) throw new HawserError("keeper_retired", "The keeper is leaving, and did not take the call.");
   }
 
   /** Ends every job, records the outcomes, and exits. */
@@ -108,7 +112,7 @@ export class Keeper implements Services {
     // These two need no session, so that any version of the client can see and stop any keeper.
     if (call.name === "status") return this.#status();
     if (call.name === "stop") return this.#stop(call.params as { force?: boolean } | undefined);
-    this.#refuseIfLeaving();
+    this.refuseIfLeaving();
     if (call.name === "open") {
       try {
         connection.session = this.#open(peer, call.params);
@@ -144,7 +148,7 @@ export class Keeper implements Services {
     const opening = validateOpening(params);
     this.#outdated ||= isNewer(opening.version, this.#version);
     if (this.#outdated) this.#leaveIfIdle();
-    this.#refuseIfLeaving();
+    this.refuseIfLeaving();
 
     const session = new Session(peer, opening, this.stateDir);
     this.#readRetention();
@@ -178,13 +182,9 @@ export class Keeper implements Services {
   /** An idle keeper leaves, so that the caller can start one that suits it. A busy one refuses. */
   #makeWay(code: "confinement_mismatch" | "version_mismatch", fault: string): never {
     if (this.registry.liveCount === 0) void this.leave("its keeper made way for another");
-    this.#refuseIfLeaving();
+    this.refuseIfLeaving();
     const remedy = "It has jobs, so it stays. Wait for them, or set HAWSER_HOME to a state directory of your own.";
     throw new HawserError(code, `${fault} ${remedy}`);
-  }
-
-  #refuseIfLeaving(): void {
-    if (this.#leaving) throw new HawserError("keeper_retired", "The keeper is leaving, and did not take the call.");
   }
 
   #workEnded(): void {

@@ -80,7 +80,7 @@ async function launchIn(
   // Much may have happened while the guards were asked.
   call.signal.throwIfAborted();
   call.relayed?.checkOwned();
-  keeper.admitLaunch(session);
+  keeper.refuseIfLeaving();
   const secrets = secretSourcesOf(params, env, guarded.env);
   const newRedactor = (): Redactor => createRedactor({ redact: settings.redact, env: secrets });
   const redact = (text: string): string => newRedactor().text(text);

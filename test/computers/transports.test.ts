@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { connected, world } from "../support/hawser.js";
+import { CLI, connected, world } from "../support/hawser.js";
 import { callerHas } from "../support/jobs.js";
 import { findProgram, testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
@@ -112,6 +112,16 @@ test("an incompatible Hawser is told what to install", async () => {
     code: "version_mismatch",
     message: expect.stringMatching(/9\.0\.0 speaks protocol 99.*npm install -g hawser@/),
   });
+});
+
+test("a bridge that hears nothing for 30 s lets go of its keeper", async () => {
+  const { env } = world();
+  const hurry =
+    "const { setTimeout: later } = globalThis; setTimeout = (f, ms, ...a) => later(f, ms === 30000 ? 1 : ms, ...a)";
+  const args = ["--import", `data:text/javascript,${encodeURIComponent(hurry)}`, CLI, "bridge"];
+  const bridge = spawn(process.execPath, args, { env, stdio: ["pipe", "ignore", "inherit"] });
+  onTestFinished(() => void bridge.kill());
+  expect(await once(bridge, "exit")).toEqual([0, null]);
 });
 
 test("doctor checks each computer", async () => {

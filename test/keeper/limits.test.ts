@@ -32,7 +32,9 @@ test("one input may have 16 MiB, however it would be escaped, and no more", asyn
 
 test.for(["stdio", "http"])("the limits of a command and an input are the same over MCP on %s", async (transport) => {
   const { call } = await mcpClient(world(), { transport });
-  const [command, stdin] = ["wc -c #".padEnd(MIB, "x"), "\0".repeat(16 * MIB)];
+  const command = "wc -c #".padEnd(MIB, "x");
+  // As JSON this is larger than a frame.
+  const stdin = "\0".repeat(4 * MIB).padEnd(16 * MIB, "x");
   expect(Number((await call("exec", { command, stdin })).details.output)).toBe(16 * MIB);
   for (const [over, limit] of [
     [{ command: `${command}x` }, "1 MiB"],

@@ -45,7 +45,7 @@ export async function intend(params: LaunchParams, call: Call): Promise<Launched
   const generation = allocation ? "" : (await channel.connect(call.signal)).status.generation;
 
   call.signal.throwIfAborted();
-  keeper.admitLaunch(session);
+  keeper.refuseIfLeaving();
   const secrets = secretSourcesOf(params, session.caller.env, params.env);
   const redactor = createRedactor({ redact: session.settings.redact, env: secrets });
   const what = { jobId, cwd: workdir, command: redactor.text(commandLineOf(params)) };
