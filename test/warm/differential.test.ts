@@ -86,6 +86,11 @@ testWith("prettier")("warm prettier answers as a fresh one through a run of edit
       for (const name of ["a", "b"]) write(`odd/${name}.js`, name);
       expect((await compare(label, ["odd/a.js", "odd/b.js"])).stderr.match(/semicolons/g)).toHaveLength(2);
     },
+    async "a configuration with a timer"(label) {
+      write("late/prettier.config.js", 'setTimeout(() => console.log("late"), 200); export default {};');
+      write("late/a.js", "a");
+      expect((await compare(label, ["late/a.js"])).stdout).toContain("late");
+    },
     async plugin(label) {
       write("p/a.shout", "text");
       write("p/prettier.config.js", 'export default { plugins: ["./plugin.js"] };');

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { withSubstitute } from "../worker/import-hooks.js";
 import { beforeCalls, intercept } from "../worker/intercept.js";
+import { endOnceIdle } from "../worker/lifetime.js";
 import { observePlugins } from "../worker/observer.js";
 import { spendWorker } from "../worker/reuse.js";
 import { ROOT } from "./package-root.js";
@@ -43,4 +44,5 @@ export default async function prettier(args: string[]): Promise<void> {
   clis.set(cwd, cli);
   await api.clearConfigCache();
   await cli.run(args);
+  endOnceIdle();
 }

@@ -56,6 +56,16 @@ export async function runToEnd(handler: Handler): Promise<number> {
   return exitCode;
 }
 
+/**
+ * For a handler that has awaited all of its work. Before Node itself says that nothing is left to do, it waits for the
+ * optimizing compiler's threads, which can take as long as the command did.
+ */
+export function endOnceIdle(): void {
+  setImmediate(() => {
+    if (process.getActiveResourcesInfo().length === 0) process.emit("beforeExit", currentExitCode());
+  });
+}
+
 /** The command's own `beforeExit` listeners run after this one, and may give it more to do. */
 function endIfNothingIsAdded(): void {
   const before = process.getActiveResourcesInfo().length;
