@@ -52,7 +52,7 @@ export default async function* (): AsyncIterable<Row> {
     return compare(`Warm ${tool} after a one-file edit of ${project}`, times.warm, ["cold", times.cold], 0.1);
   };
   if (tools.includes("tsc")) {
-    // Against today's DOM types rxjs has one error. It names a union, so every warm check is a whole one.
+    // Against today's DOM types rxjs has one error. It names a union, so its wording depends on the order of checking.
     yield againstCold("tsc", "rxjs, with a standing error about a union");
     const faulty = join(cwd, "src/internal/observable/dom/WebSocketSubject.ts");
     writeFileSync(faulty, readFileSync(faulty, "utf8").replace("serializer!(x!)", "$& as string"));
@@ -71,11 +71,13 @@ export default async function* (): AsyncIterable<Row> {
     },
   ] as const;
   for (const { tool, peer, ours, theirs } of rivals.filter(({ tool }) => tools.includes(tool))) {
+    // The short commands differ by less than they vary, so they get more rounds.
+    const rounds = ours[0] === "lib" ? 9 : 31;
     try {
       const hawser = afterEdit(tool, (text) => run([CLI, "warm", tool, "--", ...ours], text));
       const times = await medians(
         { hawser, peer: afterEdit(tool, (text) => run([join(PEERS, peer), ...theirs], text)) },
-        9,
+        rounds,
         3,
       );
       yield compare(`\`hawser warm ${tool} -- ${ours.join(" ")}\``, times.hawser, [peer, times.peer], 1);

@@ -372,6 +372,15 @@ test("a command too large or too deep to read is a miss", () => {
   expect(findMiss(launchOf(`${"env ".repeat(5000)}pwd`, dir), allow)).toContain("wrapped more than");
 });
 
+test("a command just within the limits is read", () => {
+  const miss = (command) => findMiss(launchOf(command, "/"), allow);
+  expect(miss(`echo ${"a".repeat(2 ** 16 - 5)}`)).toBeUndefined();
+  expect(miss(`echo ${"a".repeat(2 ** 16 - 4)}`)).toContain("longer than");
+  expect(miss(`${"pwd && ".repeat(390)}pwd`)).toBeUndefined();
+  expect(miss(`${"env ".repeat(16)}pwd`)).toBeUndefined();
+  expect(miss(`${"env ".repeat(17)}pwd`)).toContain("wrapped more than 16 times");
+});
+
 test("whatever passes an allowlist, bash runs nothing else and writes no file", () => {
   const pieces = [
     ...[

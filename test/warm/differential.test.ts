@@ -151,10 +151,11 @@ for (const typescript of ["typescript", "typescript-5"]) {
     const { session, write, change, remove, compare } = project("tsc", typescript);
     // A corner of the project and all that it imports, to keep the fresh runs short.
     const configure = (options) => {
-      const compilerOptions = { ...TSCONFIG.compilerOptions, skipLibCheck: true, ...options };
+      const compilerOptions = { ...TSCONFIG.compilerOptions, lib: ["es2022"], skipLibCheck: true, ...options };
       write("tsconfig.json", JSON.stringify({ compilerOptions, include: ["app", "src/internal/operators/map.ts"] }));
     };
     configure({});
+    write("app/timers.d.ts", "declare function setTimeout(...args: any[]): any; declare const clearTimeout: any;");
     write("app/box.ts", "export class Box { private size = 1; }");
     write("app/globals.d.ts", "declare const LIMIT: number;");
     write("app/value.ts", "export const value = 1;");

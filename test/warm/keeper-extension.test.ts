@@ -75,6 +75,14 @@ testWith("prettier")("killing a warm job that has ended leaves its worker to the
   expect((await hawser.exec({ command: "prettier a.js", env })).pid).toBe(pid);
 });
 
+testWith("prettier")("six jobs are served warm at once, and the next runs cold", async () => {
+  const hawser = await world().connect({ warm: ["prettier"] });
+  const start = () => hawser.exec({ command: "prettier --parser babel", background: true, env });
+  const jobs = [];
+  for (let count = 0; count < 7; count++) jobs.push(await start());
+  expect(jobs.map(({ note }) => note.includes("warm"))).toEqual([...Array(6).fill(true), false]);
+});
+
 test("a worker is retired five minutes after its last command, and no sooner", async () => {
   const cwd = scratch({ "cli.mjs": EVALUATOR });
   const forced = join(cwd, "cli.mjs");

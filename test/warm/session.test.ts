@@ -2,11 +2,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { packageFile } from "../../src/protocol/package.js";
 import { createWarmSession } from "../../src/warm/index.js";
+import { isAlive } from "../support/hawser.js";
 import { scratch } from "../support/scratch.js";
-import { EVALUATOR, evaluator, isAlive, open } from "./support.js";
+import { EVALUATOR, evaluator, open } from "./support.js";
 
 const HANG = "console.log('hanging'); setInterval(() => {}, 1000)";
 
@@ -126,14 +127,32 @@ describe("failures", () => {
   test.each([
     ["absent.mjs", /absent.mjs does not exist/],
     ["named.mjs", /no default export.*\nloading named/],
-    ["stuck.mjs", /not ready within 4000 ms.*\nconnecting/],
   ])("says why %s is no handler, with the worker's stderr", async (name, message) => {
-    const dir = scratch({
-      "named.mjs": "console.error('loading named'); export function main() {}",
-      "stuck.mjs": "console.error('connecting'); await new Promise(() => {})",
+    const dir = scratch({ "named.mjs": "console.error('loading named'); export function main() {}" });
+    await expect(open({ handler: join(dir, name) }).run()).rejects.toThrow(message);
+  });
+
+  test("gives a handler 30 s to load, and then shows what it printed", async () => {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { run } = evaluator({ prelude: "console.error('connecting'); await new Promise(() => {})" });
+    const { outcome } = await started(run, "");
+    vi.advanceTimersByTime(30_000);
+    expect((await outcome).message).toMatch(/not ready within 30000 ms.*\nconnecting/);
+  });
+
+  test("takes 1 MiB of arguments and 16 MiB of input, and refuses more", async () => {
+    const { session } = evaluator();
+    const code = "console.log(`${process.argv[3].length} ${fs.readFileSync(0).length}`)";
+    const length = 2 ** 20 - code.length - 1;
+    const run = (argument, input) => session.run({ args: [code, "a".repeat(argument)], stdin: Buffer.alloc(input) });
+    expect((await run(length, 2 ** 24)).stdout).toBe(`${length} ${2 ** 24}\n`);
+    await expect(run(length + 1, 0)).rejects.toThrow("`args` is over the limit of 1 MiB");
+    await expect(run(1, 2 ** 24 + 1)).rejects.toThrow("`stdin` is over the limit of 16 MiB");
+    await expect(session.runFresh({ args: ["a".repeat(2 ** 20)] })).rejects.toMatchObject({
+      code: "worker_failed",
+      message: expect.stringContaining("E2BIG"),
     });
-    const startTimeoutMs = name === "stuck.mjs" ? 4000 : undefined;
-    await expect(open({ handler: join(dir, name), startTimeoutMs }).run()).rejects.toThrow(message);
   });
 
   test("names a bad option", async () => {

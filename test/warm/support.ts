@@ -24,11 +24,3 @@ export function evaluator({ prelude = "", files = {}, ...options } = {}) {
   const pid = async (command = {}) => Number((await run("console.log(String(process.pid))", command)).stdout);
   return { dir, session, run, pid };
 }
-
-export function isAlive(pid) {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
