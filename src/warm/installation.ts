@@ -12,8 +12,8 @@ export interface Installation {
   script: string;
   /** Set if that file is a shim of pnpm's. */
   shim?: Shim;
-  /** Whether it comes down to the tool's own Node program, in a version that its handler knows. */
-  known: boolean;
+  /** The real path of the tool's own Node program, if it comes down to that in a version that its handler knows. */
+  program?: string;
 }
 
 /** The nearest copy that the project has installed, or else the one on `PATH`. */
@@ -22,7 +22,7 @@ export function findInstallation(tool: ToolName, cwd: string, path = ""): Instal
   for (const directory of ancestors(realpathSync(cwd))) {
     const candidates = [`.bin/${tool}`, `${name}/${bin}`].map((file) => join(directory, "node_modules", file));
     const found = candidates.filter(existsSync).map((script) => identify(tool, script));
-    if (found.length > 0) return found.find(({ known }) => known) ?? found[0];
+    if (found.length > 0) return found.find(({ program }) => program) ?? found[0];
   }
   const program = findProgram(tool, path, cwd);
   return program === undefined ? undefined : identify(tool, program);
@@ -30,14 +30,14 @@ export function findInstallation(tool: ToolName, cwd: string, path = ""): Instal
 
 export function identify(tool: ToolName, script: string): Installation {
   const shim = readable(() => readShim(realpathSync(script)));
-  return { tool, script, shim, known: isKnown(tool, shim?.target ?? script) };
+  return { tool, script, shim, program: knownProgram(tool, shim?.target ?? script) };
 }
 
-function isKnown(tool: ToolName, script: string): boolean {
+function knownProgram(tool: ToolName, script: string): string | undefined {
   const { package: name, bin, majors } = TOOLS[tool];
   const real = readable(() => realpathSync(script));
   const manifest = real?.endsWith(`/${bin}`) ? readManifest(real.slice(0, -bin.length)) : undefined;
-  return manifest?.name === name && majors.includes(Number.parseInt(manifest.version, 10));
+  return manifest?.name === name && majors.includes(Number.parseInt(manifest.version, 10)) ? real : undefined;
 }
 
 interface Manifest {

@@ -75,11 +75,16 @@ const COMMAND_RULES: Record<keyof WarmCommand, Rule> = {
 };
 
 export function checkOptions(options: WarmOptions): void {
-  if (!options?.handler) throw new HawserError("invalid_params", "A warm session needs a `handler`.");
+  if (!options?.handler) {
+    throw new HawserError("invalid_params", 'A warm session needs a `handler`, as in { handler: "eslint" }.');
+  }
   check(options, OPTION_RULES);
 }
 
 export function checkCommand(command: WarmCommand): void {
+  if (Object(command) !== command || Array.isArray(command)) {
+    throw new HawserError("invalid_params", 'A command is an object, such as { args: ["--check", "."] }.');
+  }
   check(command, COMMAND_RULES);
   checkSize("args", command.args?.join(" "), LIMITS.commandBytes);
   checkSize("stdin", command.stdin, LIMITS.inputBytes);

@@ -18,6 +18,8 @@ export interface WorkerPlan {
   module: string;
   /** What its commands see as `process.argv[1]`. */
   script: string;
+  /** Where the links of that path lead, which an upgrade can change and leave the old files as they are. */
+  program?: string;
   /** The arguments that take effect as modules load. */
   loadFlags: string[];
   /** What the fresh command's shim would set. */
@@ -63,14 +65,15 @@ function installationOf(tool: ToolName, cwd: string, path: string | undefined): 
   );
 }
 
-export function planTool({ tool, script, shim, known }: Installation, { args, env }: Call, node: string): Plan {
-  if (!known) return { fresh: [script, ...args] };
+export function planTool({ tool, script, shim, program }: Installation, { args, env }: Call, node: string): Plan {
+  if (!program) return { fresh: [script, ...args] };
   const fresh: Argv = shim ? [script, ...args] : [node, script, ...args];
   if (!TOOLS[tool].serves(args, env)) return { fresh };
   const worker: WorkerPlan = {
     node,
     module: packageFile(`dist/warm/tools/${tool}.js`),
     script: shim?.target ?? script,
+    program,
     loadFlags: args.filter((arg) => COLOR_FLAG.test(arg)),
   };
   if (shim?.nodePath) worker.env = { NODE_PATH: [shim.nodePath, env.NODE_PATH].filter(Boolean).join(":") };

@@ -1,8 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { expect, vi } from "vitest";
-import { testWith } from "../support/programs.js";
+import { PROGRAMS, testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 import { layOutRxjs, TSCONFIG } from "./project.js";
 import { open } from "./support.js";
@@ -194,4 +194,17 @@ testWith("tsc")("flags that a handler cannot serve run cold", async () => {
   const { session, compare } = project("tsc");
   await compare("build", ["--build", "--dry"]);
   expect(session.processId()).toBeUndefined();
+});
+
+testWith("tsc")("a tool that is linked to another version answers in that version", async () => {
+  const cwd = scratch({ "node_modules/.keep": "" });
+  const session = open({ handler: "tsc" });
+  for (const [installed, version] of [
+    ["typescript-5", /^Version 5/],
+    ["typescript", /^Version 6/],
+  ]) {
+    rmSync(join(cwd, "node_modules/typescript"), { force: true });
+    symlinkSync(join(PROGRAMS, "node_modules", installed), join(cwd, "node_modules/typescript"));
+    expect((await session.run({ args: ["--version"], cwd })).stdout).toMatch(version);
+  }
 });

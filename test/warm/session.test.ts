@@ -126,6 +126,7 @@ describe("failures", () => {
 
   test.each([
     ["absent.mjs", /absent.mjs does not exist/],
+    [".", /is a directory/],
     ["named.mjs", /no default export.*\nloading named/],
   ])("says why %s is no handler, with the worker's stderr", async (name, message) => {
     const dir = scratch({ "named.mjs": "console.error('loading named'); export function main() {}" });
@@ -158,6 +159,7 @@ describe("failures", () => {
   test("names a bad option", async () => {
     expect(() => createWarmSession({ handler: "tsc", workers: 0 })).toThrow("`workers` must be a positive integer");
     await expect(open({ handler: "tsc" }).run({ argv: [] })).rejects.toThrow("Unknown option `argv`");
+    await expect(open({ handler: "tsc" }).run(["--check"])).rejects.toThrow("A command is an object");
   });
 });
 
