@@ -1,21 +1,27 @@
 import { createConnection, type Socket } from "node:net";
 import { errnoOf, HawserError, messageOf } from "../protocol/errors.js";
-import { prepareStateDir } from "../protocol/state-dir.js";
+import { prepareStateDir, withSocketPath } from "../protocol/state-dir.js";
 
 const START_WITHIN_MS = 30_000;
 const RETRY_MS = 10;
 /** A keeper that holds the lock and does not listen may be starting or leaving, so another is tried now and then. */
 const START_AGAIN_MS = 500;
+const NOBODY_LISTENS = ["ENOENT", "ECONNREFUSED", "ECONNRESET", "ENOTSOCK", "EAGAIN"];
 
 /** A connection to the state directory's keeper, if one listens. */
-export function dial(stateDir: string): Promise<Socket | undefined> {
+export async function dial(stateDir: string): Promise<Socket | undefined> {
+  prepareStateDir(stateDir);
+  try {
+    return await withSocketPath(stateDir, connectTo);
+  } catch (cause) {
+    if (NOBODY_LISTENS.includes(errnoOf(cause) ?? "")) return undefined;
+    throw new HawserError("keeper_unavailable", `Cannot reach the keeper: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function connectTo(path: string): Promise<Socket> {
   return new Promise((resolve, reject) => {
-    const socket = createConnection(prepareStateDir(stateDir).socketPath, () => resolve(socket));
-    socket.once("error", (cause) => {
-      if (["ENOENT", "ECONNREFUSED", "ECONNRESET", "ENOTSOCK", "EAGAIN"].includes(errnoOf(cause) ?? ""))
-        resolve(undefined);
-      else reject(new HawserError("keeper_unavailable", `Cannot reach the keeper: ${messageOf(cause)}`, { cause }));
-    });
+    const socket = createConnection(path, () => resolve(socket)).once("error", reject);
   });
 }
 

@@ -41,7 +41,7 @@ export function mounts(launch: Launch, roots: string[], network: boolean): strin
     throw new Error(`${cwd} is outside the project, in a directory that the sandbox replaces.`);
   }
 
-  const secrets = existing([launch.stateDir, ...(launch.otherStateDirs ?? []), `/tmp/hawser-${process.geteuid?.()}`]);
+  const secrets = existing([launch.stateDir, ...(launch.otherStateDirs ?? [])]);
   const enclosed = roots.find((root) => secrets.some((secret) => isWithin(root, secret)));
   if (enclosed) throw new Error(`${enclosed} is within Hawser's own state, which the sandbox hides.`);
   // Name resolution and NixOS's programs live under /run.

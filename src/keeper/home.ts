@@ -1,7 +1,8 @@
+import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, rmSync, statSync, utimesSync, watch } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import { prepareStateDir } from "../protocol/state-dir.js";
+import { prepareStateDir, socketIn, withSocketPath } from "../protocol/state-dir.js";
 import { tryLock } from "../store/lock.js";
 
 /** A keeper's hold on its state directory: the lock that makes it the only one, and its socket. */
@@ -16,19 +17,19 @@ export class Home {
 
   /** Nothing, if another keeper has the directory. */
   static claim(stateDir: string, ephemeral: boolean): Home | undefined {
-    const { socketPath } = prepareStateDir(stateDir);
+    prepareStateDir(stateDir);
     const lockPath = join(stateDir, "keeper.lock");
-    if (tryLock(lockPath)) return new Home(stateDir, ephemeral, socketPath, lockPath);
+    if (tryLock(lockPath)) return new Home(stateDir, ephemeral, lockPath);
     // Some caller could not reach the holder. It watches the lock, and will now look to its socket.
     utimesSync(lockPath, new Date(), new Date());
     return undefined;
   }
 
-  private constructor(stateDir: string, ephemeral: boolean, socketPath: string, lockPath: string) {
+  private constructor(stateDir: string, ephemeral: boolean, lockPath: string) {
     this.stateDir = stateDir;
     this.logDir = join(stateDir, "logs");
     this.ephemeral = ephemeral;
-    this.#socketPath = socketPath;
+    this.#socketPath = socketIn(stateDir);
     this.#lockPath = lockPath;
     this.#lockInode = statSync(lockPath).ino;
     mkdirSync(this.logDir, { recursive: true });
@@ -38,7 +39,7 @@ export class Home {
     // Holding the lock proves that a socket here is stale.
     rmSync(this.#socketPath, { force: true });
     const server = createServer(onConnection).on("listening", () => chmodSync(this.#socketPath, 0o600));
-    await new Promise<void>((resolve, reject) => server.on("error", reject).listen(this.#socketPath, resolve));
+    await this.#bind(server);
     this.#server = server;
   }
 
@@ -46,7 +47,7 @@ export class Home {
   mend(): boolean {
     if (!this.#isIntact()) return false;
     if (!existsSync(this.logDir)) mkdirSync(this.logDir);
-    if (!existsSync(this.#socketPath)) this.#server?.close().listen(prepareStateDir(this.stateDir).socketPath);
+    if (this.#server && !existsSync(this.#socketPath)) void this.#bind(this.#server.close());
     return true;
   }
 
@@ -62,6 +63,10 @@ export class Home {
     if (!this.#isIntact()) return;
     rmSync(this.#socketPath, { force: true });
     if (this.ephemeral) rmSync(this.stateDir, { recursive: true, force: true });
+  }
+
+  #bind(server: Server): Promise<unknown> {
+    return withSocketPath(this.stateDir, (path) => once(server.listen(path), "listening"));
   }
 
   /** False once the directory has been deleted, even if another keeper has made it anew. */

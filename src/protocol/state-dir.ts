@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, type Stats, statSync } from "node:fs";
+import { chmodSync, mkdirSync, statSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { HawserError, messageOf } from "./errors.js";
@@ -6,16 +6,33 @@ import { HawserError, messageOf } from "./errors.js";
 /** The shortest `sun_path` of the supported systems, less its final NUL. */
 const MAX_SOCKET_PATH_BYTES = 103;
 
-/** Makes sure that the state directory exists and is this user's alone, and says where its keeper listens. */
-export function prepareStateDir(stateDir: string): { socketPath: string } {
-  const { dev, ino } = privateDirectory(stateDir);
-  const socketPath = join(stateDir, "keeper.sock");
-  if (Buffer.byteLength(socketPath) <= MAX_SOCKET_PATH_BYTES) return { socketPath };
+/** Makes sure that the state directory exists and is this user's alone. */
+export function prepareStateDir(path: string): void {
+  try {
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+    const { uid, mode } = statSync(path);
+    if (uid !== process.geteuid?.()) throw new Error(`it belongs to another user (uid ${uid})`);
+    if ((mode & 0o077) !== 0) chmodSync(path, 0o700);
+  } catch (cause) {
+    const message = `Cannot keep state in ${path}: ${messageOf(cause)}. Set HAWSER_HOME to a directory of your own.`;
+    throw new HawserError("state_dir_refused", message, { cause });
+  }
+}
 
-  // Not TMPDIR: every caller must find the same place, whatever its environment.
-  const shortDir = `/tmp/hawser-${process.geteuid?.()}`;
-  privateDirectory(shortDir);
-  return { socketPath: join(shortDir, `${dev}-${ino}.sock`) };
+export function socketIn(stateDir: string): string {
+  return join(stateDir, "keeper.sock");
+}
+
+/** Gives `use` a path to the keeper's socket that is short enough to listen on or connect to. */
+export async function withSocketPath<Result>(
+  stateDir: string,
+  use: (path: string) => Promise<Result>,
+): Promise<Result> {
+  if (Buffer.byteLength(socketIn(stateDir)) <= MAX_SOCKET_PATH_BYTES) return use(socketIn(stateDir));
+  // Not in TMPDIR, which may be the very path that is too long.
+  const shortcut = `/tmp/hawser-${crypto.randomUUID()}`;
+  symlinkSync(stateDir, shortcut);
+  return use(socketIn(shortcut)).finally(() => unlinkSync(shortcut));
 }
 
 export function settingsFileIn(stateDir: string): string {
@@ -25,17 +42,4 @@ export function settingsFileIn(stateDir: string): string {
 /** A path from the settings, which may start with `~`. */
 export function resolveFrom(base: string, path: string): string {
   return resolve(base, path.replace(/^~(?=\/|$)/, homedir));
-}
-
-function privateDirectory(path: string): Stats {
-  try {
-    mkdirSync(path, { recursive: true, mode: 0o700 });
-    const stats = statSync(path);
-    if (stats.uid !== process.geteuid?.()) throw new Error(`it belongs to another user (uid ${stats.uid})`);
-    if ((stats.mode & 0o077) !== 0) chmodSync(path, 0o700);
-    return stats;
-  } catch (cause) {
-    const message = `Cannot keep state in ${path}: ${messageOf(cause)}. Set HAWSER_HOME to a directory of your own.`;
-    throw new HawserError("state_dir_refused", message, { cause });
-  }
 }

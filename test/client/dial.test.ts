@@ -46,6 +46,7 @@ test("state directories with paths too long for a socket work, and stay apart", 
     pids.push(Number((await hawser.exec({ command: "echo $PPID" })).output));
     await hawser.close();
     expect(await keeperStatus(stateDir)).toMatchObject({ pid: pids.at(-1), stateDir });
+    expect(statSync(join(stateDir, "keeper.sock")).isSocket()).toBe(true);
   }
   expect(pids[0]).not.toBe(pids[1]);
 });
