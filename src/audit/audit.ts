@@ -1,5 +1,5 @@
 import { delimiter, resolve } from "node:path";
-import { directoryFault } from "../jobs/environment.js";
+import { directoryFault, resolveWorkdir } from "../jobs/environment.js";
 import { createRedactor } from "../output/redactor.js";
 import type { Environment, StreamName } from "../process/backend.js";
 import { loadBackend } from "../process/load.js";
@@ -48,7 +48,7 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
   const { settings } = guards.situation;
   if (settings.sandbox) checkSandbox(settings.sandbox, steps, mask);
   const commands = steps.map((step) =>
-    guards.commandFor(step, resolve(cwd, step.workdir ?? ""), { ...env, ...step.env }),
+    guards.commandFor(step, resolveWorkdir(step.workdir ?? ".", cwd, {}), { ...env, ...step.env }),
   );
   try {
     for (const command of commands) await guards.admit(command);

@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { parseValue } from "../protocol/documents.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
+import { showControls } from "./compare/lines.js";
 import {
   type Capture,
   captureSchema,
@@ -62,7 +63,8 @@ function readJson(path: string): unknown {
     return JSON.parse(text);
   } catch (cause) {
     const place = cause instanceof SyntaxError ? `${path}:${lineOfFault(text, cause)}` : path;
-    throw new HawserError("invalid_file", `${place}: cannot be read as a capture: ${messageOf(cause)}`, { cause });
+    const message = `${place}: cannot be read as a capture: ${showControls(messageOf(cause))}`;
+    throw new HawserError("invalid_file", message, { cause });
   }
 }
 

@@ -162,8 +162,9 @@ class Run implements CaptureRun {
   }
 
   #snapshot(signal: AbortSignal | undefined, earlier?: Snapshot): Promise<Snapshot> {
-    const watch = { scenario: this.#scenario, cwd: this.#workspace.cwd, stateDir: this.#host.stateDir };
-    return takeSnapshot(watch, signal, earlier);
+    const [scenario, workspace] = [this.#scenario, this.#workspace];
+    const env = workspace.environment({}, scenario.env);
+    return takeSnapshot({ scenario, cwd: workspace.cwd, env, stateDir: this.#host.stateDir }, signal, earlier);
   }
 
   async #attempt<Value>(stage: () => Value | Promise<Value>): Promise<Value | undefined> {

@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
+import { resolveWorkdir } from "../jobs/environment.js";
 import { compilePattern } from "../output/pattern.js";
 import { parseValue } from "../protocol/documents.js";
 import { messageOf } from "../protocol/errors.js";
@@ -28,6 +29,9 @@ const TEXT_KEYS = [
   "checkpoint",
   "replacement",
 ];
+/** In JSON a byte can take six characters, raw and again normalized, and the file must fit in one string. */
+const MOST_OUTPUT_BYTES = 32 * MIB;
+
 const seconds = z.number().min(0).max(86_400);
 
 function accepted(check: (value: string) => unknown): (value: string, context: z.RefinementCtx) => void {
@@ -98,11 +102,7 @@ export const scenarioSchema = z
       .prefault({}),
     limits: z
       .strictObject({
-        outputBytes: z
-          .int()
-          .min(1)
-          .max(64 * MIB)
-          .default(16_000_000),
+        outputBytes: z.int().min(1).max(MOST_OUTPUT_BYTES).default(16_000_000),
         files: z.int().min(1).default(100_000),
       })
       .prefault({}),
@@ -154,6 +154,6 @@ export function loadScenario(source: ScenarioInput | string, cwd: string = proce
 }
 
 function anchor(scenario: Scenario, base: string): Scenario {
-  if (scenario.fixture) return { ...scenario, fixture: resolve(base, scenario.fixture) };
-  return { ...scenario, workdir: resolve(base, scenario.workdir ?? ".") };
+  if (scenario.fixture) return { ...scenario, fixture: resolveWorkdir(scenario.fixture, base, {}) };
+  return { ...scenario, workdir: resolveWorkdir(scenario.workdir ?? ".", base, {}) };
 }

@@ -24,12 +24,13 @@ export function factsOf({
   const changes = FILE_CHANGES.filter((change) => files[change].length > 0).map(
     (change) => `${files[change].length} ${change}`,
   );
+  const noChange = files.unverified.length > 0 ? "not verified" : "no change";
   return [
     exit ? describeExit(exit) : "no exit was seen",
     durationMs < 1000 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(1)} s`,
     `${formatBytes(retention.observedBytes)} of output`,
     interactions.length > 0 && `${done} of ${interactions.length} steps`,
-    watchedPaths(scenario).length > 0 && `files: ${changes.join(", ") || "no change"}`,
+    watchedPaths(scenario).length > 0 && `files: ${changes.join(", ") || noChange}`,
     leftovers > 0 && `${leftovers} left running`,
   ].filter((fact) => fact !== false);
 }

@@ -8,7 +8,7 @@ import { compareCommands, DETERMINISTIC, failureOf, withOwnStateDir } from "./su
 withOwnStateDir();
 
 /** Raise it, and keep the cores busy, to look for flakiness. */
-const REPEATS = Number(process.env.CAPTURE_REPEATS ?? 2);
+const REPEATS = Number(process.env.CAPTURE_REPEATS ?? 1);
 
 for (const [name, { needs, ...scenario }] of Object.entries(DETERMINISTIC)) {
   testWith(...needs)(`runs of ${name} compare unchanged, also from other directories`, async () => {

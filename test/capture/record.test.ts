@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { capture } from "../../src/capture/index.js";
+import { summarize } from "../../src/capture/summary.js";
 import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 import { failureOf, withOwnStateDir } from "./support.js";
@@ -155,6 +156,19 @@ test("ignore patterns match at any depth, and links are not followed", async () 
   ]);
 });
 
+test("a watched path can be in the run's home directory", async () => {
+  const { files } = await capture({ command: "echo on > ~/.rc", fixture: scratch(), watch: ["~/.rc"] });
+  expect(files.created).toMatchObject([{ path: "../home/.rc", text: "on\n" }]);
+});
+
+test.each([
+  [3, "files: 2 created", 0],
+  [2, "files: not verified", 1],
+])("with a limit of %i watched files, a directory with two gives %j", async (limit, fact, doubts) => {
+  const result = await capture({ command: "touch a b", fixture: scratch(), limits: { files: limit } });
+  expect([summarize(result), result.files.unverified.length]).toEqual([expect.stringContaining(fact), doubts]);
+});
+
 describe("secrets", () => {
   test("sensitive input, its echo and the caller's secrets appear nowhere", async () => {
     vi.stubEnv("DEMO_TOKEN", "fake-7c1e90-0b2d");
@@ -206,7 +220,7 @@ describe("guards", () => {
   testWith("bwrap")("the workspace sandbox lets a program write in the fixture's copy alone", async () => {
     const outside = scratch();
     const { files } = await capture(
-      { command: `touch inside ${outside}/escaped`, fixture: scratch() },
+      { command: `touch inside ${outside}/escaped`, fixture: scratch(), normalize: { pids: false } },
       { sandbox: { name: "workspace" } },
     );
     expect([files.created.map(({ path }) => path), readdirSync(outside)]).toEqual([["inside"], []]);

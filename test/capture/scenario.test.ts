@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadScenario } from "../../src/capture/scenario.js";
@@ -20,7 +21,12 @@ test("a scenario is YAML or JSON, and its paths are relative to its file", () =>
   expect(loadScenario(join(dir, "a/s.json"))).toEqual(scenario);
 });
 
+test("a directory can be in the home directory", () => {
+  expect(load("command: x\nworkdir: ~/app").workdir).toBe(join(homedir(), "app"));
+});
+
 test.each([
+  ["command: x\nlimits: { outputBytes: 33554433 }", "limits.outputBytes: Too big"],
   ["command: x\nsteps:\n  - sumbit: a", "s.yaml:3:5: steps[0].sumbit: unknown key"],
   ["command: x\nsteps:\n  - keys: [Down, Entr]", 's.yaml:3:18: steps[0].keys[1]: Unknown key "Entr"'],
   ["command: x\nsteps:\n  - { submit: a, signal: SIGINT }", "s.yaml:3:5: steps[0]: a step does one thing"],

@@ -85,7 +85,7 @@ export async function admit(
     command,
     argv: scenario.argv ?? shellArgv(command ?? ""),
     cwd: workspace.cwd,
-    env: { ...workspace.environment(inherited), ...scenario.env },
+    env: workspace.environment(inherited, scenario.env),
     explicitEnv: scenario.env,
     terminal: terminal !== false,
     project: (fixture && workspace.root) || host.project,

@@ -25,6 +25,8 @@ export class ProcessSampler {
   readonly #sockets = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #lastPid: number;
+  /** A sample can miss a process that forks and leaves, but a sandbox's own first process stays until all are gone. */
+  #isOver = false;
 
   constructor(child: Child, { request, pidNamespace }: Admitted, journal: Journal, fail: (error: unknown) => void) {
     const { pid } = child;
@@ -46,7 +48,9 @@ export class ProcessSampler {
   }
 
   sample(): SampledProcess[] {
-    const members = this.#child.tree.members().filter(({ pid }) => {
+    const tree = this.#child.tree.members();
+    this.#isOver = tree.length === 0;
+    const members = tree.filter(({ pid }) => {
       const ownPid = this.#namespace ? (this.#ownPids.get(pid) ?? this.#namespace.translate(pid)) : pid;
       if (ownPid !== undefined) this.#ownPids.set(pid, ownPid);
       return ownPid !== undefined;
@@ -65,7 +69,7 @@ export class ProcessSampler {
     let members = this.sample();
     let previous = "";
     let steady = 0;
-    while (members.length > 0 && steady < STEADY_SAMPLES && performance.now() < deadline) {
+    while (!this.#isOver && steady < STEADY_SAMPLES && performance.now() < deadline) {
       await sleep(INTERVAL_MS);
       if (isCancelled()) return;
       members = this.sample();

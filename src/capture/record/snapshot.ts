@@ -12,6 +12,8 @@ import {
 } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { resolveWorkdir } from "../../jobs/environment.js";
+import type { Environment } from "../../process/backend.js";
 import { errnoOf } from "../../protocol/errors.js";
 import { KIB, MIB } from "../../protocol/limits.js";
 import type { FileState } from "../format.js";
@@ -34,6 +36,8 @@ export interface Snapshot {
 export interface Watch {
   scenario: Scenario;
   cwd: string;
+  /** The run's own variables, of which `HOME` says what `~` means. */
+  env: Environment;
   /** Hawser's own state, which is no part of any run. */
   stateDir: string;
 }
@@ -48,12 +52,12 @@ export function isText(bytes: Buffer): boolean {
 
 /** The watched files as they stand. Text is kept only for files that differ from `earlier`. Links are never followed. */
 export async function takeSnapshot(
-  { scenario, cwd, stateDir }: Watch,
+  { scenario, cwd, env, stateDir }: Watch,
   signal?: AbortSignal,
   earlier?: Snapshot,
 ): Promise<Snapshot> {
   const snapshot: Snapshot = { files: new Map(), unreadable: new Map(), exceededLimit: false };
-  const queue = watchedPaths(scenario).map((path) => relative(cwd, resolve(cwd, path)));
+  const queue = watchedPaths(scenario).map((path) => relative(cwd, resolveWorkdir(path, cwd, env)));
   if (queue.length === 0) return snapshot;
   const ignored = ignoring(scenario.ignore);
   const hidden = join(realPathOf(stateDir), "/");

@@ -41,10 +41,10 @@ export class Workspace {
     return join(this.root, name);
   }
 
-  environment(inherited: Environment): Environment {
-    if (!this.#home) return { ...inherited, PWD: this.cwd };
+  environment(inherited: Environment, own: Environment): Environment {
+    if (!this.#home) return { ...inherited, PWD: this.cwd, ...own };
     const kept = Object.entries(inherited).filter(([name]) => !HOME_VARIABLES.test(name));
-    return { ...Object.fromEntries(kept), PWD: this.cwd, HOME: this.#home };
+    return { ...Object.fromEntries(kept), PWD: this.cwd, HOME: this.#home, ...own };
   }
 
   /** The run's own paths, with their placeholders. */
