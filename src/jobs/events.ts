@@ -17,6 +17,8 @@ export class Events {
   readonly #table: EndingTable;
   /** Readers that may have something to be announced. It keeps the store off the path of every other call. */
   #withNews = new Set<string>();
+  /** The latest ending, while it is all the news that its reader has. A waiting poll takes it without reading the store. */
+  #soleNews: Ending | undefined;
   #recountAt = 0;
   readonly #listeners = new Set<(ending: Ending) => void>();
 
@@ -34,6 +36,7 @@ export class Events {
   }
 
   publish(ending: Ending): void {
+    this.#soleNews = this.#withNews.has(keyOf(ending)) ? undefined : ending;
     if (ending.event) this.#withNews.add(keyOf(ending));
     for (const listener of this.#listeners) listener(ending);
     if (this.#withNews.size >= this.#recountAt) this.#recount();
@@ -55,11 +58,12 @@ export class Events {
 
   /** Whether there was an event to consume. */
   consume(jobId: string, requester: Requester): boolean {
-    const ending = this.#table.take(requester.scope, jobId);
-    if (!ending) return false;
+    const ending = this.#soleNews?.jobId === jobId ? this.#soleNews : this.#table.byJob(jobId);
+    if (ending?.scope !== requester.scope || !this.#table.delete(jobId)) return false;
+    if (ending === this.#soleNews) this.#withNews.delete(keyOf(ending));
     requester.unlessReceived(() => {
       this.#table.save(ending);
-      this.#withNews.add(keyOf(ending));
+      this.#tellAgain(keyOf(ending));
     });
     return ending.event !== undefined;
   }
@@ -73,12 +77,18 @@ export class Events {
     const news = untold.filter(({ jobId }) => jobId !== except);
     if (news.length === 0) return undefined;
 
+    this.#soleNews = undefined;
     for (const { jobId } of news) this.#table.setAnnounced(jobId, true);
     requester.unlessReceived(() => {
       for (const { jobId } of news) this.#table.setAnnounced(jobId, false);
-      this.#withNews.add(key);
+      this.#tellAgain(key);
     });
     return news.flatMap(({ event }) => event ?? []);
+  }
+
+  #tellAgain(key: string): void {
+    this.#withNews.add(key);
+    this.#soleNews = undefined;
   }
 
   /** Many readers never call again, and retention deletes their news. */

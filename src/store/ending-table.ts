@@ -35,11 +35,13 @@ export class EndingTable {
     );
   }
 
-  /** Removes a job's ending, and returns it. */
-  take(scope: string, jobId: string): Ending | undefined {
-    const [ending] = this.#select("job_id = ? AND +scope = ?", jobId, scope);
-    if (ending) this.#db.run("DELETE FROM endings WHERE job_id = ?", jobId);
-    return ending;
+  byJob(jobId: string): Ending | undefined {
+    return this.#select("job_id = ?", jobId)[0];
+  }
+
+  /** Whether there was one. */
+  delete(jobId: string): boolean {
+    return this.#db.run("DELETE FROM endings WHERE job_id = ?", jobId) > 0;
   }
 
   setAnnounced(jobId: string, announced: boolean): void {
