@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Registry } from "../jobs/registry.js";
 import { HawserError, isHawserError } from "../protocol/errors.js";
 import type { Item } from "../protocol/operations.js";
@@ -7,8 +8,9 @@ import { AllocationGone } from "./nomad.js";
 import type { RemoteJob } from "./remote-job.js";
 import { type Question, RELAY, type Reply, type Request, type Ticket } from "./wire.js";
 
-/** A link that breaks this often within one call's patience is as good as none. */
-const MAX_QUICK_BREAKS = 4;
+/** A link that breaks this often in a row, each time soon and with nothing carried, is as good as none. */
+const MAX_FRUITLESS_BREAKS = 4;
+const RETRY_MS = 500;
 
 export interface AskOptions {
   signal?: AbortSignal;
@@ -38,58 +40,71 @@ export async function ask(
   const ticket = options.once ? { id: randomUUID(), attempt: 0, received: 0 } : undefined;
   /** The generation of the keeper that may hold the call, which no other can go on with. */
   let holder: string | undefined;
-  const giveUp = (error: unknown): unknown =>
-    holder && isUnreachable(error)
-      ? new HawserError(error.code, `${error.message} The call may have taken effect.`)
-      : error;
+  const giveUp = (error: unknown): never => {
+    if (!holder || !isUnreachable(error)) throw error;
+    throw new HawserError(error.code, `${error.message} The call may have taken effect.`);
+  };
   let heardAt = performance.now();
 
-  for (let quickBreaks = 0; ; quickBreaks++) {
-    const patience = heardAt + PATIENCE_MS - performance.now();
-    const connection =
-      channel.open ?? (await reach(job, options.signal, patience).catch((error) => Promise.reject(giveUp(error))));
-    if (holder && holder !== connection?.status.generation) throw giveUp(channel.unreachable("Its keeper ended."));
+  for (let fruitlessBreaks = 0; fruitlessBreaks <= MAX_FRUITLESS_BREAKS; fruitlessBreaks++) {
+    const patience = { signal: options.signal, deadline: heardAt + PATIENCE_MS, persist: holder !== undefined };
+    const connection = channel.open ?? (await reach(job, patience).catch(giveUp));
+    if (holder && holder !== connection?.status.generation) giveUp(channel.unreachable("Its keeper ended."));
     if (!connection || (job.remote.gone && !holder)) return { absent: "generation-moved" };
     if (launches) noteLaunch(registry, job, connection);
 
     const sentAt = performance.now();
     const receivedBefore = ticket?.received;
     try {
-      const reply = await send(connection, job, question, options, ticket);
-      if ("report" in reply && !job.lastReport) connection.heardOf.push(job.id);
-      job.absorb(reply);
-      return reply;
+      return await send(connection, job, question, options, ticket);
     } catch (error) {
-      if (!isHawserError(error) || error.code === "cancelled") throw error;
-      const notTaken = error.code === "keeper_retired";
-      if (launches && notTaken) job.launchesSent--;
-      if (connection.peer.open && !notTaken) throw error;
+      if (!isBreak(error, connection)) throw error;
       connection.peer.close();
+      const mayBeTaken = error.code !== "keeper_retired";
+      if (launches && !mayBeTaken) job.launchesSent--;
+      if (ticket && mayBeTaken) holder = connection.status.generation;
       if (ticket) ticket.attempt++;
-      if (ticket && !notTaken) holder = connection.status.generation;
-      if (connection.heardAt - sentAt > PATIENCE_MS || ticket?.received !== receivedBefore) quickBreaks = 0;
-      if (quickBreaks === MAX_QUICK_BREAKS) throw giveUp(channel.unreachable("The link keeps breaking."));
+      if (connection.heardAt - sentAt > PATIENCE_MS || ticket?.received !== receivedBefore) fruitlessBreaks = 0;
       heardAt = Math.max(connection.heardAt, sentAt);
     }
   }
+  return giveUp(channel.unreachable("The link keeps breaking."));
+}
+
+/** Whether a call failed with its link or its keeper, and not by the far side's answer. */
+function isBreak(error: unknown, { peer }: Connection): error is HawserError {
+  return isHawserError(error) && error.code !== "cancelled" && (!peer.open || error.code === "keeper_retired");
 }
 
 export function isUnreachable(error: unknown): error is HawserError {
   return error instanceof HawserError && error.code === "computer_unreachable";
 }
 
+interface Patience {
+  signal?: AbortSignal;
+  deadline: number;
+  /** Failing would cost more than the call, so a failed attempt is followed by others until the deadline. */
+  persist: boolean;
+}
+
 /** Nothing, if the job's allocation is gone, which is then its outcome. */
-async function reach(job: RemoteJob, signal?: AbortSignal, waitMs?: number): Promise<Connection | undefined> {
+async function reach(job: RemoteJob, patience: Patience): Promise<Connection | undefined> {
   if (job.remote.gone) return undefined;
+  const { signal, deadline, persist } = patience;
   try {
-    return await job.place.channel.connect(signal, waitMs);
+    return await job.place.channel.connect(signal, deadline - performance.now());
   } catch (error) {
     const { cause } = error as Error;
-    if (!(cause instanceof AllocationGone)) throw error;
-    if (job.launchesSent === 0) job.neverLaunched(cause.message);
-    else job.loseTrack(`${cause.message} It was not seen to end: treat it as not running.`);
-    return undefined;
+    if (cause instanceof AllocationGone) return void allocationGone(job, cause);
+    if (!persist || !isUnreachable(error) || performance.now() + RETRY_MS > deadline) throw error;
+    await delay(RETRY_MS);
+    return reach(job, patience);
   }
+}
+
+function allocationGone(job: RemoteJob, { message }: AllocationGone): void {
+  if (job.launchesSent === 0) job.neverLaunched(message);
+  else job.loseTrack(`${message} It was not seen to end: treat it as not running.`);
 }
 
 /** The generation is on disk before the launch leaves, so that no later keeper takes the job for one never sent. */
@@ -101,6 +116,7 @@ function noteLaunch({ store }: Registry, job: RemoteJob, { status: { generation 
   job.launchesSent++;
 }
 
+/** One sending of the question, whose reply the job takes in. */
 async function send(
   connection: Connection,
   job: RemoteJob,
@@ -127,7 +143,10 @@ async function send(
   };
   connection.users++;
   try {
-    return await connection.peer.call<Reply>(RELAY, request, { signal, onItem });
+    const reply = await connection.peer.call<Reply>(RELAY, request, { signal, onItem });
+    if ("report" in reply && !job.lastReport) connection.heardOf.push(job.id);
+    job.absorb(reply);
+    return reply;
   } finally {
     connection.users--;
   }

@@ -4,7 +4,7 @@ import { LogStore } from "../output/log-store.js";
 import { KIB, MIB } from "../protocol/limits.js";
 
 const HEAD_BYTES = 32 * KIB;
-const TAIL_BYTES = 256 * KIB;
+export const TAIL_BYTES = 256 * KIB;
 
 export interface LogPiece {
   at: Point;

@@ -6,7 +6,7 @@ import type { Peer } from "../protocol/peer.js";
 import type { Database } from "../store/database.js";
 import { MirrorTable, type OwedEntry } from "../store/mirror-table.js";
 import type { MirrorTarget, StoredJob } from "../store/stored-job.js";
-import { tailOf } from "./log-copy.js";
+import { TAIL_BYTES, tailOf } from "./log-copy.js";
 
 const RETRY_MS = { first: 250, most: 60_000 };
 const MAX_NAME_CHARS = 200;
@@ -47,6 +47,11 @@ export class Mirror {
     if (record.mirror !== "state") return;
     const log = join(this.#defaultDir, pathOf(record));
     for (const file of [log, writerFileOf(log)]) rmSync(file, { force: true });
+  }
+
+  /** How much of the job's entry counts toward retention. */
+  bytesInState({ record, output }: Job): number {
+    return record.mirror === "state" ? Math.min(output.storedBytes, TAIL_BYTES) : 0;
   }
 
   addHost(peer: Peer, scope: string): void {

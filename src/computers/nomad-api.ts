@@ -37,7 +37,10 @@ export async function askNomad<Value>(
     const secure = url.protocol === "https:";
     const { request } = await (secure ? import("node:https") : import("node:http"));
     const options: RequestOptions = {
-      ...{ method, socketPath, agent: false, signal: AbortSignal.timeout(ANSWER_MS) },
+      method,
+      socketPath,
+      agent: false,
+      signal: AbortSignal.timeout(ANSWER_MS),
       ...(NOMAD_TOKEN && { headers: { "X-Nomad-Token": NOMAD_TOKEN } }),
       ...(NOMAD_HTTP_AUTH && { auth: NOMAD_HTTP_AUTH }),
       ...(secure && tlsOptions(env)),

@@ -10,7 +10,8 @@ import type { Watch } from "./wire.js";
 /** Until Nomad has looked at a job, there is nothing to block a query on. */
 const UNPLACED_MS = 100;
 const MAX_FIRST_CONTACTS = 5;
-const LAST_ANSWERS_MS = 10_000;
+/** A stream is answered only once its taker, which may be a pager, has had all of it. */
+const LAST_ANSWERS_MS = 10 * 60_000;
 
 /** Follows a job that no call may be watching, until nothing of it is left on its computer. */
 export async function tend(registry: Registry, job: RemoteJob): Promise<void> {

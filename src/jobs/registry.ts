@@ -23,7 +23,7 @@ export class Registry {
   /** Called when no job has a process any more. */
   onIdle: () => void = () => {};
   /** Told of each outcome just before it is stored, and of each job just before it is deleted. */
-  mirror: { take(job: Job): void; forget(record: StoredJob): void } | undefined;
+  mirror: { take(job: Job): void; forget(record: StoredJob): void; bytesInState(job: Job): number } | undefined;
   readonly #logDir: string;
   readonly #retention: () => Required<Retention>;
   /** Jobs that run or have leftovers, by scope. */
@@ -108,7 +108,8 @@ export class Registry {
     if (!inScope?.delete(job.id)) return;
     if (inScope.size === 0) this.#live.delete(record.scope);
     job.tree = undefined;
-    record.storedBytes = job.output.storedBytes + record.command.length + OVERHEAD_BYTES;
+    const mirrored = this.mirror?.bytesInState(job) ?? 0;
+    record.storedBytes = job.output.storedBytes + mirrored + Buffer.byteLength(record.command) + OVERHEAD_BYTES;
     if (this.#storedBytes !== undefined) this.#storedBytes += record.storedBytes;
     if (this.#overLimit) this.#planFlush(setImmediate);
     this.#remember(job);

@@ -64,7 +64,13 @@ async function launchIn(
     params.argv ?? shellArgv(restored ? shellScript(command ?? "", restored, reporter?.path) : (command ?? ""));
 
   const { stdin, ...guarded } = await guard(call, {
-    ...{ jobId, command, argv, env, explicitEnv, terminal: pty, stdin: params.stdin },
+    jobId,
+    command,
+    argv,
+    env,
+    explicitEnv,
+    terminal: pty,
+    stdin: params.stdin,
     cwd: restored?.rawCwd ? "/" : cwd,
     shellFunctions: shell?.functionNames,
     reachable: reporter && [reporter.path],

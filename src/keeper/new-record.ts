@@ -26,7 +26,13 @@ export function recordOf(
   const { key, shell, fingerprint, wrapped, streams } = params;
   return {
     ...what,
-    ...{ scope, reader, origin, key, fingerprint, shell, mark },
+    scope,
+    reader,
+    origin,
+    key,
+    fingerprint,
+    shell,
+    mark,
     state: { status: "starting" },
     generation: keeper.generation,
     createdAt: Date.now(),

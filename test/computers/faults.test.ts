@@ -84,12 +84,12 @@ test("a raw stream goes on across a break without a seam", async () => {
   expect(link.connections).toBe(2);
 });
 
-/** True once in each `size` bytes. */
+/** True once in each `size` bytes, and never for a chunk as small as a greeting. */
 function every(size) {
   let bytes = 0;
   return ({ length }) => {
     bytes += length;
-    if (bytes < size) return false;
+    if (bytes < size || length < 4096) return false;
     bytes = 0;
     return true;
   };
@@ -99,7 +99,7 @@ describe("across a break", () => {
   test.for(["cutOutward", "cutInward"])("input and a signal arrive once (%s)", async (side) => {
     const { start, link, far } = await cabled();
     const job = await start(
-      "trap 'echo signal >> got' USR1; echo up; while :; do read x && echo $x | tee -a got; done",
+      "trap 'echo signal >> got' USR1; echo up; while :; do read x && echo $x >> got && echo $x; done",
       {
         untilOutput: "up",
       },
@@ -134,6 +134,18 @@ describe("across a break", () => {
     const numbers = Array.from({ length: 1_000_000 }, (_, index) => `${index + 1}\n`).join("");
     expect(Buffer.concat(await chunks).toString() === `first fake-7c1e90-0b2d\n${numbers}`).toBe(true);
     expect(link.connections).toBeGreaterThan(1);
+  });
+
+  test("a stream waits for a link that is down for a moment", async () => {
+    const { start, link, far } = await cabled();
+    const job = await start(`${GATE}; echo meanwhile`);
+    const chunks = job.stream().toArray();
+    await job.log();
+    link.unplug();
+    openGate(far.home);
+    await expect.poll(() => link.refusals).toBeGreaterThan(1);
+    link.plug();
+    expect(Buffer.concat(await chunks).toString()).toBe("meanwhile\n");
   });
 
   test("an attached terminal goes on", async () => {

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { writeSettings } from "../keeper/support.js";
 import { connected, world } from "../support/hawser.js";
 import { ended, GATE, openGate } from "../support/jobs.js";
 import { scratch } from "../support/scratch.js";
@@ -57,6 +58,15 @@ test("local jobs are mirrored only where a mirror is set, whose directory is rel
   const { jobId } = await hawser.exec({ command: "echo kept $A_TOKEN", env: { A_TOKEN: "fake-7c1e90-0b2d" } });
   await hawser.job(jobId).remove();
   expect(read(`etc/job-logs/test/${jobId}.log`)).toMatch(/^kept .*redacted/i);
+});
+
+test("entries in the state directory count toward its size limit", async () => {
+  const place = world();
+  writeSettings(place, { retention: { totalBytes: 300_000 }, mirror: {} });
+  const hawser = await place.connect();
+  await hawser.exec({ command: "yes | head -c 100000" });
+  const { jobId } = await hawser.exec({ command: "yes | head -c 100000" });
+  await expect.poll(() => readdirSync(join(place.stateDir, "mirror/test"))).toEqual([`${jobId}.json`, `${jobId}.log`]);
 });
 
 test("any scope becomes one directory of its own inside the mirror", async () => {

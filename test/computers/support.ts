@@ -39,6 +39,7 @@ async function cable(far) {
   const ends = new Set();
   const state = {
     connections: 0,
+    refusals: 0,
     down: false,
     frozen: false,
     /** Each sees a chunk before it passes, and returns true to cut the cable in its place. */
@@ -56,6 +57,7 @@ async function cable(far) {
   };
   const server = createServer((socket) => {
     socket.on("error", () => {});
+    state.refusals += Number(state.down);
     if (state.down) return socket.destroy();
     state.connections++;
     const bridge = spawn(far.command[0], far.command.slice(1), { stdio: ["pipe", "pipe", "ignore"] });

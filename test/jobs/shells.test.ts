@@ -146,10 +146,12 @@ test("options carry over, but for those that a script sets for itself", async ()
 
 test("the report neither changes a variable nor adds one", async () => {
   const { run, output } = await namedShell();
-  const before = await output("true; env | sort");
+  const before = await output("env | grep -v ^HAWSER_TREE=");
   await run("export code=5; set -a");
   await run("PLAIN=exported");
-  const added = (await output("true; env | sort")).split("\n").filter((line) => !before.split("\n").includes(line));
+  const added = (await output("env | grep -v ^HAWSER_TREE="))
+    .split("\n")
+    .filter((line) => !before.split("\n").includes(line));
   expect(added.sort()).toEqual(["PLAIN=exported", "code=5"]);
 });
 

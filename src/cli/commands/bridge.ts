@@ -36,8 +36,15 @@ async function bridge(stateDir: string, settingsFile: string | undefined): Promi
   const cwd = existsSync(homedir()) ? homedir() : currentDirectory();
   const caller: Caller = { cwd, env: process.env as Caller["env"], umask: process.umask() };
   const opening: Opening = {
-    ...{ protocol: PROTOCOL_VERSION, version: packageVersion(), confinement: confinement(), settingsFile },
-    ...{ scope: "bridge", project: cwd, interface: "library", settings: {}, callbacks: {} },
+    protocol: PROTOCOL_VERSION,
+    version: packageVersion(),
+    confinement: confinement(),
+    settingsFile,
+    scope: "bridge",
+    project: cwd,
+    interface: "library",
+    settings: {},
+    callbacks: {},
   };
   const socket = await dialOrStart(stateDir);
   // Call 0 is the connection itself, so the other side ignores these two answers, and takes an error as fatal.

@@ -85,7 +85,12 @@ async function applyPolicy(jobId: string, params: LaunchParams, channel: Channel
     });
   }
   await guard(call, {
-    ...{ jobId, command, argv, stdin, terminal: pty, shellFunctions: facts?.functions },
+    jobId,
+    command,
+    argv,
+    stdin,
+    terminal: pty,
+    shellFunctions: facts?.functions,
     cwd: `${computer}:${workdir ?? facts?.cwd ?? "~"}`,
     env: { PATH: "/dev/null" },
     explicitEnv: { ...facts?.env, ...params.env },

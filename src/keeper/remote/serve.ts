@@ -122,7 +122,11 @@ function reportOf(job: Job, withLog: boolean, withInput: boolean): Report {
   const { state, pid, cwd, terminal, logIncomplete } = job.record;
   const run = withInput && !job.ended ? job.run : undefined;
   return {
-    ...{ state, pid, cwd, terminal, logIncomplete },
+    state,
+    pid,
+    cwd,
+    terminal,
+    logIncomplete,
     now: Date.now(),
     hasProcesses: job.tree !== undefined,
     leftovers: job.leftovers(),
