@@ -1,4 +1,5 @@
 import { affectedPaths, type Snapshot, snapshotOf } from "./tsc-changes.js";
+import { typesMadeBy } from "./tsc-type-order.js";
 import { belongsToItsFile, Wordings } from "./tsc-wording.js";
 import type { Compiler, Diagnostic, Program, SourceFile } from "./typescript-api.js";
 
@@ -45,7 +46,7 @@ export class IncrementalCheck {
     this.#last = undefined;
     const remember = (findings: Findings, wordings: Wordings): Findings => {
       const failing = new Set(findings.semantic.map(({ file }) => file?.path));
-      if (canBuildOn(findings)) this.#last = { files, failing, wordings };
+      this.#last = { files, failing, wordings };
       return findings;
     };
 
@@ -57,8 +58,11 @@ export class IncrementalCheck {
       const semantic = canBuildOn(found) && last.wordings.reword(found.semantic);
       if (semantic) return remember({ ...found, semantic }, last.wordings);
     }
-    const whole = check(inPart ? recreate() : program, [undefined], declarations);
-    return remember(whole, new Wordings(this.#compiler, whole.semantic, recreate));
+    const unused = inPart ? recreate() : program;
+    const types = typesMadeBy(unused.getSourceFiles(), (file) => unused.getSemanticDiagnostics(file));
+    // By now the program has these at hand.
+    const whole = check(unused, [undefined], declarations);
+    return canBuildOn(whole) ? remember(whole, new Wordings(this.#compiler, whole.semantic, types, recreate)) : whole;
   }
 }
 

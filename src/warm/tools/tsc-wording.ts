@@ -1,5 +1,5 @@
-import { orderOfMeeting, unionMembers } from "./tsc-type-order.js";
-import type { Compiler, Diagnostic, Program } from "./typescript-api.js";
+import { TypeOrder } from "./tsc-type-order.js";
+import type { Compiler, Diagnostic, Program, Type } from "./typescript-api.js";
 
 /** Errors that are found in their own file, whatever was checked before it. Others, such as of a cycle, are not. */
 const OWN_FILE_ERRORS = new Set([
@@ -23,37 +23,28 @@ const placeOf = ({ file, start }: Diagnostic): string => `${file?.path}:${start}
 
 /** The errors of a whole check whose wording depends on the order of checking, such as that of a union's members. */
 export class Wordings {
-  readonly #compiler: Compiler;
   readonly #standing: Diagnostic[];
-  /** The latest program that they are true of. Absent if there are none. */
-  #program: Program | undefined;
-  #members: Set<string> | undefined;
+  /** The latest program that they are true of, and what they depend on. Absent if there are none. */
+  readonly #basis: { program: Program; order: TypeOrder } | undefined;
 
   /** `recreate` gives the checked program without its checker, which would hold on to much memory. */
-  constructor(compiler: Compiler, diagnostics: Diagnostic[], recreate: () => Program) {
-    this.#compiler = compiler;
+  constructor(compiler: Compiler, diagnostics: Diagnostic[], madeByEachFile: Type[][], recreate: () => Program) {
     const places = new Set(diagnostics.filter(isWordedByOrder).map(placeOf));
     this.#standing = diagnostics.filter((diagnostic) => places.has(placeOf(diagnostic)));
-    this.#program = places.size > 0 ? recreate() : undefined;
+    if (places.size === 0) return;
+    const program = recreate();
+    const failing = new Set(this.#standing.flatMap(({ file }) => file ?? []));
+    this.#basis = { program, order: new TypeOrder(compiler, program, failing, madeByEachFile) };
   }
 
   /** Whether a whole check of `after` would word them the same. If not, they are of no further use. */
   carryOverTo(after: Program, affected: Set<string>): boolean {
-    const before = this.#program;
-    if (!before) return true;
-    this.#program = after;
+    if (!this.#basis) return true;
+    const { program: before, order } = this.#basis;
+    this.#basis.program = after;
     const mentioned = this.#standing.flatMap((diagnostic) => [diagnostic, ...(diagnostic.relatedInformation ?? [])]);
-    if (!samePaths(before, after) || mentioned.some(({ file }) => file && affected.has(file.path))) return false;
-    if (affected.size === 0) return true;
-
-    const failing = new Set(this.#standing.flatMap(({ file }) => file ?? []));
-    const members = this.#members ?? unionMembers(this.#compiler, before, [...failing]);
-    this.#members = members;
-    const orderIn = (program: Program): string => {
-      const files = program.getSourceFiles().filter(({ path }) => affected.has(path));
-      return orderOfMeeting(this.#compiler, program, files, members);
-    };
-    return orderIn(before) === orderIn(after);
+    const touched = mentioned.some(({ file }) => file && affected.has(file.path));
+    return !touched && samePaths(before, after) && order.holds(before, after, affected);
   }
 
   /** The errors of a partial check as a whole one would word them, or nothing if only a whole one can tell. */

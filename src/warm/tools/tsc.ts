@@ -5,6 +5,7 @@ import { compileFunction } from "node:vm";
 import { spendWorker } from "../worker/reuse.js";
 import { ROOT } from "./package-root.js";
 import { IncrementalCheck } from "./tsc-check.js";
+import { recordTypes } from "./tsc-type-order.js";
 import type { Compiler, CreateProgram, Program, ProgramOptions, SourceFile } from "./typescript-api.js";
 
 // The compiler's own command line runs. Its programs share their parsed files, and what has been checked.
@@ -24,6 +25,7 @@ interface Project {
 const projects = new Map<string, Project>();
 
 const compiler = loadCompiler();
+recordTypes(compiler);
 compiler.sys.getCurrentDirectory = () => process.cwd();
 compiler.wrapCreateProgram((createProgram) => (request) => createWarmProgram(createProgram, request));
 

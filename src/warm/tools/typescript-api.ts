@@ -16,6 +16,7 @@ export interface SourceFile {
   path: string;
   text: string;
   statements: SyntaxNode[];
+  isDeclarationFile: boolean;
   impliedNodeFormat?: number;
   externalModuleIndicator?: unknown;
   moduleAugmentations?: unknown[];
@@ -75,7 +76,7 @@ export interface Compiler {
   forEachChild(node: SyntaxNode, visit: (child: SyntaxNode) => void): void;
   getSourceFileOfNode(node: SyntaxNode | undefined): SourceFile | undefined;
   createTypeChecker(program: Program): { getDiagnostics(file: SourceFile): Diagnostic[] };
-  objectAllocator: { getTypeConstructor(): new (...args: unknown[]) => Type };
+  objectAllocator: { getTypeConstructor(): new (checker: unknown, flags: number) => Type };
   skipTrivia(text: string, position: number): number;
   /** Replaces the function that the compiler itself calls. */
   wrapCreateProgram(wrap: (original: CreateProgram) => CreateProgram): void;
