@@ -2,6 +2,12 @@ import { errnoOf, HawserError, messageOf, toHawserError } from "../protocol/erro
 import { type OperationName, operations, parameterNames } from "../protocol/operations.js";
 import { flagOf } from "./flags.js";
 
+/** Node would advise `-- -l` for the -l of `hawser exec ls -l`. */
+const FOR_ANOTHERS_FLAG: Record<string, string> = {
+  exec: "If it is the command's, put the whole command in quotes.",
+  warm: "The handler's arguments come after --, as in: hawser warm eslint -- --fix src",
+};
+
 export function unknownCommand(name: string, commands: string[]): HawserError {
   const advice = name.startsWith("-") ? "Flags come after the command." : suggestion(name, commands);
   const sentences = [`Unknown command "${name}".`, advice, "See hawser --help."];
@@ -14,9 +20,7 @@ export function explain(error: unknown, command: string): HawserError {
   const [, flag = ""] = /^Unknown option '--([^']+)'/.exec(messageOf(error)) ?? [];
   const known = flag && Object.hasOwn(operations, command) ? parameterNames(command as OperationName) : [];
   const flags = known.map((name) => `--${flagOf(name)}`);
-  // Node would advise `--` for the -l of `hawser exec ls -l`.
-  const quoting = command === "exec" ? "If it is the command's, put the whole command in quotes." : undefined;
-  const advice = suggestion(`--${flag}`, flags) ?? quoting;
+  const advice = suggestion(`--${flag}`, flags) ?? FOR_ANOTHERS_FLAG[command];
   const message = messageOf(error).replace(/\. To specify.*/s, (nodes) => (advice ? `. ${advice}` : nodes));
   return new HawserError("invalid_params", `${message}\nSee hawser ${command} --help.`);
 }

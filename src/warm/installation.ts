@@ -48,5 +48,5 @@ interface Manifest {
 }
 
 export function readManifest(directory: string): Manifest | undefined {
-  return readable(() => JSON.parse(readFileSync(join(directory, "package.json"), "utf8")));
+  return readable(() => JSON.parse(new TextDecoder().decode(readFileSync(join(directory, "package.json")))));
 }

@@ -31,6 +31,10 @@ test("hawser warm says why a module is no handler", async () => {
   });
 });
 
+test("hawser warm says where a handler's own flags go", async () => {
+  expect((await world().cli(["warm", "eslint", "--fix", "src"])).stderr).toContain("come after --");
+});
+
 test("--verify gives the result where warm and cold agree, and the difference where they do not", async () => {
   const { cli } = world({ "cli.mjs": EVALUATOR });
   const code = "console.log(`${fs.readFileSync(0)} ${globalThis.n = (globalThis.n ?? 0) + 1}`)";
