@@ -13,7 +13,7 @@ import { waitUntil } from "../jobs/waiting.js";
 import type { Backend } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import { packageVersion } from "../protocol/package.js";
-import { type IncomingCall, Peer } from "../protocol/peer.js";
+import type { IncomingCall, Peer } from "../protocol/peer.js";
 import { readSettings } from "../protocol/read-settings.js";
 import type { KeeperStatus } from "../protocol/results.js";
 import { confinement, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
@@ -21,12 +21,14 @@ import type { Retention } from "../protocol/settings.js";
 import { IN_MEMORY } from "../store/format.js";
 import { Store } from "../store/store.js";
 import type { Services } from "./call.js";
+import { Connection } from "./connection.js";
 import { dispatch } from "./dispatch.js";
 import { runOwedFinalizers } from "./finalizers.js";
 import type { Home } from "./home.js";
 import { welcome } from "./remote/asking.js";
 import { Session } from "./session.js";
 import { validateOpening } from "./validation.js";
+import { isNewer } from "./versions.js";
 import { closeWarmExtension } from "./warm.js";
 
 const IDLE_MS = 5 * 60_000;
@@ -34,12 +36,6 @@ const SWEEP_MS = 60_000;
 /** How long a keeper that is leaving waits for outcomes, and then for its last answers to be taken. */
 const LAST_OUTCOMES_MS = 5000;
 const LAST_ANSWERS_MS = 200;
-
-interface Connection {
-  session?: Session;
-  /** Why the opening failed. A call that was sent behind it gets the same answer. */
-  refusal?: unknown;
-}
 
 /** The one process that owns the jobs of a state directory: its connections, and when it leaves. */
 export class Keeper implements Services {
@@ -78,8 +74,8 @@ export class Keeper implements Services {
   }
 
   accept(socket: Socket): void {
-    const connection: Connection = {};
-    const peer: Peer = new Peer(socket, (call) => this.#serve(peer, connection, call));
+    const connection: Connection = new Connection(socket, (call) => this.#serve(connection, call));
+    const { peer } = connection;
     this.#peers.add(peer);
     void peer.closed.then(() => {
       this.#peers.delete(peer);
@@ -108,23 +104,12 @@ export class Keeper implements Services {
     return this.#leaving;
   }
 
-  #serve(peer: Peer, connection: Connection, call: IncomingCall): unknown {
+  #serve(connection: Connection, call: IncomingCall): unknown {
     // These two need no session, so that any version of the client can see and stop any keeper.
     if (call.name === "status") return this.#status();
     if (call.name === "stop") return this.#stop(call.params as { force?: boolean } | undefined);
     this.refuseIfLeaving();
-    if (call.name === "open") {
-      try {
-        connection.session = this.#open(peer, call.params);
-        return connection.session.settings;
-      } catch (error) {
-        connection.refusal = error;
-        throw error;
-      }
-    }
-    if (!connection.session) {
-      throw connection.refusal ?? new HawserError("protocol_error", "A connection must start with open.");
-    }
+    if (call.name === "open") return connection.open((peer) => this.#open(peer, call.params)).settings;
 
     const answer = dispatch(this, connection.session, call);
     // A loop over the events has no end to wait for, and goes on with the next keeper.
@@ -244,12 +229,4 @@ export class Keeper implements Services {
       process.exit(0);
     }
   }
-}
-
-function isNewer(version: string, than: string): boolean {
-  // Comparing by locale loads collation tables, which takes a tenth of a keeper's start.
-  if (version === than) return false;
-  // A release comes after its prereleases.
-  const sortable = (text: string): string => (text.includes("-") ? text.replace("-", "a") : `${text}b`);
-  return sortable(version).localeCompare(sortable(than), "en", { numeric: true }) > 0;
 }

@@ -2,7 +2,8 @@ import { once } from "node:events";
 import type { Server } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Link } from "../client/link.js";
-import { LIMITS } from "../protocol/limits.js";
+import { HawserError } from "../protocol/errors.js";
+import { formatBytes, LIMITS } from "../protocol/limits.js";
 import type { Turn } from "../tools/admission.js";
 import { Toolbox, type ToolboxOptions } from "../tools/toolbox.js";
 import { Approvals } from "./approvals.js";
@@ -37,8 +38,13 @@ export async function serve(link: Link, { turn, http, ...options }: ServeOptions
 
 async function overStdio(newServer: () => Server): Promise<void> {
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.mcpRequestBytes });
-  serveStdio(newServer, { transport });
-  await once(process.stdin, "end");
+  // Hosts keep a server's stderr as its log.
+  serveStdio(newServer, { transport, onerror: ({ message }) => process.stderr.write(`hawser: ${message}\n`) });
+  // The transport stops reading at the end of stdin, and at a request that is too large.
+  await Promise.race([once(process.stdin, "end"), once(process.stdin, "pause")]);
+  if (process.stdin.readableEnded || process.stdin.destroyed) return;
+  const message = `A request is over the limit of ${formatBytes(LIMITS.mcpRequestBytes)}, so the server stops. Jobs go on.`;
+  throw new HawserError("limit_exceeded", message);
 }
 
 async function overHttp(newServer: () => Server, { port, token, source }: HttpOptions): Promise<void> {

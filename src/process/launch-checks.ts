@@ -3,8 +3,10 @@ import { constants as os } from "node:os";
 import { resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { errnoOf } from "../protocol/errors.js";
+import { formatBytes } from "../protocol/limits.js";
 import { LaunchError, type LaunchRequest } from "./backend.js";
 import { findProgram } from "./find-program.js";
+import { ARGUMENT_BYTES } from "./shell.js";
 
 /** The file to execute, for a request that the kernel would take as it is meant. */
 export function programOf(request: LaunchRequest): string {
@@ -21,6 +23,7 @@ export function programOf(request: LaunchRequest): string {
 export function checkedProgramOf(request: LaunchRequest): string {
   const file = programOf(request);
   checkDirectory(request.cwd);
+  if (process.platform === "linux" && largestPart(request).bytes >= ARGUMENT_BYTES) throw cannotRun(request, "E2BIG");
   if (findProgram(file, undefined, request.cwd)) return file;
   throw cannotRun(request, existsSync(resolve(request.cwd, file)) ? "EACCES" : "ENOENT");
 }
@@ -52,8 +55,18 @@ export function failLaunch(request: LaunchRequest, error: unknown): never {
   throw cannotRun(request, code);
 }
 
-export function cannotRun({ argv }: LaunchRequest, code: string): LaunchError {
-  return failure(`Cannot run "${argv[0]}"`, code);
+export function cannotRun(request: LaunchRequest, code: string): LaunchError {
+  const largest = code === "E2BIG" && largestPart(request);
+  const cause = largest ? ` with ${formatBytes(largest.bytes)} in ${largest.name}` : "";
+  return failure(`Cannot run "${request.argv[0]}"${cause}`, code);
+}
+
+function largestPart({ argv, env }: LaunchRequest): { name: string; bytes: number } {
+  const parts = [
+    ...argv.map((text, index) => ({ name: `argument ${index}`, bytes: Buffer.byteLength(text) })),
+    ...Object.entries(env).map(([name, text]) => ({ name: `the variable ${name}`, bytes: Buffer.byteLength(text) })),
+  ];
+  return parts.reduce((largest, part) => (part.bytes > largest.bytes ? part : largest));
 }
 
 function failure(what: string, code = "EINVAL"): LaunchError {

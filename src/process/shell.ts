@@ -4,7 +4,7 @@ import { findProgram } from "./find-program.js";
 const SHELL_PATH = "/opt/homebrew/bin:/bin:/usr/bin:/usr/local/bin";
 
 /** Linux takes 128 KiB in one argument, and a character takes up to four bytes. */
-const ARGUMENT_BYTES = 128 * 1024;
+export const ARGUMENT_BYTES = 128 * 1024;
 const PIECES = /.{1,32000}/gsu;
 
 let shell: { name: string; argv: readonly string[] } | undefined;

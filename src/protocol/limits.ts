@@ -1,6 +1,6 @@
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
-const GIB = 1024 * MIB;
+const UNITS = { GiB: 1024 * MIB, MiB: MIB, KiB: KIB };
 
 export const DEFAULT_OUTPUT_BYTES = 16 * KIB;
 
@@ -15,9 +15,6 @@ export const LIMITS = {
 } as const;
 
 export function formatBytes(bytes: number): string {
-  const [unit, size] = Object.entries({ GiB: GIB, MiB: MIB, KiB: KIB }).find(([, size]) => bytes >= size) ?? [
-    "bytes",
-    1,
-  ];
+  const [unit, size] = Object.entries(UNITS).find(([, size]) => bytes >= size) ?? ["bytes", 1];
   return `${Number((bytes / size).toFixed(1))} ${unit}`;
 }

@@ -73,6 +73,13 @@ test("the server exits when its stdin closes, and jobs go on", async () => {
   expect((await second.call("process", { action: "kill", jobId })).details.exitReason).toBe("manual-cancel");
 });
 
+test("a request over the limit stops the server, which says why", async () => {
+  expect(await world().cli(["mcp"], { input: Buffer.alloc(105 * 2 ** 20, "x") })).toMatchObject({
+    code: 125,
+    stderr: expect.stringContaining("over the limit of 104 MiB"),
+  });
+});
+
 test("flags choose the tools, and a call to any other is refused", async () => {
   const place = world();
   const subagent = await mcpClient(place, {

@@ -75,6 +75,7 @@ describeBackends((start) => {
     fails(["true"], { cwd: `${cwd}/data` }, "ENOTDIR", "Cannot enter the directory");
     fails(["echo", "a\0b"], {}, "EINVAL", "NUL");
     fails(["true"], { env: { "A=B": "c" } }, "EINVAL", "A=B");
+    fails(["true"], { env: { HUGE: "x".repeat(2 ** 21) } }, "E2BIG", "2 MiB in the variable HUGE");
     expect(readdirSync("/dev/fd").length).toBeLessThanOrEqual(before);
   });
 
