@@ -5,7 +5,7 @@ import { ESC, wholeCharacters } from "./bytes.js";
  * A string sequence also ends at a newline, so that a stray one cannot swallow the output after it.
  */
 export const CONTROL =
-  /\x1b\[([ -?]*)([@-~]?)|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]?|[\0-\x08\n-\x1f\x7f-\x9f]/g;
+  /\x1b\[([ -?]*)([@-~]?)|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]?|[\0-\x1f\x7f-\x9f]/g;
 
 const UNFINISHED = /^\x1b(?:\[[ -?]*|[\]PX^_][^\x07\x1b\n]*|[ -/]*)$/;
 

@@ -3,8 +3,9 @@ import { KIB } from "../protocol/limits.js";
 const WIDE =
   /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\u303e\u3041-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u;
 const COMBINING = /[\p{Mn}\p{Me}\u200b-\u200d]/u;
-/** The second cell of a wide character. */
+/** The further cells of a wide character or a tab. */
 const FILLER = "";
+const TAB_STOP = 8;
 /** No screen is wider, so no move goes further into empty space. */
 export const MAX_COLUMNS = 500;
 /** Shifting or blanking more cells than any line editor does would let a few bytes cost the length of a huge line, each time. */
@@ -48,11 +49,9 @@ export class Row {
   /** Gives the column after the text. */
   write(cursor: number, text: string): number {
     const cells = this.#cells;
-    const column = Math.min(cursor, cells.length + MAX_COLUMNS);
-    this.used = true;
+    const column = this.#reach(cursor);
     if (column < cells.length) this.#rewritten = true;
-    while (cells.length < column) cells.push(" ");
-    if (cells[column] === FILLER) cells[column - 1] = " ";
+    this.#splitAt(column);
     let at = column;
     for (let i = 0; i < text.length; i++) {
       const codePoint = text.codePointAt(i) as number;
@@ -63,11 +62,21 @@ export class Row {
       else cells[at++] = character;
       if (width === 2) cells[at++] = FILLER;
     }
-    if (cells[at] === FILLER) cells[at] = " ";
+    for (let rest = at; cells[rest] === FILLER; rest++) cells[rest] = " ";
     return at;
   }
 
+  /** Gives the column of the next tab stop. A tab at the end stays one, and any other only passes over what is there. */
+  tab(cursor: number): number {
+    const column = this.#reach(cursor);
+    const stop = column - (column % TAB_STOP) + TAB_STOP;
+    if (column === this.#cells.length) this.#cells.push("\t", ...new Array<string>(stop - column - 1).fill(FILLER));
+    return stop;
+  }
+
   erase(from: number, to = Infinity): void {
+    this.#splitAt(from);
+    this.#splitAt(to);
     if (to < this.#cells.length) this.#cells.fill(" ", Math.max(from, to - MAX_EDITED), to);
     else if (from < this.#cells.length) this.#cells.length = from;
   }
@@ -78,11 +87,33 @@ export class Row {
 
   insertBlanks(column: number, count: number): void {
     if (column >= this.#cells.length || this.#cells.length - column > MAX_EDITED) return;
+    this.#splitAt(column);
     this.#cells.splice(column, 0, ...new Array<string>(count).fill(" "));
     this.#rewritten = true;
   }
 
   delete(column: number, count: number): void {
-    if (this.#cells.length - column <= MAX_EDITED) this.#cells.splice(column, count);
+    if (this.#cells.length - column > MAX_EDITED) return;
+    this.#splitAt(column);
+    this.#splitAt(column + count);
+    this.#cells.splice(column, count);
+  }
+
+  /** Fills the row with blanks up to the cursor, or as far towards it as a screen is wide, and gives that column. */
+  #reach(cursor: number): number {
+    const column = Math.min(cursor, this.#cells.length + MAX_COLUMNS);
+    while (this.#cells.length < column) this.#cells.push(" ");
+    this.used = true;
+    return column;
+  }
+
+  /** A wide character or a tab that is cut here turns into blanks. */
+  #splitAt(column: number): void {
+    const cells = this.#cells;
+    if (column >= cells.length || cells[column] !== FILLER) return;
+    let at = column;
+    while (cells[at] === FILLER) at--;
+    do cells[at++] = " ";
+    while (cells[at] === FILLER);
   }
 }

@@ -112,9 +112,9 @@ function cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number 
     if (move === undefined) break;
 
     from = block.indexOf(LF, move) + 1 || block.length;
-    const wipe = Math.max(0, text.slice(start, from).lastIndexOf(WIPE));
-    alternate = alternateAfter(block.subarray(start, start + wipe), alternate);
-    const bytes = block.subarray(start + wipe, from);
+    const wipe = start + Math.max(0, text.slice(start, from).lastIndexOf(WIPE));
+    const isWiped = !alternate && !alternateAfter(block.subarray(start, wipe), false);
+    const bytes = block.subarray(isWiped ? wipe : start, from);
     const clean = textOf(cleanLines(bytes, { line: 1, alternate, columns }).lines);
     pieces.push(Buffer.from(`${clean.replace(/\n$/, "").replaceAll("\n", " ")}\n`));
     alternate = alternateAfter(bytes, alternate);

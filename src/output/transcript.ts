@@ -107,9 +107,17 @@ export class Transcript {
     return x - (x % this.#columns);
   }
 
+  /** Within the cursor's line of the screen. */
+  get #column(): number {
+    return this.#x - Number(this.#atMargin) - this.#left;
+  }
+
   #print(text: string): void {
-    if (this.#alternate) return;
-    this.#x = this.#row.write(this.#x, text);
+    if (!this.#alternate) this.#advanceTo(this.#row.write(this.#x, text));
+  }
+
+  #advanceTo(x: number): void {
+    this.#x = x;
     this.#atMargin = this.#x > 0 && this.#x % this.#columns === 0;
   }
 
@@ -131,7 +139,10 @@ export class Transcript {
         this.#toColumn(0);
         break;
       case "\b":
-        this.#toColumn(this.#x - this.#left - 1);
+        this.#toColumn(this.#column - 1);
+        break;
+      case "\t":
+        this.#advanceTo(this.#row.tab(this.#x));
         break;
       case "\v":
       case "\f":
@@ -163,10 +174,10 @@ export class Transcript {
         this.#moveDown(count);
         break;
       case "C":
-        this.#toColumn(this.#x - this.#left + count);
+        this.#toColumn(this.#column + count);
         break;
       case "D":
-        this.#toColumn(this.#x - this.#left - (first || 1));
+        this.#toColumn(this.#column - (first || 1));
         break;
       case "E":
         this.#moveDown(count);
@@ -219,7 +230,7 @@ export class Transcript {
   }
 
   #moveUp(count: number): void {
-    this.#toColumn(this.#x - this.#left);
+    this.#toColumn(this.#column);
     for (let step = 0; step < count; step++) {
       if (this.#x >= this.#columns) this.#x -= this.#columns;
       else if (this.#y > Math.max(this.#top ?? -Infinity, this.#rows.length - 1 - MAX_ROWS)) {
@@ -231,7 +242,7 @@ export class Transcript {
   }
 
   #moveDown(count: number): void {
-    this.#toColumn(this.#x - this.#left);
+    this.#toColumn(this.#column);
     for (let step = 0; step < count; step++) {
       if (this.#left + this.#columns < this.#row.width) this.#x += this.#columns;
       else if (this.#y < this.#rows.length - 1 || step === 0) {

@@ -11,6 +11,9 @@ test.each([
   ["blanks that wipe a line", "loading...\rdone      \n", "done\n"],
   ["backspaces", "ab\b \bc_\bd\n", "acd\n"],
   ["wide characters", "日本語\b\bxy\n日本\rab\n", "日本xy\nab本\n"],
+  ["half of a wide character erased", "本語\b\x1b[K|\n日本\r\x1b[1P\n", "本 |\n 本\n"],
+  ["a tab over earlier text", "name    10%\r\t55%\n", "name    55%\n"],
+  ["a column after a tab", "a\tb\x1b[11Gc\na\tb\x1b[4Gc\n", "a\tb c\na  c    b\n"],
   ["combining marks", "e\u0301e\u0301\bx", "e\u0301x"],
   ["a redrawn block", "a 1\nb 1\n\x1b[2Aa 2\nb 2\n", "a 2\nb 2\n"],
   ["an erased block", "keep\nx\ny\n\x1b[2K\x1b[1A\x1b[2K\x1b[1A\x1b[2K\x1b[Gz\n", "keep\nz\n"],
@@ -39,6 +42,11 @@ test("follows a line editor through a line that wraps", () => {
   const typed = "$ 12345678 \r9abc\x1b[A\r\x1b[2CX\r\n\r\nout\r\n";
   const { lines } = cleanLines(Buffer.from(typed), { line: 1, alternate: false, columns: 10 });
   expect(textOf(lines)).toBe("$ X23456789abc\nout\n");
+});
+
+test("a move back from the margin starts at the last column", () => {
+  const { lines } = cleanLines(Buffer.from("0123456789\x1b[2Dx"), { line: 1, alternate: false, columns: 10 });
+  expect(textOf(lines)).toBe("0123456x89");
 });
 
 test("a line that is edited until it no longer wraps ends there", () => {

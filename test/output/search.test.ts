@@ -27,6 +27,12 @@ test.each(["^error$", "(?i)^ERROR$"])(
   },
 );
 
+test("finds a line that only the alternate screen wipes", async () => {
+  const { log, write } = newLog();
+  write("kept\x1b[?1049h\r\x1b[Kdrawn\x1b[?1049l\n");
+  expect((await search(log, "kept|drawn")).matches).toEqual([{ line: 1, text: "kept" }]);
+});
+
 test("says where more matches begin, past the limit or the budget", async () => {
   const { log, write } = newLog();
   write(numbered(1, 5000));
