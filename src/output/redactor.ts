@@ -124,8 +124,12 @@ function startOfUndecided(findings: Finding[], length: number, reach: number): n
   for (const { from, unsure } of findings) if (unsure !== undefined && from < cut) cut = from;
   if (cut === length) return cut;
   cut = Math.max(cut, length - reach);
-  const secrets = findings.filter(({ start, end }) => start < end).sort((a, b) => b.from - a.from);
-  for (const { from, end } of secrets) if (from < cut && end > cut) cut = from;
+  // Findings come roughly in order, so that from the back one pass mostly settles it.
+  for (let moved = true; moved; ) {
+    const before = cut;
+    for (const { from, start, end } of findings.toReversed()) if (start < end && from < cut && end > cut) cut = from;
+    moved = cut < before;
+  }
   return cut;
 }
 

@@ -3,6 +3,7 @@ import type { Pattern } from "./pattern.js";
 import { rarestPart } from "./rarity.js";
 import { Haystack } from "./rules/haystack.js";
 import { ALPHANUMERIC, type Rule, undecided, type Verdict } from "./rules/rule.js";
+import { nextTriple, noTriples } from "./triples.js";
 
 export interface Finding extends Verdict {
   kind: string;
@@ -16,10 +17,6 @@ const ANY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
 /** The last three bytes of an escape in a string or a URL, such as `\n`, `\u0022` or `%3D`, or of an escaped colour code. */
 const ENDS_ESCAPE = /(?:\\.|0[23][\da-f]|%[\dA-F]{2}|[[;\d]\dm|\[m)$/i;
 
-/** A copy of the table of the scanner in use. V8 reads a constant array without checks, which saves a third of the time. */
-const loadedTriples = new Int32Array(0x10000);
-let loaded: SecretScanner | undefined;
-
 /**
  * Finds the secrets in bytes that hold no colour codes.
  *
@@ -30,8 +27,7 @@ export class SecretScanner {
   readonly rules: Rule[];
   readonly patterns: Pattern[];
   readonly longestPrefix: number;
-  /** For the first two bytes of a triple, a bit for the low five bits of the third. */
-  readonly #triples = new Int32Array(0x10000);
+  readonly #triples = noTriples();
   readonly #byPair = new Map<number, { rule: Rule; offset: number }[]>();
   readonly #byFirstByte: (Rule[] | undefined)[] = new Array(256);
 
@@ -50,15 +46,14 @@ export class SecretScanner {
 
   /** `before` is the three bytes that came before these, the last one lowest. */
   scan(bytes: Buffer, before: number): Finding[] {
-    if (loaded !== this) loadedTriples.set(this.#triples);
-    loaded = this;
     const findings: Finding[] = [];
     const { length } = bytes;
     const hay = new Haystack(bytes);
     const words = wordsOf(bytes);
     // Near the end a prefix may be cut off before its anchor, so there every place is tried.
     const nearEnd = Math.max(0, length - ANCHOR_REACH - 4);
-    for (let at = nextCandidate(words, 0, length); at >= 0; at = nextCandidate(words, at + 2, length)) {
+    const triples = this.#triples;
+    for (let at = nextTriple(triples, words, 0, length); at >= 0; at = nextTriple(triples, words, at + 2, length)) {
       for (const { rule, offset } of this.#byPair.get(words.getUint16(at, true)) ?? []) {
         if (at >= offset && at - offset < nearEnd) tryRule(rule, hay, at - offset, before, findings);
       }
@@ -88,24 +83,6 @@ export class SecretScanner {
 function anchorOf(prefix: Buffer): number {
   if (prefix.length >= 4) return rarestPart(prefix.subarray(0, ANCHOR_REACH), 4);
   return rarestPart(prefix, 2) - 1;
-}
-
-/** The next even offset with a triple from the loaded table. The last three bytes are not looked at. */
-function nextCandidate(words: DataView, from: number, length: number): number {
-  let at = from;
-  for (; at + 18 <= length; at += 16) {
-    const early = lookUp(words, at) | lookUp(words, at + 2) | lookUp(words, at + 4) | lookUp(words, at + 6);
-    const late = lookUp(words, at + 8) | lookUp(words, at + 10) | lookUp(words, at + 12) | lookUp(words, at + 14);
-    if ((early | late) & 1) break;
-  }
-  for (; at + 4 <= length; at += 2) if (lookUp(words, at) & 1) return at;
-  return -1;
-}
-
-/** The lowest bit tells whether the triple at `at` is in the loaded table. */
-function lookUp(words: DataView, at: number): number {
-  const word = words.getInt32(at, true);
-  return (loadedTriples[word & 0xffff] as number) >> (word >>> 16);
 }
 
 function tryRule(rule: Rule, hay: Haystack, from: number, before: number, findings: Finding[]): void {
