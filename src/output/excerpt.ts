@@ -47,9 +47,18 @@ export function excerptOf(view: LogView, range: Range, budget: number): Excerpt 
       return all.binary ? { output: textOf(all.lines), note: BINARY_NOTE } : { output: textOf(all.lines) };
     }
     const ends = readEnds(view, range, stretches, window);
-    const enough = [ends.head, ends.tail].every((side) => side === NOTHING || sizeOf(side.lines) > budget / 2);
-    if (enough || window >= MAX_WINDOW) return join(ends, budget, dropped);
+    if (window >= MAX_WINDOW || !gainsByWidening(view, range, ends, budget)) return join(ends, budget, dropped);
   }
+}
+
+function gainsByWidening(view: LogView, { start, end }: Span, ends: Ends, budget: number): boolean {
+  const isShort = (side: Cleaned): boolean => side !== NOTHING && sizeOf(side.lines) <= budget / 2;
+  if (end - start <= 2 * MAX_WINDOW) return isShort(ends.head) || isShort(ends.tail);
+  // More of a progress bar that outlasts the widest window shows nothing new.
+  return (
+    (isShort(ends.head) && view.startOfLine(ends.headStop + 1) <= start + MAX_WINDOW) ||
+    (isShort(ends.tail) && view.startOfLine(ends.tailStop) >= end - MAX_WINDOW)
+  );
 }
 
 function readEnds(view: LogView, range: Range, stretches: Span[], window: number): Ends {
@@ -71,7 +80,8 @@ function readEnds(view: LogView, range: Range, stretches: Span[], window: number
   }
   ends.tailStop = Math.min(view.pointAt(tailStart).line, range.lines?.last ?? Infinity);
   // A line that a window cuts short says little beside whole ones.
-  if (!ends.head.binary && sizeOf(ends.head.lines.slice(-1)) < KIB) ends.head.lines.pop();
+  const cut = ends.head.lines.slice(-1).filter(({ text }) => !text.endsWith("\n"));
+  if (!ends.head.binary && cut.length > 0 && sizeOf(cut) < KIB) ends.head.lines.pop();
   if (ends.tail.lines.length > 1 && sizeOf(ends.tail.lines.slice(0, 1)) < KIB) ends.tail.lines.shift();
   return ends;
 }

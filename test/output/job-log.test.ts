@@ -150,6 +150,15 @@ describe("the budget", () => {
     expect(log.since(0, BUDGET)).toEqual({ output: "start\n100%\n", position: log.size });
   });
 
+  test("shows what lies beyond a long progress bar at either end, and cuts one that is longer still", () => {
+    const bar = (frames) => `${"\r\x1b[K50%".repeat(frames)}\n`;
+    const { log, write } = newLog();
+    write(bar(30_000), "early\n", bar(400_000), "late\n", bar(30_000));
+    const { output, omitted } = log.since(0, BUDGET);
+    expect(output).toBe("50%\nearly\n[... line 3 cut ...]\nlate\n50%\n");
+    expect(omitted).toEqual({ fromLine: 3, lines: 1 });
+  });
+
   test("describes binary output, and keeps the text around it", () => {
     const { log, write } = newLog();
     const data = execFileSync("gzip", { input: numbered(1, 3000) });
