@@ -12,6 +12,8 @@ export interface Span {
   end: number;
 }
 
+/** The time for each byte of text can grow with the size of the compiled pattern. */
+const MAX_STEPS = 10_000;
 /** The automaton reads on this far past a literal, so that one which is in every line costs few searches. */
 const READ_ON = 2 * KIB;
 
@@ -88,9 +90,18 @@ export class Pattern {
 let engine: typeof RE2JS | undefined;
 
 export function compilePattern(source: string): Pattern {
+  const compiled = compile(source);
+  if (compiled.programSize() > MAX_STEPS) {
+    const size = `its repeats come to ${compiled.programSize()} steps, and the limit is ${MAX_STEPS}`;
+    throw new HawserError("limit_exceeded", `The pattern is too large: ${size}. Use + or * in place of large counts.`);
+  }
+  return new Pattern(compiled);
+}
+
+function compile(source: string): RE2JS {
   engine ??= (createRequire(import.meta.url)("re2js") as typeof import("re2js")).RE2JS;
   try {
-    return new Pattern(engine.compile(source, engine.MULTILINE));
+    return engine.compile(source, engine.MULTILINE);
   } catch (error) {
     const advice = "Patterns are RE2, without lookaround or backreferences; put \\ before punctuation meant literally.";
     // re2js puts the flag in front of the pattern, and quotes the two together.

@@ -2,18 +2,18 @@ import { KIB } from "../protocol/limits.js";
 import { EMPTY, Scratch } from "./bytes.js";
 import { mask, type SecretSpan } from "./mask.js";
 import { compilePattern } from "./pattern.js";
-import { LABEL_RULES } from "./rules/labels.js";
+import { BEARER_RULES, LABEL_RULES } from "./rules/labels.js";
 import { PRIVATE_KEY_RULE } from "./rules/private-key.js";
 import { type Rule, valueRule } from "./rules/rule.js";
 import { TOKEN_RULES } from "./rules/tokens.js";
-import { URL_RULE } from "./rules/url.js";
+import { URL_RULES } from "./rules/url.js";
 import { isSecretName } from "./secret-names.js";
 import { type Finding, lastThreeBytes, SecretScanner } from "./secret-scanner.js";
 import { Uncoloured } from "./uncoloured.js";
 
 export type RedactSetting = boolean | { values?: string[] | undefined; patterns?: string[] | undefined };
 
-const BUILT_IN_RULES = [...TOKEN_RULES, ...LABEL_RULES, URL_RULE, PRIVATE_KEY_RULE];
+const BUILT_IN_RULES = [...TOKEN_RULES, ...LABEL_RULES, ...BEARER_RULES, ...URL_RULES, PRIVATE_KEY_RULE];
 const MIN_VARIABLE_LENGTH = 8;
 const MAX_HELD = 128 * KIB;
 /** So few bytes of what may be a secret are shown while it is undecided: the end of a prompt, or a port. */
@@ -148,13 +148,20 @@ function secretsBefore(limit: number, findings: Finding[], view: Uncoloured): Se
   return secrets;
 }
 
-/** A value is also looked for as a terminal, JSON, a URL and UTF-16 would have it. */
+/** A value is also looked for as a terminal, a shell, JSON, a URL, a form and UTF-16 would have it. */
 function rulesFor(value: string, kind: string): Rule[] {
   const plain = Buffer.from(value.trim()).toString();
   if (plain === "") return [];
-  const forms = [plain, plain.replaceAll("\n", "\r\n"), JSON.stringify(plain).slice(1, -1), encodeURIComponent(plain)];
-  // Clean text drops the zero bytes of UTF-16, and would put the value together again.
-  forms.push([...plain].join("\0"));
+  const forms = [
+    plain,
+    plain.replaceAll("\n", "\r\n"),
+    plain.replaceAll("'", "'\\''"),
+    JSON.stringify(plain).slice(1, -1),
+    encodeURIComponent(plain),
+    new URLSearchParams({ "": plain }).toString().slice(1),
+    // Clean text drops the zero bytes of UTF-16, and would put the value together again.
+    [...plain].join("\0"),
+  ];
   return [...new Set(forms)].map((form) => valueRule(form, kind));
 }
 

@@ -6,8 +6,6 @@ const COMBINING = /[\p{Mn}\p{Me}\u200b-\u200d]/u;
 /** The further cells of a wide character or a tab. */
 const FILLER = "";
 const TAB_STOP = 8;
-/** No screen is wider, so no move goes further into empty space. */
-export const MAX_COLUMNS = 500;
 /** Shifting or blanking more cells than any line editor does would let a few bytes cost the length of a huge line, each time. */
 const MAX_EDITED = 8 * KIB;
 
@@ -47,9 +45,9 @@ export class Row {
   }
 
   /** Gives the column after the text. */
-  write(cursor: number, text: string): number {
+  write(column: number, text: string): number {
     const cells = this.#cells;
-    const column = this.#reach(cursor);
+    this.#reach(column);
     if (column < cells.length) this.#rewritten = true;
     this.#splitAt(column);
     let at = column;
@@ -67,8 +65,8 @@ export class Row {
   }
 
   /** Gives the column of the next tab stop. A tab at the end stays one, and any other only passes over what is there. */
-  tab(cursor: number): number {
-    const column = this.#reach(cursor);
+  tab(column: number): number {
+    this.#reach(column);
     const stop = column - (column % TAB_STOP) + TAB_STOP;
     if (column === this.#cells.length) this.#cells.push("\t", ...new Array<string>(stop - column - 1).fill(FILLER));
     return stop;
@@ -99,12 +97,9 @@ export class Row {
     this.#cells.splice(column, count);
   }
 
-  /** Fills the row with blanks up to the cursor, or as far towards it as a screen is wide, and gives that column. */
-  #reach(cursor: number): number {
-    const column = Math.min(cursor, this.#cells.length + MAX_COLUMNS);
+  #reach(column: number): void {
     while (this.#cells.length < column) this.#cells.push(" ");
     this.used = true;
-    return column;
   }
 
   /** A wide character or a tab that is cut here turns into blanks. */

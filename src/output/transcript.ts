@@ -1,5 +1,5 @@
 import { CONTROL, switchesScreen } from "./escapes.js";
-import { MAX_COLUMNS, Row } from "./row.js";
+import { Row } from "./row.js";
 
 /** A line of clean text, with its newline if it has one. */
 export interface Line {
@@ -15,8 +15,11 @@ export interface Start {
   columns?: number | undefined;
 }
 
-/** No screen is higher, so no move goes further into empty space. */
+/** No screen is larger, so no move goes further into empty space. */
 const MAX_ROWS = 200;
+const MAX_COLUMNS = 500;
+/** Moves may leave this many blanks, and this many more for each character, so that little output cannot fill the memory. */
+const BLANKS = { atFirst: 100_000, perCharacter: 16 };
 
 /**
  * What a terminal with endless paper would hold after some output. Unlike a screen it loses nothing:
@@ -37,6 +40,7 @@ export class Transcript {
   /** The row at the top of the screen, once the output has told. */
   #top: number | undefined;
   #saved: { x: number; y: number; rows: number; top: number | undefined } | undefined;
+  #blanksLeft = BLANKS.atFirst;
   #shown = new Map<Row, string>();
 
   constructor(start: Start) {
@@ -47,6 +51,7 @@ export class Transcript {
   }
 
   write(text: string): void {
+    this.#blanksLeft += BLANKS.perCharacter * text.length;
     let from = 0;
     CONTROL.lastIndex = 0;
     for (let match = CONTROL.exec(text); match; match = CONTROL.exec(text)) {
@@ -113,7 +118,15 @@ export class Transcript {
   }
 
   #print(text: string): void {
-    if (!this.#alternate) this.#advanceTo(this.#row.write(this.#x, text));
+    if (!this.#alternate) this.#advanceTo(this.#row.write(this.#reachable(), text));
+  }
+
+  /** The cursor, or else one blank past the row's end. */
+  #reachable(): number {
+    const blanks = Math.max(0, this.#x - this.#row.width);
+    if (blanks > this.#blanksLeft) return this.#row.width + 1;
+    this.#blanksLeft -= blanks;
+    return this.#x;
   }
 
   #advanceTo(x: number): void {
@@ -142,7 +155,7 @@ export class Transcript {
         this.#toColumn(this.#column - 1);
         break;
       case "\t":
-        this.#advanceTo(this.#row.tab(this.#x));
+        this.#advanceTo(this.#row.tab(this.#reachable()));
         break;
       case "\v":
       case "\f":

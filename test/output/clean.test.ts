@@ -38,6 +38,10 @@ test.each(["\r\x1b[500@", "\r\x1b[P", "\b\x1b[1Kx", "\vx"])(
   },
 );
 
+test("a staircase of moves stays in proportion to its bytes", () => {
+  expect(cleanText("\vx".repeat(20_000)).length).toBeLessThan(1_000_000);
+});
+
 test("follows a line editor through a line that wraps", () => {
   const typed = "$ 12345678 \r9abc\x1b[A\r\x1b[2CX\r\n\r\nout\r\n";
   const { lines } = cleanLines(Buffer.from(typed), { line: 1, alternate: false, columns: 10 });

@@ -18,6 +18,11 @@ test.each(["(", "a(?=b)", "(a)\\1"])("refuses %s, and says why", (source) => {
   );
 });
 
+test("refuses a pattern whose repeats come to more than 10,000 steps", () => {
+  expect(compilePattern("a{1000}".repeat(9)).test("a")).toBe(false);
+  expect(() => compilePattern("a{1000}".repeat(10))).toThrow(expect.objectContaining({ code: "limit_exceeded" }));
+});
+
 test("a refusal quotes the pattern as it was given", () => {
   expect(() => compilePattern("(a$&")).toThrow("Bad pattern: missing closing ): `(a$&`.");
 });

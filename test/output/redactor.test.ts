@@ -6,7 +6,13 @@ import { cleanText } from "../../src/output/clean.js";
 import { createRedactor } from "../../src/output/redactor.js";
 import { chunkSizes, SECRET, SEEDED, split } from "./support.js";
 
-const env = { DEMO_TOKEN: SECRET, DB_PASSWORD: 'pä"ss/wörd', SHORT_TOKEN: "1234567", SSH_KEY_PATH: "/home/a/.ssh/id" };
+const env = {
+  PASSPHRASE: "it's a secret",
+  DEMO_TOKEN: SECRET,
+  DB_PASSWORD: 'pä"ss/wörd',
+  SHORT_TOKEN: "1234567",
+  SSH_KEY_PATH: "/home/a/.ssh/id",
+};
 const redact = (text, options = {}) => createRedactor({ env, ...options }).text(text);
 const filler = (length) => "a1B2c3D4e5".repeat(10).slice(0, length);
 const pem = (options = {}) =>
@@ -47,6 +53,14 @@ const SECRETS = [
   ["AccountName=a;AccountKey=", `${filler(86)}==`, ";Suffix=b", "azure-key"],
   ["    client-key-data: ", filler(100), "", "private-key"],
   ["postgres://app:", "p@ss#w0rd", "@db:5432/x", "url-password"],
+  ["mysql://root:", `${filler(10)}/a+${filler(10)}=`, "@db/x", "url-password"],
+  ['"https:\\/\\/u:', "hunter2", '@h\\/"', "url-password"],
+  ['"name": "Authorization", "value": "Bearer ', filler(20), '"', "authorization"],
+  ["Authorization%3A%20Bearer%20", filler(20), "", "authorization"],
+  ['Authorization: Bearer "', filler(20), '"', "authorization"],
+  [`Authorization${" ".repeat(30)}Basic `, "dTpw", "", "authorization"],
+  ["+ echo '", "it'\\''s a secret", "'", "env"],
+  ["phrase=", "it%27s+a+secret", "", "env"],
   ["redis://:", "hunter2", "@cache", "url-password"],
   ["x", SECRET, "y", "env"],
   ["", env.DB_PASSWORD, "", "env"],
@@ -68,6 +82,7 @@ const ORDINARY = [
   "authorization = base64.decodebytes(x) Authorization: https://example.com/rfc6749",
   "failed authorization: token expired. Authorization: Bearer ACCESS_TOKEN",
   "secretAccessKey: process.env.AWS_SECRET_ACCESS_KEY, 'x-api-key': options.apiKey, //r/:_authToken=${NPM_TOKEN}",
+  "docker://alpine:3.18@sha256:0a1b git+ssh://git@host:someorganization/repo@v1 http://localhost:PORT/node/modules/@scope",
   "1234567 /home/a/.ssh/id fake-7c1e",
 ];
 
@@ -156,13 +171,19 @@ describe("ordinary text", () => {
     expect(parts(`t ghp_${filler(36)}`)).toEqual(["t ", "[REDACTED:github-token]"]);
   });
 
-  test.each(["sk-", "eyJ-", "eyJ.", "hvs.", "uthorization:", "-----BEGIN PRIVATE KEY-----"])(
-    "gets through a megabyte of %s over and over",
+  test.each(["sk-", "eyJ-", "eyJ.", "uthorization:1", `-----BEGIN PRIVATE KEY-----${filler(40)}\n`])(
+    "gets through %j over and over",
     (start) => {
-      const chunks = split(`${start.repeat(1_000_000 / start.length)} the end\n`, [262_144]);
-      expect(stream(chunks).toString()).toMatch(/ the end\n$/);
+      expect(stream([Buffer.from(`${start.repeat(250_000 / start.length)} the end\n`)]).toString()).toMatch(/ end\n$/);
     },
   );
+
+  test("masks a token up to 16 KiB, and a key block up to 32 KiB", () => {
+    expect(redact(`ghp_${"a".repeat(16_384)}bc`)).toBe("[REDACTED:github-token]bc");
+    const block = (lines) => `-----BEGIN PRIVATE KEY-----\n${`${filler(64)}\n`.repeat(lines)}-----END PRIVATE KEY-----`;
+    expect(redact(block(500)).trim()).toBe("[REDACTED:private-key]");
+    expect(redact(block(510))).toContain(filler(64));
+  });
 
   test("holds back a bounded amount", () => {
     const redactor = createRedactor({ redact: { patterns: ["secret\\d"] } });

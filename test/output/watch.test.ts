@@ -25,6 +25,14 @@ test("matches across lines", () => {
   expect(watch("one\\s+two", ["one\r\n", "\n", "two"])).toEqual([false, false, true]);
 });
 
+test("a match may begin 8 KiB back, but not twice that", () => {
+  const across = (bytes) => watch("(?s)one.*two", [`one\n${"x\n".repeat(bytes / 2)}`, "two"]);
+  expect([across(8000), across(17_000)]).toEqual([
+    [false, true],
+    [false, false],
+  ]);
+});
+
 test("does not match what was already returned", () => {
   expect(watch("ready", [" or not\n", "ready"], { before: "ready\nready" })).toEqual([false, true]);
 });

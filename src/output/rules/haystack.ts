@@ -1,6 +1,8 @@
 import { KIB } from "../../protocol/limits.js";
 import type { ByteClass } from "../bytes.js";
 
+const LONG_RUN = 256;
+
 /** The bytes that are searched for secrets, with the two ways in which rules read them. Both are cheap to repeat. */
 export class Haystack {
   readonly bytes: Buffer;
@@ -33,9 +35,7 @@ export class Haystack {
     const withinLast = members === this.#runMembers && from >= this.#runStart && from <= this.#runEnd;
     let at = withinLast ? Math.min(this.#runEnd, limit) : from;
     while (at < limit && members[bytes[at] as number] === 1) at++;
-    this.#runMembers = members;
-    this.#runStart = from;
-    this.#runEnd = at;
+    if (at - from > LONG_RUN) [this.#runMembers, this.#runStart, this.#runEnd] = [members, from, at];
     return at;
   }
 }

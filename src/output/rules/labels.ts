@@ -3,7 +3,9 @@ import type { Haystack } from "./haystack.js";
 import { BASE64, MAX_SECRET, type Rule, undecided, type Verdict, verdictOnRun } from "./rule.js";
 
 const SEPARATOR = byteClass(/[\\"'`:=>,[\] \t]/);
-const ASSIGNS = /[:=]|["'], ?\\?["']/;
+/** As in a header, a setting, a pair of strings or a table. */
+const ASSIGNS = /[:=\t]|["'], ?\\?["']| {2}/;
+const QUOTE = byteClass(/[\\"']/);
 const SPACE = byteClass(/[ \t]/);
 const CREDENTIAL = byteClass(/[\w.~+/=:%|-]/);
 const REST_OF_LINE = byteClass(/[^\0-\x1f']/);
@@ -16,7 +18,8 @@ const PROSE = /^(?:token|key|basic|bot|jwt|oauth|digest) [a-z]{1,12}[.:]?$/;
 
 /** A label that source code uses too says little, so the value must look generated, and not like `someVariable`. */
 function looksGenerated(word: string): boolean {
-  return word.length >= 12 && /\d.*\d/.test(word) && !/:\/\/|^[A-Za-z_]\w*(?:\.[A-Za-z_]+)+$/.test(word);
+  const start = word.slice(0, 256);
+  return word.length >= 12 && /\d.*\d/.test(start) && !/:\/\/|^[A-Za-z_]\w*(?:\.[A-Za-z_]+)+$/.test(start);
 }
 
 type JudgeValue = (hay: Haystack, start: number) => Verdict | undefined;
@@ -54,7 +57,7 @@ function judgeBase64(hay: Haystack, start: number): Verdict | undefined {
   return verdictOnRun(hay, start, end, end - start >= 40);
 }
 
-/** Kind, labels, and what must follow the colon or equals sign. */
+/** Kind, labels, and what must follow the colon or the like. */
 const LABELS: [string, string, JudgeValue][] = [
   ["authorization", "uthorization UTHORIZATION", judgeAuthorization],
   ["api-key", "x-api-key X-Api-Key X-API-Key X-API-KEY", judgeGenerated],
@@ -73,10 +76,20 @@ export const LABEL_RULES = LABELS.flatMap(([kind, labels, judgeValue]) =>
       prefix: Buffer.from(label),
       announces: true,
       judge(hay, _, after) {
-        const value = hay.endOfRun(after, SEPARATOR, 16);
+        const value = hay.endOfRun(after, SEPARATOR, 64);
         if (value === hay.length) return undecided(value);
         return ASSIGNS.test(hay.text(after, value)) ? judgeValue(hay, value) : undefined;
       },
     }),
   ),
+);
+
+/** Wherever its header's name has gone: in a HAR file, a URL, or a list of Python's bytes. */
+export const BEARER_RULES = ["Bearer ", "Bearer\\ ", "Bearer%20"].map(
+  (scheme): Rule => ({
+    kind: "authorization",
+    prefix: Buffer.from(scheme),
+    announces: true,
+    judge: (hay, _, after) => judgeGenerated(hay, hay.endOfRun(after, QUOTE, 2)),
+  }),
 );

@@ -7,6 +7,7 @@ const BACKSLASH = 0x5c;
 const LABEL = byteClass(/[A-Z0-9 ]/);
 const DASH = byteClass(/-/);
 const BLANK = byteClass(/[\s\\]/);
+const KEY_START = "-----BEGIN ";
 const KEY_END = "-----END ";
 /** What may stand between two lines of a key: the headers of an encrypted one, or what a log puts before each line. */
 const MAX_FILLER = 200;
@@ -40,7 +41,8 @@ function judgePrivateKey(hay: Haystack, start: number, after: number): Verdict |
       at = next;
     } else if (hay.text(at, at + KEY_END.length) === KEY_END) {
       return verdictOnRun(hay, start, endOfLabel(hay, at + KEY_END.length), end > start);
-    } else if (!BLANK[hay.bytes[at++] as number]) onlyBlanks = false;
+    } else if (hay.text(at, at + KEY_START.length) === KEY_START) break;
+    else if (!BLANK[hay.bytes[at++] as number]) onlyBlanks = false;
   }
   if (at === hay.length) return { start, end, unsure: at };
   return { start, end };
@@ -48,6 +50,6 @@ function judgePrivateKey(hay: Haystack, start: number, after: number): Verdict |
 
 export const PRIVATE_KEY_RULE: Rule = {
   kind: "private-key",
-  prefix: Buffer.from("-----BEGIN "),
+  prefix: Buffer.from(KEY_START),
   judge: judgePrivateKey,
 };
