@@ -1,15 +1,24 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { encodeFrame } from "../../src/protocol/frames.js";
 import { KIB, MIB } from "../../src/protocol/limits.js";
 import { mcpClient } from "../mcp/support.js";
-import { connected, world } from "../support/hawser.js";
+import { world } from "../support/hawser.js";
 import { start } from "../support/jobs.js";
-import { failure, rawConnection } from "./support.js";
+import { failure, rawConnection, startKeeperWith } from "./support.js";
+
+/** A world whose keeper dies if its heap passes 128 MiB. */
+async function capped() {
+  const place = world();
+  await startKeeperWith(place, { wrapper: ["env", "NODE_OPTIONS=--max-old-space-size=128"] });
+  const { pid } = await place.keeper();
+  onTestFinished(async () => expect(await place.keeper()).toMatchObject({ pid }));
+  return { ...place, hawser: await place.connect() };
+}
 
 test("a command may have 1 MiB, counted in bytes, and no more", async () => {
-  const { hawser } = await connected();
+  const { hawser } = await capped();
   const command = "echo ok #".padEnd(MIB, "x");
   expect((await hawser.exec({ command })).output).toBe("ok\n");
   for (const over of [`${command}x`, `${command.slice(0, -1)}é`]) {
@@ -18,7 +27,7 @@ test("a command may have 1 MiB, counted in bytes, and no more", async () => {
 });
 
 test("one input may have 16 MiB, however it would be escaped, and no more", async () => {
-  const { hawser } = await connected();
+  const { hawser } = await capped();
   const data = "\0".repeat(16 * MIB);
   const tooLarge = failure("limit_exceeded", "16 MiB");
   expect(Number((await hawser.exec({ command: "wc -c", stdin: data })).output)).toBe(data.length);
@@ -31,7 +40,7 @@ test("one input may have 16 MiB, however it would be escaped, and no more", asyn
 });
 
 test.for(["stdio", "http"])("the limits of a command and an input are the same over MCP on %s", async (transport) => {
-  const { call } = await mcpClient(world(), { transport });
+  const { call } = await mcpClient(await capped(), { transport });
   const command = "wc -c #".padEnd(MIB, "x");
   // As JSON this is larger than a frame.
   const stdin = "\0".repeat(4 * MIB).padEnd(16 * MIB, "x");
@@ -45,7 +54,7 @@ test.for(["stdio", "http"])("the limits of a command and an input are the same o
 });
 
 test("a frame may have 32 MiB, and a larger one is refused from its header or before it is sent", async () => {
-  const place = await connected();
+  const place = await capped();
   const { socket, peer, open } = await rawConnection(place);
   const near = 31 * MIB;
   const frame = encodeFrame({ type: "call", id: 1, name: "status", params: "x".repeat(near) });
@@ -63,7 +72,7 @@ test("a frame may have 32 MiB, and a larger one is refused from its header or be
 });
 
 test("a result holds 16 KiB of output, and the rest stays in the log", async () => {
-  const { hawser } = await connected();
+  const { hawser } = await capped();
   const lines = (count) => hawser.exec({ command: `seq 1000001 ${1_000_000 + count}` });
   const full = await lines(2 * KIB);
   expect([full.output.length, full.omitted]).toEqual([16 * KIB, undefined]);
@@ -75,7 +84,7 @@ test("a result holds 16 KiB of output, and the rest stays in the log", async () 
 });
 
 test("a log holds 256 MiB, and past that its start and its latest part, and states the gap", async () => {
-  const { hawser, stateDir } = await connected();
+  const { hawser, stateDir } = await capped();
   const logs = join(stateDir, "logs");
   for (const extra of [0, 1]) {
     const filler = `yes ${"x".repeat(1023)} | head -c ${256 * MIB - "first\n\nlast\n".length + extra}`;
@@ -93,7 +102,7 @@ test("a log holds 256 MiB, and past that its start and its latest part, and stat
 });
 
 test("a keeper runs 2,048 jobs, and refuses one more until one has ended", async () => {
-  const { hawser, keeper } = await connected();
+  const { hawser, keeper } = await capped();
   const launch = () => hawser.exec({ argv: ["sleep", "600"], waitMs: 0 });
   const jobs = await Promise.all(Array.from({ length: 2048 }, launch));
   expect(jobs.filter(({ status }) => status !== "running")).toEqual([]);
