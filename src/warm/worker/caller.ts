@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { packageFile } from "../../protocol/package.js";
 
-const OWN_CODE = packageFile("dist/warm/");
+export const OWN_CODE = packageFile("dist/");
 /** A trace costs by its length, and the caller is nearly always within the first few frames. */
 const DEPTHS = [6, 16];
 

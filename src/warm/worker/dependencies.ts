@@ -16,12 +16,22 @@ export function dependOn(path: string, listed = false): void {
 }
 
 export function takeDependencies(): Dependency[] {
+  hearLoaderThread();
+  return unreported.splice(0);
+}
+
+/** The path of every dependency so far. */
+export function allDependencies(): ReadonlySet<string> {
+  hearLoaderThread();
+  return seen;
+}
+
+function hearLoaderThread(): void {
   while (loaderThread) {
     const dependency: Dependency | undefined = receiveMessageOnPort(loaderThread)?.message;
     if (!dependency) break;
     if (isNew(dependency.path, false)) unreported.push(dependency);
   }
-  return unreported.splice(0);
 }
 
 function isNew(path: string, listed: boolean): boolean {

@@ -2,8 +2,8 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { basename, isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { callerOf } from "./caller.js";
-import { dependOn } from "./dependencies.js";
+import { callerOf, OWN_CODE } from "./caller.js";
+import { allDependencies, dependOn } from "./dependencies.js";
 import { beforeCalls, beforeLaunches } from "./intercept.js";
 import { spendWorker } from "./reuse.js";
 
@@ -18,6 +18,9 @@ let loading = false;
 let isTrusted: ((file: string) => boolean) | undefined;
 let directoryKnown = false;
 let observing = false;
+let foreignCode = false;
+/** How many of the dependencies are known to be no such code. Those from loading the handler are the tool's. */
+let pathsChecked = 0;
 
 export async function observeLoad<T>(load: () => Promise<T>): Promise<T> {
   const withSync = (names: string[]) => names.flatMap((name) => [name, `${name}Sync`]);
@@ -34,6 +37,7 @@ export async function observeLoad<T>(load: () => Promise<T>): Promise<T> {
   loading = true;
   const result = await load();
   loading = false;
+  pathsChecked = allDependencies().size;
   return result;
 }
 
@@ -93,6 +97,20 @@ function isForeign(file: string | undefined): boolean {
   return file !== undefined && !isTrusted?.(file);
 }
 
+/** Nothing where it can only be the tool itself, which spares most commands their stack traces. */
 function caller(): string | undefined {
-  return callerOf(observe);
+  return loading || mayHaveForeignCode() ? callerOf(observe) : undefined;
+}
+
+function mayHaveForeignCode(): boolean {
+  const paths = allDependencies();
+  if (!foreignCode && paths.size > pathsChecked) {
+    foreignCode = [...paths].slice(pathsChecked).some(mayBeForeignCode);
+    pathsChecked = paths.size;
+  }
+  return foreignCode;
+}
+
+function mayBeForeignCode(path: string): boolean {
+  return isForeign(path) && !path.startsWith(OWN_CODE) && basename(path) !== "package.json";
 }
