@@ -19,23 +19,29 @@ export interface Installation {
 /** The nearest copy that the project has installed, or else the one on `PATH`. */
 export function findInstallation(tool: ToolName, cwd: string, path = ""): Installation | undefined {
   const { package: name, bin } = TOOLS[tool];
-  for (const directory of ancestors(realpathSync(cwd))) {
-    const candidates = [`.bin/${tool}`, `${name}/${bin}`].map((file) => join(directory, "node_modules", file));
-    const found = candidates.filter(existsSync).map((script) => identify(tool, script));
-    if (found.length > 0) return found.find(({ program }) => program) ?? found[0];
+  for (const directory of ancestors(realpathSync.native(cwd))) {
+    const [first, second] = [`.bin/${tool}`, `${name}/${bin}`]
+      .map((file) => join(directory, "node_modules", file))
+      .filter(existsSync);
+    if (first === undefined) continue;
+    const found = identify(tool, first);
+    // In `.bin` there may be a wrapper of some other kind, around a package that can be served.
+    const unwrapped = found.program || second === undefined ? undefined : identify(tool, second);
+    return unwrapped?.program ? unwrapped : found;
   }
   const program = findProgram(tool, path, cwd);
   return program === undefined ? undefined : identify(tool, program);
 }
 
 export function identify(tool: ToolName, script: string): Installation {
-  const shim = readable(() => readShim(realpathSync(script)));
-  return { tool, script, shim, program: knownProgram(tool, shim?.target ?? script) };
+  const program = knownProgram(tool, script);
+  const shim = program ? undefined : readable(() => readShim(realpathSync.native(script)));
+  return { tool, script, shim, program: shim ? knownProgram(tool, shim.target) : program };
 }
 
 function knownProgram(tool: ToolName, script: string): string | undefined {
   const { package: name, bin, majors } = TOOLS[tool];
-  const real = readable(() => realpathSync(script));
+  const real = readable(() => realpathSync.native(script));
   const manifest = real?.endsWith(`/${bin}`) ? readManifest(real.slice(0, -bin.length)) : undefined;
   return manifest?.name === name && majors.includes(Number.parseInt(manifest.version, 10)) ? real : undefined;
 }
