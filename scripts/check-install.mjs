@@ -5,6 +5,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 const MAX_INSTALLED_MB = 55;
 
@@ -41,8 +43,12 @@ assert.equal((await audit({ watch: ["curl"], steps: [{ name: "fetch", command: "
 assert.equal(typeof createWarmSession, "function");
 `;
 
+function withNode(node) {
+  return { ...environment, PATH: `${dirname(node)}:${environment.PATH}` };
+}
+
 function run(program, args, cwd, node = process.execPath) {
-  const env = { ...environment, PATH: `${dirname(node)}:${environment.PATH}` };
+  const env = withNode(node);
   return execFileSync(program, args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
 }
 
@@ -53,21 +59,28 @@ function project(name) {
   return dir;
 }
 
-function checkCli(bin, node) {
+async function callOverMcp(bin, node, call) {
+  const client = new Client({ name: "check", version: "1" });
+  await client.connect(new StdioClientTransport({ command: bin, args: ["mcp"], cwd: work, env: withNode(node) }));
+  return client.callTool(call).finally(() => client.close());
+}
+
+async function checkCli(bin, node) {
   try {
     assert.equal(run(bin, ["exec", "echo hi"], work, node), "hi\n");
     assert.equal(
       JSON.parse(run(bin, ["keeper", "status", "--json"], work, node)).backend,
       process.platform === "linux" ? "linux" : "portable",
     );
-    assert.match(run(bin, ["mcp", "--help"], work, node), /hawser mcp/);
+    const answer = await callOverMcp(bin, node, { name: "exec", arguments: { command: "echo hi" } });
+    assert.equal(answer.structuredContent.output, "hi\n");
   } finally {
     run(bin, ["keeper", "stop", "--force"], work, node);
   }
 }
 
 /** Compiles the main job against the installed types, and runs it on each host. */
-function checkLibrary(dir, nodes) {
+async function checkLibrary(dir, nodes) {
   writeFileSync(join(dir, "main.ts"), MAIN_JOB);
   const types = ["--types", "node", "--typeRoots", join(checkout, "node_modules/@types")];
   run(join(checkout, "node_modules/.bin/tsc"), ["main.ts", "--strict", "--module", "nodenext", ...types], dir);
@@ -76,7 +89,7 @@ function checkLibrary(dir, nodes) {
     try {
       run(host, ["main.js"], dir, node);
     } finally {
-      checkCli(join(dir, "node_modules/.bin/hawser"), node);
+      await checkCli(join(dir, "node_modules/.bin/hawser"), node);
     }
     console.log(`  runs on ${host === bun ? "Bun " : "Node "}${run(host, ["--version"], dir).trim()}`);
   }
@@ -98,11 +111,11 @@ try {
     const megabytes = Number.parseInt(run("du", ["-sk", "node_modules"], dependent), 10) * 0.001024;
     console.log(`${name}, as a dependency: ${megabytes.toFixed(1)} MB on disk`);
     assert.ok(megabytes <= MAX_INSTALLED_MB, `The install is over ${MAX_INSTALLED_MB} MB.`);
-    checkLibrary(dependent, nodes);
+    await checkLibrary(dependent, nodes);
 
     const prefix = join(work, `${name}-global`);
     run("npm", ["install", "--global", "--prefix", prefix, source], work);
-    for (const node of nodes) checkCli(join(prefix, "bin/hawser"), node);
+    for (const node of nodes) await checkCli(join(prefix, "bin/hawser"), node);
     console.log(`${name}, globally: the CLI runs`);
   }
 } finally {

@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { build } from "esbuild";
 import { keepLicences } from "../bundle.js";
 
-// These ship as bundles. Installed, diff takes 2 MB, and Zod's many modules take 70 ms to load.
-const BUNDLED = ["diff", "zod"];
+// These ship as bundles. Installed, the first two take 7 MB, and Zod's many modules take 70 ms to load.
+const BUNDLED = ["diff", "web-tree-sitter", "zod"];
 const IMPORT = RegExp(`(?<=from |import\\()"(${BUNDLED.join("|")})"`, "g");
 const outdir = "dist/vendor";
 
@@ -22,6 +22,7 @@ const { metafile } = await build({
   metafile: true,
 });
 keepLicences(metafile);
+copyFileSync("node_modules/web-tree-sitter/web-tree-sitter.wasm", join(outdir, "web-tree-sitter.wasm"));
 
 function pointAtBundles(file: string): void {
   const code = readFileSync(file, "utf8");
