@@ -67,7 +67,7 @@ async function* reading(): AsyncIterable<Row> {
     "a phrase": LAST_LINE,
     "a pattern": "(error|fatal|last) [a-z]+$",
     "a pattern in any case": "(?i)error|last",
-    "a pattern with no literal": "^\\S+\\s\\S+\\s\\S+$",
+    "a pattern with no literal": "^[a-z ]+$",
   };
   for (const [name, pattern] of Object.entries(patterns)) {
     const grep = ["grep", pattern.startsWith("(?i)") ? "-niE" : "-nE", pattern.replace("(?i)", ""), file];

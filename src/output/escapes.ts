@@ -5,9 +5,9 @@ import { ESC, wholeCharacters } from "./bytes.js";
  * A string sequence also ends at a newline, so that a stray one cannot swallow the output after it.
  */
 export const CONTROL =
-  /\x1b\[([ -?]*)([@-~]?)|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]?|[\0-\x1f\x7f-\x9f]/g;
+  /\x1b\[([ -?]*)([@-~]?)|\x1b[\]PX^_][^\x07\x18\x1a\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]?|[\0-\x1f\x7f-\x9f]/g;
 
-const UNFINISHED = /^\x1b(?:\[[ -?]*|[\]PX^_][^\x07\x1b\n]*|[ -/]*)$/;
+const UNFINISHED = /^\x1b(?:\[[ -?]*|[\]PX^_][^\x07\x18\x1a\x1b\n]*|[ -/]*)$/;
 
 /** The length of `bytes` without a last character or escape sequence that is not yet whole. */
 export function wholeLength(bytes: Buffer): number {

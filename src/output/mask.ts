@@ -6,11 +6,16 @@ export interface SecretSpan extends Span {
   kind: string;
 }
 
+interface Marker {
+  words: DataView;
+  length: number;
+}
+
 /** Up to this many bytes are copied sooner by a loop than by a native call. */
 const SHORT = 128;
 
 const masked = new Scratch();
-const markers = new Map<string, Buffer>();
+const markers = new Map<string, Marker>();
 
 export function markerOf(kind: string): string {
   return `[REDACTED:${kind}]`;
@@ -27,17 +32,33 @@ export function mask(bytes: Buffer, secrets: SecretSpan[]): Buffer {
   let from = 0;
   let to = 0;
   for (const { start, end, kind } of secrets) {
-    if (start - from > SHORT) to += bytes.copy(result, to, from, start);
-    else {
-      for (; from + 4 <= start; from += 4, to += 4) target.setInt32(to, source.getInt32(from, true), true);
-      while (from < start) result[to++] = bytes[from++] as number;
-    }
+    to += start - from > SHORT ? bytes.copy(result, to, from, start) : copyShort(source, from, start, target, to);
     const marker = markerBytes(kind);
-    result.set(marker, to);
-    to = copyLayout(bytes, start, end, result, to + marker.length);
+    to += copyShort(marker.words, 0, marker.length, target, to);
+    if (mayHoldControl(source, start, end)) to = copyLayout(bytes, start, end, result, to);
     from = end;
   }
   return result.subarray(0, to + bytes.copy(result, to, from));
+}
+
+/** Counts the bytes that it copied. */
+function copyShort(source: DataView, start: number, end: number, target: DataView, to: number): number {
+  const length = end - start;
+  let at = 0;
+  for (; at + 4 <= length; at += 4) target.setInt32(to + at, source.getInt32(start + at, true), true);
+  for (; at < length; at++) target.setUint8(to + at, source.getUint8(start + at));
+  return length;
+}
+
+/** Looks at four bytes at once for one below the space. */
+function mayHoldControl(words: DataView, start: number, end: number): boolean {
+  if (end - start < 4) return true;
+  let found = 0;
+  for (let at = start; at < end; at += 4) {
+    const word = words.getInt32(Math.min(at, end - 4), true);
+    found |= (word - 0x20202020) & ~word;
+  }
+  return (found & 0x80808080) !== 0;
 }
 
 /** Gives the offset in `target` after what it copied. */
@@ -56,10 +77,11 @@ function copyLayout(bytes: Buffer, start: number, end: number, target: Buffer, o
   return to;
 }
 
-function markerBytes(kind: string): Buffer {
+function markerBytes(kind: string): Marker {
   let marker = markers.get(kind);
   if (!marker) {
-    marker = Buffer.from(markerOf(kind));
+    const bytes = Buffer.from(markerOf(kind));
+    marker = { words: wordsOf(bytes), length: bytes.length };
     markers.set(kind, marker);
   }
   return marker;

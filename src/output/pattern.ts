@@ -15,7 +15,7 @@ export interface Span {
 /** The time for each byte of text can grow with the size of the compiled pattern. */
 const MAX_STEPS = 10_000;
 /** The automaton reads on this far past a literal, so that one which is in every line costs few searches. */
-const READ_ON = 2 * KIB;
+const READ_ON = 4 * KIB;
 
 /** A caller's regular expression: RE2, which takes linear time, with `^` and `$` at each line. */
 export class Pattern {
@@ -44,6 +44,15 @@ export class Pattern {
   /** `$1` and `$<name>` in the replacement stand for groups. */
   replaceAll(text: string, replacement: string): string {
     return this.#compiled.matcher(text).replaceAll(replacement);
+  }
+
+  /** What to say when nothing matched, if the pattern looks written for another tool. */
+  get dialectHint(): string | undefined {
+    const source = this.#compiled.pattern();
+    if (source.includes("\\|")) return "In RE2, `\\|` is a literal bar: write `a|b` for either.";
+    if (/^\/.+\/[gimsu]{0,3}$/.test(source))
+      return "In RE2, slashes around a pattern are literal, and `(?i)` ignores case.";
+    return undefined;
   }
 
   /** False only if `bytes` hold no match. Far quicker than `test`. */

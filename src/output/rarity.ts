@@ -20,7 +20,10 @@ export function rarestPart(literal: Buffer, length: number): number {
       0,
     );
     const score = holdsCommonSyllable(part) ? letters / 2 : letters;
-    if (score > bestScore) [best, bestScore] = [at, score];
+    if (score > bestScore) {
+      best = at;
+      bestScore = score;
+    }
   }
   return best;
 }

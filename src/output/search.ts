@@ -54,6 +54,7 @@ export async function searchLog(
     }
     if (signal?.aborted) throw new HawserError("cancelled", "The search was cancelled.");
   }
+  if (matches.length === 0 && pattern.dialectHint) notes.push(pattern.dialectHint);
   const dropped = view.droppedBytes();
   if (dropped > 0) notes.push(gapNote(dropped));
   return notes.length > 0 ? { matches, note: notes.join(" ") } : { matches };

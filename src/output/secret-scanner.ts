@@ -11,6 +11,13 @@ export interface Finding extends Verdict {
   from: number;
 }
 
+/** A triple at this offset in a rule's prefix, with the bits for its third byte. */
+interface Anchor {
+  rule: Rule;
+  offset: number;
+  thirds: number;
+}
+
 /** A rule is looked for by its anchor: the four rarest bytes among this many at the start of its prefix. */
 const ANCHOR_REACH = 12;
 const ANY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
@@ -28,7 +35,7 @@ export class SecretScanner {
   readonly patterns: Pattern[];
   readonly longestPrefix: number;
   readonly #triples = noTriples();
-  readonly #byPair = new Map<number, { rule: Rule; offset: number }[]>();
+  readonly #byPair = new Map<number, Anchor[]>();
   readonly #byFirstByte: (Rule[] | undefined)[] = new Array(256);
 
   constructor(rules: Rule[], patterns: Pattern[]) {
@@ -47,22 +54,28 @@ export class SecretScanner {
   /** `before` is the three bytes that came before these, the last one lowest. */
   scan(bytes: Buffer, before: number): Finding[] {
     const findings: Finding[] = [];
-    const { length } = bytes;
     const hay = new Haystack(bytes);
-    const words = wordsOf(bytes);
     // Near the end a prefix may be cut off before its anchor, so there every place is tried.
-    const nearEnd = Math.max(0, length - ANCHOR_REACH - 4);
-    const triples = this.#triples;
-    for (let at = nextTriple(triples, words, 0, length); at >= 0; at = nextTriple(triples, words, at + 2, length)) {
-      for (const { rule, offset } of this.#byPair.get(words.getUint16(at, true)) ?? []) {
-        if (at >= offset && at - offset < nearEnd) tryRule(rule, hay, at - offset, before, findings);
-      }
-    }
-    for (let at = nearEnd; at < length; at++) {
+    const nearEnd = Math.max(0, hay.length - ANCHOR_REACH - 4);
+    this.#tryAnchors(hay, nearEnd, before, findings);
+    for (let at = nearEnd; at < hay.length; at++) {
       for (const rule of this.#byFirstByte[bytes[at] as number] ?? []) tryRule(rule, hay, at, before, findings);
     }
     if (this.patterns.length > 0) tryPatterns(this.patterns, bytes, findings);
     return findings;
+  }
+
+  /** Tries each rule whose anchor is there, and whose prefix would start before `limit`. */
+  #tryAnchors(hay: Haystack, limit: number, before: number, findings: Finding[]): void {
+    const { bytes, length } = hay;
+    const words = wordsOf(bytes);
+    const triples = this.#triples;
+    for (let at = nextTriple(triples, words, 0, length); at >= 0; at = nextTriple(triples, words, at + 2, length)) {
+      const third = 1 << (bytes[at + 2] as number);
+      for (const { rule, offset, thirds } of this.#byPair.get(words.getUint16(at, true)) as Anchor[]) {
+        if (thirds & third && at >= offset && at - offset < limit) tryRule(rule, hay, at - offset, before, findings);
+      }
+    }
   }
 
   /** A byte outside the prefix may be any. */
@@ -73,7 +86,7 @@ export class SecretScanner {
       for (const second of bytesAt(offset + 1)) {
         const pair = first | (second << 8);
         this.#triples[pair] = (this.#triples[pair] as number) | thirds;
-        this.#byPair.set(pair, [...(this.#byPair.get(pair) ?? []), { rule, offset }]);
+        this.#byPair.set(pair, [...(this.#byPair.get(pair) ?? []), { rule, offset, thirds }]);
       }
     }
   }
@@ -88,11 +101,11 @@ function anchorOf(prefix: Buffer): number {
 function tryRule(rule: Rule, hay: Haystack, from: number, before: number, findings: Finding[]): void {
   const { bytes } = hay;
   const { prefix, kind } = rule;
-  const present = Math.min(prefix.length, bytes.length - from);
+  const present = Math.min(prefix.length, hay.length - from);
   for (let i = 0; i < present; i++) if (bytes[from + i] !== prefix[i]) return;
   if (rule.startsWord && continuesWord(lastThreeBytes(bytes, from, before))) return;
   const verdict =
-    present === prefix.length ? rule.judge(hay, from, from + present) : undecided(rule.announces ? bytes.length : from);
+    present === prefix.length ? rule.judge(hay, from, from + present) : undecided(rule.announces ? hay.length : from);
   if (verdict) findings.push({ kind, from, start: verdict.start, end: verdict.end, unsure: verdict.unsure });
 }
 

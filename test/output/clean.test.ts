@@ -22,6 +22,7 @@ test.each([
   ["a line editor", "\x1b[1G\x1b[0J> \x1b[3Gac\b\x1b[1@b\r\r\n", "> abc\n"],
   ["links and titles", "\x1b]0;title\x07\x1b]8;;http://a\x1b\\link\x1b]8;;\x1b\\\n", "link\n"],
   ["a string sequence that never ends", "a\x1b]0;b\nc\n", "a\nc\n"],
+  ["a string sequence that is cancelled", "a\x1bPq\x18b", "ab"],
   ["clearing the screen, which loses nothing", "old\n\x1b[H\x1b[2J\x1b[3Jnew\n\x1bcnewer\n", "old\nnew\nnewer\n"],
   ["frames drawn from the top", "\x1b[2J\x1b[Hone\n\x1b[Htwo\n", "two\n"],
   ["a status bar", "a\n\x1b7\x1b[40;0fProgress: 10%\x1b8b\nc\n", "a\nb\nc\n"],

@@ -33,6 +33,15 @@ test("finds a line that only the alternate screen wipes", async () => {
   expect((await search(log, "kept|drawn")).matches).toEqual([{ line: 1, text: "kept" }]);
 });
 
+test.each([
+  ["error\\|warn", "`a|b`"],
+  ["/error/i", "`(?i)`"],
+])("says why %s finds nothing", async (source, advice) => {
+  const { log, write } = newLog();
+  write("error\n");
+  expect(await search(log, source)).toEqual({ matches: [], note: expect.stringContaining(advice) });
+});
+
 test("says where more matches begin, past the limit or the budget", async () => {
   const { log, write } = newLog();
   write(numbered(1, 5000));

@@ -18,8 +18,9 @@ const PROSE = /^(?:token|key|basic|bot|jwt|oauth|digest) [a-z]{1,12}[.:]?$/;
 
 /** A label that source code uses too says little, so the value must look generated, and not like `someVariable`. */
 function looksGenerated(word: string): boolean {
-  const start = word.slice(0, 256);
-  return word.length >= 12 && /\d.*\d/.test(start) && !/:\/\/|^[A-Za-z_]\w*(?:\.[A-Za-z_]+)+$/.test(start);
+  if (word.length < 12) return false;
+  const start = word.length > 256 ? word.slice(0, 256) : word;
+  return /\d\D*\d/.test(start) && !(/[.:]/.test(start) && /:\/\/|^[A-Za-z_]\w*(?:\.[A-Za-z_]+)+$/.test(start));
 }
 
 type JudgeValue = (hay: Haystack, start: number) => Verdict | undefined;
@@ -39,12 +40,8 @@ function judgeAuthorization(hay: Haystack, first: number): Verdict | undefined {
   if (SCHEME_WITH_PARAMETERS.test(scheme) && /^\w+=/.test(word)) {
     return verdictOnRun(hay, start, hay.endOfRun(start, REST_OF_LINE, MAX_SECRET), true);
   }
-  return verdictOnRun(
-    hay,
-    start,
-    end,
-    word.length >= 3 && !PLACEHOLDER.test(word) && !PROSE.test(hay.text(first, end)),
-  );
+  const isWording = !/\d/.test(word) && (PLACEHOLDER.test(word) || PROSE.test(hay.text(first, end)));
+  return verdictOnRun(hay, start, end, word.length >= 3 && !isWording);
 }
 
 function judgeGenerated(hay: Haystack, start: number): Verdict | undefined {
