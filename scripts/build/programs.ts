@@ -6,13 +6,7 @@ import { Script } from "node:vm";
 import { bundle } from "../bundle.js";
 
 await program("dist/cli/main.js", "dist/cli/hawser.cjs", ["start-keeper.js", "commands/mcp.js"]);
-await program("dist/keeper/main.js", "dist/keeper/keeper.cjs", [
-  "keeper.js",
-  "process/load.js",
-  "linux/index.js",
-  "portable/index.js",
-  "output/redactor.js",
-]);
+await program("dist/keeper/main.js", "dist/keeper/keeper.cjs", ["linux/index.js", "portable/index.js"]);
 
 // Installed, the MCP SDK would take 14 MB, mostly types and source maps. So the server ships only as this bundle.
 const server = await bundle("dist/mcp/serve.js", [], { format: "esm", minifyWhitespace: true });

@@ -1,23 +1,20 @@
 // The keeper's entry point: keeper.cjs STATE_DIR [--ephemeral]. It reports on stdout, once, how its start went.
 import { writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { createRedactor } from "../output/redactor.js";
+import { loadBackend } from "../process/load.js";
 import { toHawserError } from "../protocol/errors.js";
 import type { StartReport } from "../protocol/session.js";
 import { Home } from "./home.js";
+import { Keeper } from "./keeper.js";
 
 const [stateDir = "", mode] = process.argv.slice(2);
 
 async function start(): Promise<StartReport> {
   process.umask(0o077);
-  // The lock comes before the heavy modules, so that the losers of a race for it cost little.
   const home = Home.claim(stateDir, mode === "--ephemeral");
   if (!home) return { started: false };
 
-  const [{ Keeper }, { loadBackend }, { createRedactor }] = await Promise.all([
-    import("./keeper.js"),
-    import("../process/load.js"),
-    import("../output/redactor.js"),
-  ]);
   const backend = await loadBackend();
   backend.adoptOrphans();
   const keeper = new Keeper(home, backend);
