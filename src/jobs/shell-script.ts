@@ -36,6 +36,10 @@ export function shellScript(command: string, state: Restored, reportTo?: string)
   return { flags: carried(CARRIED.shopt).flatMap((name) => ["-O", name]), prelude: prelude.join("; "), command };
 }
 
+export function isCarried(option: string): boolean {
+  return Object.values(CARRIED).flat().includes(option);
+}
+
 /** Whether a command would run just the same outside its named shell, given the directory and the environment. */
 export function restoresNothing(state: Restored): boolean {
   const { prelude, flags } = shellScript("", state);
@@ -63,7 +67,9 @@ function replaceShell(command: string): string[] {
   const isExternal = hasBash()
     ? `! declare -F ${program} && ! enable ${program} && hash ${program}`
     : `[ -f "$(command -v ${program})" ] && [ "$(command -v ${program})" != ${program} ]`;
-  return [`{ ${isExternal}; } >/dev/null 2>&1 && { ${REPORT}; eval exec ${quoteBytes(Buffer.from(command.trim()))}; }`];
+  const call = quoteBytes(Buffer.from(command.trim()));
+  // An `if` leaves `$?` at 0 for the command, and the `exit` keeps one that failed to expand from being tried again.
+  return [`if { ${isExternal}; } >/dev/null 2>&1; then ${REPORT}; eval exec ${call}; exit; fi`];
 }
 
 /** One word, in ASCII and on one line. */

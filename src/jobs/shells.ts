@@ -8,7 +8,7 @@ import { directoryFault } from "./environment.js";
 import { Fifo } from "./fifo.js";
 import type { Requester } from "./requester.js";
 import { parseReport, type ShellReport } from "./shell-report.js";
-import type { Restored } from "./shell-script.js";
+import { isCarried, type Restored } from "./shell-script.js";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
 /** After this long unused, a name is a new shell's, and nobody is told of the old one's loss. */
@@ -81,12 +81,13 @@ export class Shells {
   /** A way for one command to report what it leaves in `state`. */
   reporter(state: ShellState): ShellReporter {
     const fifo = this.#freeFifos.pop() ?? this.#newFifo();
+    const before = { ...state };
     return {
       path: fifo.path,
       collect: (startedWith) => {
         const report = parseReport(fifo.take());
         this.#freeFifos.push(fifo);
-        if (report && startedWith) absorb(state, report, startedWith);
+        if (report && startedWith) absorb(state, report, before, startedWith);
       },
     };
   }
@@ -126,9 +127,14 @@ function freshState(): ShellState {
   return { changes: {}, functions: Buffer.alloc(0), functionNames: [], options: [], rawVariables: new Map() };
 }
 
-function absorb(state: ShellState, { cwd, variables, ...rest }: ShellReport, startedWith: Environment): void {
-  Object.assign(state, rest);
-  if (cwd.length > 0) Object.assign(state, { cwd: String(cwd), rawCwd: isUtf8(cwd) ? undefined : cwd });
+/** Takes in only what the command changed, since later commands of the shell may have ended while it ran. */
+function absorb(state: ShellState, report: ShellReport, before: ShellState, startedWith: Environment): void {
+  const { cwd, options, functions, functionNames, variables } = report;
+  if (!functions.equals(before.functions)) Object.assign(state, { functions, functionNames });
+  const carried = options.filter(isCarried);
+  if (carried.join() !== before.options.join()) state.options = carried;
+  const overtaken = state.cwd !== before.cwd && String(cwd) === startedWith.PWD;
+  if (cwd.length > 0 && !overtaken) Object.assign(state, { cwd: String(cwd), rawCwd: isUtf8(cwd) ? undefined : cwd });
   for (const name of new Set([...Object.keys(startedWith), ...variables.keys()])) {
     if (NOT_CARRIED.has(name)) continue;
     const value = variables.get(name);

@@ -41,6 +41,25 @@ test("a command's own exit trap runs, and sees its exit code", async () => {
   });
 });
 
+test.for([
+  ["a plain call", "sh -c 'echo up; exec sleep 60'"],
+  ["a list", "echo up; sleep 60; true"],
+])("%s that ends late undoes nothing that later commands left", async ([, slow]) => {
+  const { run, output, hawser, dir } = await namedShell();
+  const { jobId } = await run(slow, { untilOutput: "up" });
+  await run("mkdir sub; cd sub; greet() { echo hi; }; shopt -s nullglob");
+  await hawser.job(jobId).kill();
+  expect(await output("pwd; greet; echo absent*")).toBe(`${dir}/sub\nhi\n\n`);
+});
+
+test("a plain call starts with a status of 0, and is tried once", async () => {
+  const { run, output } = await namedShell();
+  expect(await run("exit")).toMatchObject({ exitCode: 0 });
+  expect(await output("echo reached", { env: { SHELLOPTS: "errexit" } })).toBe("reached\n");
+  await run("shopt -s failglob");
+  expect(await run("ls absent*")).toMatchObject({ exitCode: 1, output: "bash: line 1: no match: absent*\n" });
+});
+
 test("tracing shows nothing of Hawser's own", async () => {
   const { output } = await namedShell();
   expect(await output("set -x; : traced")).toBe("+ : traced\n");
