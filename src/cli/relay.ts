@@ -1,6 +1,10 @@
 import { fstatSync, statSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Link } from "../client/link.js";
 import { parameters } from "../protocol/parameters.js";
+
+/** How long detaching waits for a job to take what was typed before it. */
+const LAST_KEYS_MS = 1000;
 
 /** Ctrl-], as in telnet. */
 const DETACH_KEY = "\x1d";
@@ -47,11 +51,19 @@ export function relayTerminal(link: Link, jobId: string, onDetach?: () => void):
   stdout.on("resize", resize);
   if (onDetach) resize();
 
+  // One feed at a time, because several that wait for a broken link could overtake each other.
+  let unsent = "";
+  let sent = Promise.resolve();
+  const send = async (): Promise<void> => {
+    const base64 = Buffer.from(unsent, "latin1").toString("base64");
+    unsent = "";
+    if (base64 !== "") await link.call("feed", { jobId, base64 }).catch(ignore);
+  };
   stdin.on("data", (chunk: Buffer) => {
     const typed = chunk.toString("latin1").replace(QUERY_ANSWERS, "");
     const [before = "", after] = onDetach ? typed.split(DETACH_KEY) : [typed];
-    const base64 = Buffer.from(before, "latin1").toString("base64");
-    const sent = base64 === "" ? Promise.resolve() : link.call("feed", { jobId, base64 }).catch(ignore);
-    if (after !== undefined) void sent.then(onDetach);
+    unsent += before;
+    sent = sent.then(send);
+    if (after !== undefined) void Promise.race([sent, delay(LAST_KEYS_MS)]).then(onDetach);
   });
 }

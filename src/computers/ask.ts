@@ -18,6 +18,8 @@ export interface AskOptions {
   deadline?: number;
   /** After a break the far side goes on with the call, where by default it would start it over. */
   once?: boolean;
+  /** It waits for a link that is down for a moment, where by default only a call that was cut off does. */
+  persist?: boolean;
   /** Asked just before each sending. */
   position?(): number | undefined;
   onItem?(item: Item): unknown;
@@ -47,7 +49,8 @@ export async function ask(
   let heardAt = performance.now();
 
   for (let fruitlessBreaks = 0; fruitlessBreaks <= MAX_FRUITLESS_BREAKS; fruitlessBreaks++) {
-    const patience = { signal: options.signal, deadline: heardAt + PATIENCE_MS, persist: holder !== undefined };
+    const persist = options.persist || holder !== undefined;
+    const patience = { signal: options.signal, deadline: heardAt + PATIENCE_MS, persist };
     const connection = channel.open ?? (await reach(job, patience).catch(giveUp));
     if (holder && holder !== connection?.status.generation) giveUp(channel.unreachable("Its keeper ended."));
     if (!connection || (job.remote.gone && !holder)) return { absent: "generation-moved" };

@@ -95,6 +95,12 @@ function every(size) {
   };
 }
 
+/** Resolves once the near side has tried the link twice more in vain. */
+function refused(link) {
+  const { refusals } = link;
+  return expect.poll(() => link.refusals).toBeGreaterThan(refusals + 1);
+}
+
 describe("across a break", () => {
   test.for(["cutOutward", "cutInward"])("input and a signal arrive once (%s)", async (side) => {
     const { start, link, far } = await cabled();
@@ -146,6 +152,26 @@ describe("across a break", () => {
     await expect.poll(() => link.refusals).toBeGreaterThan(1);
     link.plug();
     expect(Buffer.concat(await chunks).toString()).toBe("meanwhile\n");
+  });
+
+  test.for([
+    ["a pipe", ""],
+    ["a terminal", "--pty"],
+  ])("what run reads from %s while the link is down arrives, in order", async ([, flag]) => {
+    const { link, hawser, stateDir } = await cabled();
+    const command = `"$NODE" "$CLI" run --computer far ${flag} -- sh -c 'echo up; read x; echo got-$x'`;
+    const env = { HAWSER_HOME: stateDir, HAWSER_SCOPE: "test", NODE: process.execPath, CLI };
+    const started = await hawser.exec({ command, env, background: true, pty: flag !== "", untilOutput: "^up" });
+    const person = hawser.job(started.jobId);
+    link.unplug();
+    await refused(link);
+    for (const data of "abc") {
+      await person.write({ data, waitMs: 0 });
+      await refused(link);
+    }
+    link.plug();
+    const { output } = await person.submit({ data: "d", untilOutput: "got-.*\n", waitMs: 10_000 });
+    expect(output).toContain("got-abcd\n");
   });
 
   test("an attached terminal goes on", async () => {

@@ -3,6 +3,7 @@ import { isatty } from "node:tty";
 import type { Link } from "../../client/link.js";
 import type { Location } from "../../client/locate.js";
 import type { Params } from "../../protocol/operations.js";
+import type { JobResult } from "../../protocol/results.js";
 import { exitCodeOf } from "../exit-code.js";
 import { parseInvocation } from "../flags.js";
 import { linkAt, passOn } from "../operation.js";
@@ -21,22 +22,27 @@ export function main(args: string[]): Promise<number> {
 export async function wrap(params: Params<"run">, location: Location, json = false): Promise<number> {
   const link = linkAt(location);
   const io = params.pty ? terminalSize() : { streams: sharesOutput() ? ("merged" as const) : ("separate" as const) };
-  const result = await link.call("run", { ...io, ...params }, {}, (item) =>
-    item.kind === "started" ? relay(link, item.jobId, params.pty) : passOn(item),
-  );
+  const result = await new Promise<JobResult>((resolve, reject) => {
+    link
+      .call("run", { ...io, ...params }, {}, (item) =>
+        item.kind === "started" ? relay(link, item.jobId, params.pty, reject) : passOn(item),
+      )
+      .then(resolve, reject);
+  });
   if (json) printJson(result);
   else if (result.note || result.leftovers) printFooter(result);
   return exitCodeOf(result);
 }
 
-function relay(link: Link, jobId: string, pty = false): void {
+function relay(link: Link, jobId: string, pty: boolean | undefined, fail: (error: unknown) => void): void {
   // Should the job be gone, its own call tells that.
   const ignore = (): void => {};
   for (const signal of FORWARDED_SIGNALS) {
     process.on(signal, () => link.call("kill", { jobId, signal, waitMs: 0 }).catch(ignore));
   }
   if (pty && process.stdin.isTTY) relayTerminal(link, jobId);
-  else relayInput(link, jobId).catch(ignore);
+  // A job whose input was lost on the way would wait for the rest for ever.
+  else relayInput(link, jobId).catch((error) => error.code === "computer_unreachable" && fail(error));
 }
 
 /** Where stdout and stderr go to one place, one pipe keeps their true order. */

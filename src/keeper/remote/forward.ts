@@ -48,7 +48,8 @@ export async function forward(
   };
   let result: JobResult | undefined;
   try {
-    const options = { deadline, once, onItem };
+    // A feed is the other half of a stream, and has to outlast what the stream outlasts.
+    const options = { deadline, once, onItem, persist: name === "feed" };
     if (isLaunched(job)) result = await relay(job, { name, params: { ...params, jobId: job.id } }, call, options);
   } catch (error) {
     if (!job.ended || !isUnreachable(error) || needsFarSide) throw withLastState(error, job);
