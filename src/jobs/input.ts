@@ -1,3 +1,4 @@
+import { countNewlines } from "../output/bytes.js";
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes, LIMITS } from "../protocol/limits.js";
 import type { Job } from "./job.js";
@@ -6,6 +7,9 @@ import type { Prompt, Run } from "./run.js";
 const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
 const MAX_PASSWORD_CHARS = 4096;
 const MAX_PROMPT_BYTES = 1024;
+
+/** A program that has responded, and has been quiet for this long, is taken to have no further prompt. */
+const LAST_RESPONSE_MS = 500;
 
 const ENTER: unknown[] = [0x0d, 0x0a];
 
@@ -60,12 +64,15 @@ export function watchResponse(run: Run, bytes: Buffer): () => { prompt?: Prompt 
   const { size, totalLines } = log;
   const lastLine = (): string => log.tail(1, MAX_PROMPT_BYTES);
   const earlierPrompt = lastLine();
+  const echoedLines = emulator ? 1 + countNewlines(bytes.subarray(0, -1)) : 0;
   return () => {
     const prompt = run.prompt();
     if (prompt !== "no") return log.size > size || run.child.inputWait() !== "watching" ? { prompt } : undefined;
     // The same prompt again needs no quiet to be told from a pause in the output.
     const repeated = log.totalLines > totalLines && run.prompts.inputTaken() && lastLine() === earlierPrompt;
-    return repeated ? { prompt: "waiting" } : undefined;
+    if (repeated) return { prompt: "waiting" };
+    const responded = !log.endsMidLine && log.totalLines >= totalLines + echoedLines;
+    return responded && run.quietMs >= LAST_RESPONSE_MS && run.prompts.inputTaken() ? {} : undefined;
   };
 }
 

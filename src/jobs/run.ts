@@ -61,7 +61,7 @@ export class Run {
     });
     this.output = plan.openOutput(this.child);
     this.prompts = new PromptProbe(this.child, {
-      quietMs: () => performance.now() - this.#lastActivityAt,
+      quietMs: () => this.quietMs,
       looksLikePrompt: () => this.output.log.endsMidLine || this.output.emulator?.alternate === true,
     });
     this.#lifetime = this.#limit(plan.timeoutSec, `It timed out after ${plan.timeoutSec} s and was killed.`);
@@ -73,6 +73,11 @@ export class Run {
 
   get takesInput(): boolean {
     return !this.#exited && this.child.stdinWritable;
+  }
+
+  /** The time since the latest output or input. */
+  get quietMs(): number {
+    return performance.now() - this.#lastActivityAt;
   }
 
   prompt(): Prompt {

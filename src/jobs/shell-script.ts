@@ -12,9 +12,9 @@ export interface Restored {
   rawVariables: Map<string, Buffer>;
 }
 
-/** Not `errexit` or tracing, which scripts set for themselves, nor any that changes which program a command runs. */
+/** Not those of `set -euxo pipefail`, which scripts set for themselves, nor any that changes which program a command runs. */
 const CARRIED = {
-  set: ["allexport", "noclobber", "noglob", "nounset", "physical", "pipefail"],
+  set: ["allexport", "noclobber", "noglob", "physical"],
   shopt: "dotglob extglob failglob globstar inherit_errexit lastpipe nocaseglob nocasematch nullglob".split(" "),
 };
 

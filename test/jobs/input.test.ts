@@ -231,3 +231,11 @@ describe("a wait for input", () => {
     expect(await hawser.exec({ command, pty: true })).toMatchObject({ status: "completed" });
   });
 });
+
+tunedTest.for([true, false])("a server's answer to its only prompt ends the wait (pty: %s)", async (pty) => {
+  const { hawser } = await connected();
+  const script = `setInterval(() => {}, 1e6); process.stdin.on("data", (name) => console.log("Hello", name.length)); process.stdout.write("Name: ")`;
+  const job = await start(hawser, `node -e '${script}'`, { pty });
+  expect(await job.poll()).toMatchObject({ waitingForInput: true });
+  expect((await job.submit({ data: "Ada", waitMs: 2 ** 30 })).output).toContain("Hello 4\n");
+});

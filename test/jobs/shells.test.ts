@@ -155,12 +155,12 @@ test("a syntax error does not quote the shell's functions, and its state stays",
 
 test("options carry over, but for those that a script sets for itself", async () => {
   const { run, output } = await namedShell({ "a/b/deep.txt": "", top: "" });
-  await run("shopt -s extglob globstar nullglob\nset -euxo pipefail; f() { echo @(top); }");
-  expect(await output("echo !(a) **/*.txt *.none; false | true; echo $?; f; (echo $UNSET) 2>/dev/null")).toBe(
-    "top a/b/deep.txt\n1\ntop\n",
+  await run("shopt -s extglob globstar nullglob\nset -Ceuxo pipefail; f() { echo @(top); }");
+  expect(await output("echo !(a) **/*.txt *.none; false | true; echo $?$UNSET; f; (: >top) 2>&- || echo kept")).toBe(
+    "top a/b/deep.txt\n0\ntop\nkept\n",
   );
-  await run("shopt -u nullglob; set +o pipefail");
-  expect(await output("echo *.none; false | true; echo $?")).toBe("*.none\n0\n");
+  await run("shopt -u nullglob; set +C");
+  expect(await output("echo *.none; : >top; echo $?")).toBe("*.none\n0\n");
 });
 
 test("the report neither changes a variable nor adds one", async () => {
