@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 import { attributeSpawns } from "../../dist/audit/index.js";
 import { Stage } from "../../dist/audit/stage.js";
 import { type Row, race } from "../measure.js";
+import { ENV } from "../support/programs.js";
 
 const BUN = join(import.meta.dirname, "../../test/programs/node_modules/.bin/bun");
 
@@ -35,7 +36,7 @@ function launcher([program = "", ...args]: string[], env: NodeJS.ProcessEnv) {
 }
 
 async function* launches(name: string, runtime: string): AsyncIterable<Row> {
-  const env = process.env as Record<string, string>;
+  const env = ENV as Record<string, string>;
   const stage = new Stage({ watch: ["npm"], mask: false, passThrough: false, path: env.PATH ?? "", cwd: "/" });
   const command = [runtime, "-e", LAUNCHER];
   const [audited, plain] = [launcher(command, stage.environment(env)), launcher(command, env)];

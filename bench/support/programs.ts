@@ -3,7 +3,8 @@ import { type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 
 /** Node reads extra certificates at every start, which would add the same large amount to both sides of a ratio. */
-export const ENV: NodeJS.ProcessEnv = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+export const ENV: NodeJS.ProcessEnv = { ...process.env };
+delete ENV.NODE_EXTRA_CA_CERTS;
 
 /** The stdout of a program that must succeed, by a bare `child_process.spawn`. */
 export async function outputOf([program = "", ...args]: string[], options: SpawnOptions = {}): Promise<string> {
