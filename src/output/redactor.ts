@@ -15,6 +15,7 @@ export type RedactSetting = boolean | { values?: string[] | undefined; patterns?
 
 const BUILT_IN_RULES = [...TOKEN_RULES, ...LABEL_RULES, ...BEARER_RULES, ...URL_RULES, PRIVATE_KEY_RULE];
 const MIN_VARIABLE_LENGTH = 8;
+const MIN_TELLING_WORD = 20;
 const MAX_HELD = 128 * KIB;
 /** So few bytes of what may be a secret are shown while it is undecided: the end of a prompt, or a port. */
 const MAX_PREVIEWED = 5;
@@ -162,7 +163,10 @@ function rulesFor(value: string, kind: string): Rule[] {
     // Clean text drops the zero bytes of UTF-16, and would put the value together again.
     [...plain].join("\0"),
   ];
-  return [...new Set(forms)].map((form) => valueRule(form, kind));
+  // One of several lines may be printed indented, in part, or on one line, as an unquoted `echo` does.
+  const words = plain.split(/\s+/);
+  const telling = plain.includes("\n") ? words.filter(({ length }) => length >= MIN_TELLING_WORD) : [];
+  return [...new Set([...forms, words.join(" "), ...telling])].map((form) => valueRule(form, kind));
 }
 
 /** Remembers up to `capacity` answers. */

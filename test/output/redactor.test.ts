@@ -236,3 +236,11 @@ describe("under any chunking", () => {
     );
   });
 });
+
+test("a value of several lines is found on one line, indented, and in part", () => {
+  const lines = [filler(64), `Z${filler(63)}`, "tail=="];
+  const options = { env: { SIGNING_KEY: lines.join("\n") } };
+  expect(redact(`key ${lines.join(" ")}.`, options)).toBe("key [REDACTED:env].");
+  expect(redact(`  ${lines[0]}\n  ${lines[1]}\n`, options)).toBe("  [REDACTED:env]\n  [REDACTED:env]\n");
+  expect(redact("tail==", options)).toBe("tail==");
+});
