@@ -1,11 +1,9 @@
+import { statSync } from "node:fs";
 import type Sqlite from "libsql";
 import { errnoOf, HawserError, isHawserError, messageOf } from "../protocol/errors.js";
 import { Damage, isDamage, parseStored } from "./damage.js";
 import { IN_MEMORY, open } from "./format.js";
-import { ADD_FREE_PAGES, FEWEST_FREE_PAGES, Reserve } from "./reserve.js";
-
-/** A quota that has run out shows as a failed write. */
-const NO_ROOM = ["SQLITE_FULL", "SQLITE_IOERR_WRITE"];
+import { ADD_FREE_PAGES, FEWEST_FREE_PAGES, GROW_LOG, Reserve, SMALLEST_LOG_BYTES } from "./reserve.js";
 
 type Value = string | number | null;
 
@@ -79,6 +77,8 @@ export class Database {
     try {
       const [free = 0] = this.select<number>("freelist_count", "pragma_freelist_count");
       if (free < FEWEST_FREE_PAGES) this.#connection.exec(`${ADD_FREE_PAGES}; PRAGMA wal_checkpoint(RESTART)`);
+      const log = statSync(`${this.#path}-wal`, { throwIfNoEntry: false });
+      if ((log?.size ?? 0) < SMALLEST_LOG_BYTES) this.#connection.exec(GROW_LOG);
     } catch {
       // There is none to spare now.
     }
@@ -114,16 +114,29 @@ export class Database {
       this.onReplaced();
       return work();
     }
-    if (!this.#reserve || !NO_ROOM.includes(errnoOf(error) ?? "")) throw error;
-    return this.#reserve.lend(() => {
-      // After this the write-ahead log is written over from its start, and need not grow.
+    if (!this.#reserve || !isLackOfRoom(error)) throw error;
+    const fromStartOfLog = (): Result => {
+      this.#statements.clear();
+      // After this the write-ahead log is written over from its start, and seldom has to grow.
       this.#connection.exec("PRAGMA wal_checkpoint(RESTART)");
       return work();
-    });
+    };
+    try {
+      return fromStartOfLog();
+    } catch (stillFailing) {
+      // The reserve comes last, because whatever fills the disk may take it while it is lent.
+      if (isLackOfRoom(stillFailing)) return this.#reserve.lend(fromStartOfLog);
+      throw stillFailing;
+    }
   }
 
   #failure(cause: unknown): HawserError {
     if (isHawserError(cause)) return cause;
     return new HawserError("store_failed", `The job store ${this.#path} failed: ${messageOf(cause)}.`, { cause });
   }
+}
+
+/** A quota that has run out shows as a failed write. */
+function isLackOfRoom(error: unknown): boolean {
+  return ["SQLITE_FULL", "SQLITE_IOERR_WRITE"].includes(errnoOf(error) ?? "");
 }

@@ -4,8 +4,16 @@ import { KIB } from "../protocol/limits.js";
 const RESERVE_BYTES = 512 * KIB;
 
 /** Leaves free pages in the store's own file, where no other writer can take them. One transaction would leave a hole. */
-export const ADD_FREE_PAGES = `CREATE TABLE IF NOT EXISTS ballast AS SELECT zeroblob(${RESERVE_BYTES}); DROP TABLE ballast`;
+export const ADD_FREE_PAGES = writeAndDrop(RESERVE_BYTES);
 export const FEWEST_FREE_PAGES = 64;
+
+/** A write-ahead log of this size takes any ordinary transaction without growing. */
+export const SMALLEST_LOG_BYTES = 128 * KIB;
+export const GROW_LOG = writeAndDrop(SMALLEST_LOG_BYTES);
+
+function writeAndDrop(bytes: number): string {
+  return `CREATE TABLE IF NOT EXISTS ballast AS SELECT zeroblob(${bytes}); DROP TABLE ballast`;
+}
 
 /** A file that holds some room on the disk, for the write-ahead log to grow into when the disk is full. */
 export class Reserve {

@@ -13,7 +13,7 @@ async function onSmallDisk(body) {
   const { dir, env, stateDir } = world();
   mkdirSync(stateDir);
   const script = `
-    import { execFileSync, spawnSync } from "node:child_process";
+    import { execFileSync, spawn, spawnSync } from "node:child_process";
     import { rmSync } from "node:fs";
     import { connect } from ${JSON.stringify(LIBRARY)};
     import { keeperStatus, stopKeeper } from ${JSON.stringify(join(LIBRARY, "../client/keeper-control.js"))};
@@ -60,6 +60,18 @@ test("on a disk that stays full, jobs still start, answer and are recorded, so t
   expect(results.map(({ output, message }) => output ?? message)).toEqual(results.map((_, n) => `${n}\n`));
   expect(polled).toMatchObject({ output: "typed\n", exitCode: 4 });
   expect(record.exitCode).toBe(4);
+});
+
+test("jobs are still recorded while another program takes every byte that comes free", async () => {
+  const { results } = await onSmallDisk(`
+    const filling = "const fd = fs.openSync(process.argv[1], 'a'); for (;;) try { fs.writeSync(fd, Buffer.alloc(65536)) } catch {}";
+    fill();
+    const filler = spawn(process.execPath, ["-e", filling, stateDir + "/filler"]);
+    const results = [];
+    for (let n = 0; n < 100; n++) results.push(await attempt(hawser.exec({ command: "echo " + n, key: "k" + n })));
+    filler.kill();
+    return { results };`);
+  expect(results.map(({ output, message }) => output ?? message)).toEqual(results.map((_, n) => `${n}\n`));
 });
 
 test("when not even the store has room, nothing launches, and running jobs are told and recorded later", async () => {
