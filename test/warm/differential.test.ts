@@ -192,7 +192,7 @@ for (const typescript of ["typescript", "typescript-5"]) {
 
 testWith("tsc")("flags that a handler cannot serve run cold", async () => {
   const { session, compare } = project("tsc");
-  await compare("build", ["--build", "--dry"]);
+  await compare("build", ["--build", "--clean"]);
   expect(session.processId()).toBeUndefined();
 });
 
