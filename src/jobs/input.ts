@@ -1,4 +1,4 @@
-import { countNewlines } from "../output/bytes.js";
+import { CR, countNewlines, LF } from "../output/bytes.js";
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes, LIMITS } from "../protocol/limits.js";
 import type { Job } from "./job.js";
@@ -11,7 +11,7 @@ const MAX_PROMPT_BYTES = 1024;
 /** A program that has responded, and has been quiet for this long, is taken to have no further prompt. */
 const LAST_RESPONSE_MS = 500;
 
-const ENTER: unknown[] = [0x0d, 0x0a];
+const ENTER: unknown[] = [CR, LF];
 
 /** Enter, and C-d, which also hands a line to the program. */
 const LINE_END = /[\r\n\x04]/;

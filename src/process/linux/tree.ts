@@ -90,7 +90,7 @@ export class LinuxTree extends Tree<Stat> {
     const others = certain.length > 0 ? strangers.flatMap((pid) => recentStatOf(pid) ?? []) : [];
     const fresh = new Set(certain);
     const family = withRelatives(certain, others);
-    const members = this.remember(family.flatMap((member) => (fresh.has(member) ? member : asItIsNow(member))));
+    const members = this.remember(family.flatMap((member) => (fresh.has(member) ? member : (asItIsNow(member) ?? []))));
     // A busy member may be in the middle of a fork.
     this.#seenUpTo = members.some(isBusy) ? settledUpTo(last) : last;
     return members;
@@ -98,16 +98,16 @@ export class LinuxTree extends Tree<Stat> {
 }
 
 /** Nothing if it has ended. */
-function asItIsNow({ pid, started }: Stat): Stat[] {
+function asItIsNow({ pid, started }: Stat): Stat | undefined {
   const stat = statOf(pid);
-  return stat?.started === started ? [stat] : [];
+  return stat?.started === started ? stat : undefined;
 }
 
 /** A descriptor for this very process, or nothing if it has ended and its pid may be another's. */
-function pin({ pid, started }: Stat): number | undefined {
-  const pidfd = pidfdOpen(pid);
+function pin(member: Stat): number | undefined {
+  const pidfd = pidfdOpen(member.pid);
   if (pidfd < 0) return undefined;
-  if (statOf(pid)?.started === started) return pidfd;
+  if (asItIsNow(member)) return pidfd;
   libc.close(pidfd);
   return undefined;
 }
