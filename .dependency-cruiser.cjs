@@ -1,15 +1,17 @@
 // A folder may import only from the rows below its own, and from its own row.
 const layers = [
-  ["cli", "mcp", "adapters"],
+  ["cli", "mcp", "adapters", "setup", "shim", "ui"],
   ["tools"],
   ["capture", "audit", "warm"],
   ["client"],
   ["keeper"],
-  ["computers", "guard"],
+  ["computers"],
   ["jobs"],
-  ["store", "output", "terminal"],
-  ["process"],
-  ["protocol"],
+  ["engine"],
+  ["guard", "store", "log", "terminal"],
+  ["secrets"],
+  ["text", "process"],
+  ["settings", "protocol"],
 ];
 
 const folders = (names) => `^src/(${names.join("|")})/`;

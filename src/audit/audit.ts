@@ -1,11 +1,11 @@
 import { delimiter, resolve } from "node:path";
 import { directoryFault, resolveWorkdir } from "../jobs/environment.js";
-import { createRedactor } from "../output/redactor.js";
 import type { Environment, StreamName } from "../process/backend.js";
 import { loadBackend } from "../process/load.js";
-import { parseValue } from "../protocol/documents.js";
 import { HawserError } from "../protocol/errors.js";
-import type { WorkspaceSandbox } from "../protocol/settings.js";
+import { createRedactor } from "../secrets/redactor.js";
+import { parseValue } from "../settings/documents.js";
+import type { WorkspaceSandbox } from "../settings/settings.js";
 import { attributeSpawns } from "./attribute.js";
 import { classifySpawns } from "./classify.js";
 import { type Command, type GuardOptions, Guards } from "./guards.js";

@@ -7,7 +7,7 @@ import { guardStandalone, type Situation } from "../guard/standalone.js";
 import { inheritedEnvironment } from "../jobs/environment.js";
 import type { Environment } from "../process/backend.js";
 import { shellArgv } from "../process/shell.js";
-import type { Approve, Settings } from "../protocol/settings.js";
+import type { Approve, Settings } from "../settings/settings.js";
 import type { Step } from "./plan.js";
 
 /** These are the settings of `connect()`, and win over the settings file in the same way. */

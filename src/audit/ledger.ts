@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { parseValue } from "../protocol/documents.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
+import { parseValue } from "../settings/documents.js";
 import type { SentinelRecord, TraceRecord } from "./records.js";
 
 const traceSchema = z.object({

@@ -1,8 +1,8 @@
 import { dirname, isAbsolute, join } from "node:path";
 import { z } from "zod";
-import { compilePattern } from "../output/pattern.js";
 import { messageOf } from "../protocol/errors.js";
-import { readTypedDocument, typedText } from "../protocol/typed-text.js";
+import { readTypedDocument, typedText } from "../settings/typed-text.js";
+import { compilePattern } from "../text/pattern.js";
 import { DEFAULT_WATCH } from "./programs.js";
 import { type Blocker, hasEvidence } from "./records.js";
 

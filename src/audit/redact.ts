@@ -1,5 +1,5 @@
-import { createRedactor, type RedactSetting } from "../output/redactor.js";
 import type { Environment } from "../process/backend.js";
+import { createRedactor, type RedactSetting } from "../secrets/redactor.js";
 import type { Attempt } from "./records.js";
 
 /** Knows the secrets of every step, since a background step's launches count to later ones. */

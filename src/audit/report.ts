@@ -1,4 +1,4 @@
-import { createRedactor } from "../output/redactor.js";
+import { createRedactor } from "../secrets/redactor.js";
 import type { Attempt, AuditResult, ClassifiedBlocker, StepResult } from "./records.js";
 
 const ATTEMPTS_SHOWN = 100;

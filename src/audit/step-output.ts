@@ -1,6 +1,6 @@
-import { cleanText } from "../output/clean.js";
-import type { Redactor } from "../output/redactor.js";
 import { formatBytes, KIB, MIB } from "../protocol/limits.js";
+import type { Redactor } from "../secrets/redactor.js";
+import { cleanText } from "../text/clean.js";
 
 const HELD_BYTES = MIB;
 const TAIL_BYTES = 64 * KIB;

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { cleanText } from "../output/clean.js";
-import { compilePattern } from "../output/pattern.js";
 import { type Backend, type Child, type Environment, LaunchError, type StreamName } from "../process/backend.js";
 import { newMark } from "../process/mark.js";
 import { KIB } from "../protocol/limits.js";
+import { cleanText } from "../text/clean.js";
+import { compilePattern } from "../text/pattern.js";
 import type { Step } from "./plan.js";
 import type { StepResult } from "./records.js";
 import type { StepOutput } from "./step-output.js";

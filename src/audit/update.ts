@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, extname } from "node:path";
 import { Document, isMap, isSeq, YAMLSeq } from "yaml";
-import { readYaml } from "../protocol/documents.js";
+import { readYaml } from "../settings/documents.js";
 import type { Attempt, Blocker, Classification } from "./records.js";
 
 const DRAFTED_ARGUMENTS = 8;

@@ -1,8 +1,8 @@
 import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { parseValue } from "../protocol/documents.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
+import { parseValue } from "../settings/documents.js";
 import { showControls } from "./compare/lines.js";
 import {
   type Capture,

@@ -1,4 +1,4 @@
-import { compilePattern, type Pattern, type Span } from "../output/pattern.js";
+import { compilePattern, type Pattern, type Span } from "../text/pattern.js";
 import type { Identifiers } from "./format.js";
 import type { Scenario } from "./scenario.js";
 

@@ -2,12 +2,12 @@ import { constants } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { resolveWorkdir } from "../jobs/environment.js";
-import { compilePattern } from "../output/pattern.js";
-import { parseValue } from "../protocol/documents.js";
 import { messageOf } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
-import { readTypedDocument, typedText as text } from "../protocol/typed-text.js";
+import { parseValue } from "../settings/documents.js";
+import { readTypedDocument, typedText as text } from "../settings/typed-text.js";
 import { encodeKeys } from "../terminal/keys.js";
+import { compilePattern } from "../text/pattern.js";
 
 const ACTIONS = ["submit", "write", "paste", "keys", "eof", "resize", "signal", "checkpoint"] as const;
 const INPUT_ACTIONS: readonly Action[] = ["submit", "write", "paste", "keys", "eof"];

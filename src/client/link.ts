@@ -4,7 +4,7 @@ import { type Item, type OperationName, operations, type Params, type Result } f
 import { type IncomingCall, Peer } from "../protocol/peer.js";
 import type { Origin } from "../protocol/results.js";
 import type { Caller, Opening, WireContext } from "../protocol/session.js";
-import type { Settings } from "../protocol/settings.js";
+import type { Settings } from "../settings/settings.js";
 
 /** How often in a row one call follows a keeper's death or retirement to the next keeper. */
 const MAX_ATTEMPTS = 5;

@@ -1,5 +1,5 @@
-import { readSettings } from "../protocol/read-settings.js";
-import type { Settings } from "../protocol/settings.js";
+import { readSettings } from "../settings/read-settings.js";
+import type { Settings } from "../settings/settings.js";
 import { type Located, type Location, locate } from "./locate.js";
 
 /** The settings as a keeper would read them, for what launches programs without one. */

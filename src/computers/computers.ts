@@ -2,7 +2,7 @@ import type { Job } from "../jobs/job.js";
 import type { Registry } from "../jobs/registry.js";
 import type { Backend } from "../process/backend.js";
 import type { Caller } from "../protocol/session.js";
-import type { Computer } from "../protocol/settings.js";
+import type { Computer } from "../settings/settings.js";
 import type { Remote, StoredJob } from "../store/stored-job.js";
 import { Channel, type Route } from "./channel.js";
 import { Allocation } from "./nomad.js";

@@ -1,6 +1,6 @@
-import type { JobLog } from "../output/job-log.js";
-import type { Point } from "../output/log-index.js";
-import { LogStore } from "../output/log-store.js";
+import type { JobLog } from "../log/job-log.js";
+import type { Point } from "../log/log-index.js";
+import { LogStore } from "../log/log-store.js";
 import { KIB, MIB } from "../protocol/limits.js";
 
 const HEAD_BYTES = 32 * KIB;

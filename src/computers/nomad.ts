@@ -1,5 +1,5 @@
 import type { Environment } from "../process/backend.js";
-import type { NomadComputer } from "../protocol/settings.js";
+import type { NomadComputer } from "../settings/settings.js";
 import { askNomad } from "./nomad-api.js";
 import { installHint } from "./transport.js";
 

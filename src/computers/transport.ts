@@ -1,13 +1,13 @@
 import { Duplex } from "node:stream";
-import { cleanText } from "../output/clean.js";
-import { createRedactor } from "../output/redactor.js";
 import type { Backend, Child, Exit } from "../process/backend.js";
 import { newMark } from "../process/mark.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { KIB } from "../protocol/limits.js";
 import { packageVersion } from "../protocol/package.js";
 import { type Caller, PROTOCOL_VERSION } from "../protocol/session.js";
-import type { CommandComputer, SshComputer } from "../protocol/settings.js";
+import { createRedactor } from "../secrets/redactor.js";
+import type { CommandComputer, SshComputer } from "../settings/settings.js";
+import { cleanText } from "../text/clean.js";
 import { BANNER } from "./wire.js";
 
 const KEPT_CHARS = KIB;

@@ -1,6 +1,6 @@
 import type { OperationName } from "../protocol/operations.js";
 import type { JobResult, Leftover, Origin } from "../protocol/results.js";
-import type { Settings } from "../protocol/settings.js";
+import type { Settings } from "../settings/settings.js";
 import type { StoredJob } from "../store/stored-job.js";
 import type { LogPiece } from "./log-copy.js";
 

@@ -1,4 +1,4 @@
-import type { Approve } from "../protocol/settings.js";
+import type { Approve } from "../settings/settings.js";
 
 /** What was approved with "always", for each host that can be asked. */
 const approvals = new WeakMap<Approve, Set<string>>();

@@ -1,4 +1,4 @@
-import type { Sandbox } from "../protocol/settings.js";
+import type { Sandbox } from "../settings/settings.js";
 import type { GuardedLaunch, Launch } from "./launch.js";
 import { enforcePolicy, type PolicyGuards } from "./policy.js";
 import { applySandbox } from "./sandbox.js";

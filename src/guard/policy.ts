@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { shellQuote } from "../protocol/quote.js";
-import type { ApprovalRequest, Approve, Policy } from "../protocol/settings.js";
+import type { ApprovalRequest, Approve, Policy } from "../settings/settings.js";
 import type { Launch } from "./launch.js";
 
 export interface PolicyGuards {

@@ -1,5 +1,5 @@
 import { HawserError, messageOf } from "../protocol/errors.js";
-import type { CustomSandbox, Sandbox } from "../protocol/settings.js";
+import type { CustomSandbox, Sandbox } from "../settings/settings.js";
 import type { GuardedLaunch, Launch } from "./launch.js";
 
 export async function applySandbox(launch: Launch, sandbox: Sandbox): Promise<GuardedLaunch> {

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import type { Settings } from "../protocol/settings.js";
+import type { Settings } from "../settings/settings.js";
 import { guardLaunch } from "./guard.js";
 import type { GuardedLaunch, Launch } from "./launch.js";
 

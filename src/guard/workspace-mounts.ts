@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { resolveWorkdir } from "../jobs/environment.js";
 import { packageFile } from "../protocol/package.js";
-import type { WorkspaceSandbox } from "../protocol/settings.js";
+import type { WorkspaceSandbox } from "../settings/settings.js";
 import type { Launch } from "./launch.js";
 
 /** Replaced by empty ones. They are where services listen, and a socket takes connections on a read-only mount too. */

@@ -2,9 +2,9 @@ import { type ExecFileException, execFile } from "node:child_process";
 import { realpathSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
 import { promisify } from "node:util";
-import { isSecretName } from "../output/secret-names.js";
 import { findProgram } from "../process/find-program.js";
-import type { WorkspaceSandbox } from "../protocol/settings.js";
+import { isSecretName } from "../secrets/secret-names.js";
+import type { WorkspaceSandbox } from "../settings/settings.js";
 import type { GuardedLaunch, Launch } from "./launch.js";
 import { isWithin, mounts, writableRoots } from "./workspace-mounts.js";
 

@@ -1,6 +1,6 @@
-import { CR, countNewlines, LF } from "../output/bytes.js";
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes, LIMITS } from "../protocol/limits.js";
+import { CR, countNewlines, LF } from "../text/bytes.js";
 import type { Job } from "./job.js";
 import type { Prompt, Run } from "./run.js";
 

@@ -1,10 +1,10 @@
-import { JobLog } from "../output/job-log.js";
-import type { Pattern } from "../output/pattern.js";
-import { createRedactor, type Redactor } from "../output/redactor.js";
+import { JobLog } from "../log/job-log.js";
 import type { StreamName } from "../process/backend.js";
 import { MIB } from "../protocol/limits.js";
+import { createRedactor, type Redactor } from "../secrets/redactor.js";
 import type { StoredJob } from "../store/stored-job.js";
 import { Emulator } from "../terminal/emulator.js";
+import type { Pattern } from "../text/pattern.js";
 
 const STREAMS = ["stdout", "stderr"] as const;
 

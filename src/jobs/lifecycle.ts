@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Redactor } from "../output/redactor.js";
 import type { Backend, Exit, LaunchRequest } from "../process/backend.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
+import type { Redactor } from "../secrets/redactor.js";
 import type { StoredJob } from "../store/stored-job.js";
 import type { Job } from "./job.js";
 import { JobOutput } from "./job-output.js";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { KIB } from "../protocol/limits.js";
-import type { Retention } from "../protocol/settings.js";
+import type { Retention } from "../settings/settings.js";
 import type { Store } from "../store/store.js";
 import type { StoredJob } from "../store/stored-job.js";
 import { Events } from "./events.js";

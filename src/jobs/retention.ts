@@ -1,5 +1,5 @@
 import { MIB } from "../protocol/limits.js";
-import type { Retention } from "../protocol/settings.js";
+import type { Retention } from "../settings/settings.js";
 import type { Expirable, JobTable } from "../store/job-table.js";
 
 export const DEFAULT_RETENTION: Required<Retention> = { days: 7, totalBytes: 2048 * MIB, logBytes: 256 * MIB };

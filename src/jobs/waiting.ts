@@ -1,6 +1,6 @@
-import type { Pattern } from "../output/pattern.js";
 import type { Backend } from "../process/backend.js";
 import { backoff } from "../process/backoff.js";
+import type { Pattern } from "../text/pattern.js";
 import type { Job } from "./job.js";
 import type { Prompt } from "./run.js";
 

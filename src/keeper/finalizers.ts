@@ -3,7 +3,7 @@ import type { Launch } from "../jobs/lifecycle.js";
 import { observed } from "../jobs/outcome.js";
 import { until } from "../process/backoff.js";
 import { messageOf } from "../protocol/errors.js";
-import type { FinalizeRequest } from "../protocol/settings.js";
+import type { FinalizeRequest } from "../settings/settings.js";
 import type { Call, Services } from "./call.js";
 import type { Session } from "./session.js";
 

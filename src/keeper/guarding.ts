@@ -1,7 +1,7 @@
 import { guardLaunch } from "../guard/guard.js";
 import type { GuardedLaunch, Launch as ProposedLaunch } from "../guard/launch.js";
 import { usualStateDirs } from "../guard/standalone.js";
-import type { Approve, CustomSandbox, PreparedLaunch } from "../protocol/settings.js";
+import type { Approve, CustomSandbox, PreparedLaunch } from "../settings/settings.js";
 import type { Call } from "./call.js";
 import { finalizeUnlessLaunched } from "./finalizers.js";
 import type { Session } from "./session.js";

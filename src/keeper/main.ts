@@ -1,10 +1,10 @@
 // The keeper's entry point: keeper.cjs STATE_DIR [--ephemeral]. It reports on stdout, once, how its start went.
 import { writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { createRedactor } from "../output/redactor.js";
 import { loadBackend } from "../process/load.js";
 import { toHawserError } from "../protocol/errors.js";
 import type { StartReport } from "../protocol/session.js";
+import { createRedactor } from "../secrets/redactor.js";
 import { Home } from "./home.js";
 import { Keeper } from "./keeper.js";
 

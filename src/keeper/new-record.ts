@@ -1,7 +1,7 @@
-import { assignedSecrets } from "../jobs/assigned-secrets.js";
 import type { Environment, LaunchRequest } from "../process/backend.js";
 import { shellQuote } from "../protocol/quote.js";
-import type { Settings } from "../protocol/settings.js";
+import { assignedSecrets } from "../secrets/assigned-secrets.js";
+import type { Settings } from "../settings/settings.js";
 import type { StoredJob } from "../store/stored-job.js";
 import type { Call, LaunchParams } from "./call.js";
 import { answersAtOnce } from "./handlers/conditions.js";

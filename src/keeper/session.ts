@@ -1,12 +1,12 @@
 import { inheritedEnvironment } from "../jobs/environment.js";
-import { createRedactor } from "../output/redactor.js";
 import type { Environment } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Peer } from "../protocol/peer.js";
-import { readSettings } from "../protocol/read-settings.js";
 import type { Caller, Opening } from "../protocol/session.js";
-import type { Settings } from "../protocol/settings.js";
 import { settingsFileIn } from "../protocol/state-dir.js";
+import { createRedactor } from "../secrets/redactor.js";
+import { readSettings } from "../settings/read-settings.js";
+import type { Settings } from "../settings/settings.js";
 
 /** What the keeper knows of one connection. */
 export class Session {

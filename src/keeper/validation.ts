@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { parseValue } from "../protocol/documents.js";
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes } from "../protocol/limits.js";
 import { type OperationName, operations, type Params } from "../protocol/operations.js";
 import { type Parameter, type ParameterName, parameters } from "../protocol/parameters.js";
 import type { Opening, WireContext } from "../protocol/session.js";
+import { parseValue } from "../settings/documents.js";
 
 const schemas = new Map<OperationName, z.ZodType>();
 

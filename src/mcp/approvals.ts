@@ -6,7 +6,7 @@ import {
   inputRequired,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { ApprovalRequest, Approve } from "../protocol/settings.js";
+import type { ApprovalRequest, Approve } from "../settings/settings.js";
 
 type Answer = Awaited<ReturnType<Approve>>;
 

@@ -1,4 +1,4 @@
-import type { MirrorEntry } from "../protocol/settings.js";
+import type { MirrorEntry } from "../settings/settings.js";
 import type { Database } from "./database.js";
 import type { MirrorTarget } from "./stored-job.js";
 

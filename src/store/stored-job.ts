@@ -1,5 +1,5 @@
 import type { ExitReason, JobRecord } from "../protocol/results.js";
-import type { Computer } from "../protocol/settings.js";
+import type { Computer } from "../settings/settings.js";
 
 export type Unfinished = { status: "starting" } | { status: "running" };
 

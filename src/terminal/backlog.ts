@@ -1,5 +1,5 @@
-import { CR, EMPTY, ESC, LF } from "../output/bytes.js";
 import { KIB } from "../protocol/limits.js";
+import { CR, EMPTY, ESC, LF } from "../text/bytes.js";
 
 const SHIFT_OUT = 0x0e;
 const SHIFT_IN = 0x0f;

@@ -4,11 +4,11 @@ import { join, resolve } from "node:path";
 import type { CaptureOptions, ScenarioInput } from "../capture/index.js";
 import type { CallContext } from "../client/link.js";
 import { locate } from "../client/locate.js";
-import { firstBytes } from "../output/budget.js";
 import { HawserError } from "../protocol/errors.js";
 import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
-import type { Settings } from "../protocol/settings.js";
 import { prepareStateDir } from "../protocol/state-dir.js";
+import type { Settings } from "../settings/settings.js";
+import { firstBytes } from "../text/budget.js";
 import { answering, COMMANDING_ROLES, knownInput, type Tool, type ToolResult } from "./tool.js";
 
 /** What the host was given. A capture runs in this process, so no keeper applies these for it. */

@@ -1,6 +1,6 @@
 import type { CallContext, Link } from "../client/link.js";
 import { HawserError } from "../protocol/errors.js";
-import type { Settings } from "../protocol/settings.js";
+import type { Settings } from "../settings/settings.js";
 import { admit, checkRoles, type Roles, type Turn, withCompanions } from "./admission.js";
 import { Tabs } from "./browser/tabs.js";
 import { browserTool, screenshotTool } from "./browser/tools.js";

@@ -21,7 +21,7 @@ export function gateFor(handler: string, location: Location): Gate | undefined {
   if (!settingsFile && !lstatSync(settingsFileIn(stateDir), { throwIfNoEntry: false })) return undefined;
 
   async function load() {
-    const { readSettings } = await import("../protocol/read-settings.js");
+    const { readSettings } = await import("../settings/read-settings.js");
     const { guardStandalone } = await import("../guard/standalone.js");
     return { guardStandalone, settings: readSettings(stateDir, settingsFile) };
   }

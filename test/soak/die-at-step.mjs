@@ -3,7 +3,7 @@ import { Socket } from "node:net";
 import Sqlite from "libsql";
 import { Job } from "../../dist/jobs/job.js";
 import { Registry } from "../../dist/jobs/registry.js";
-import { JobLog } from "../../dist/output/job-log.js";
+import { JobLog } from "../../dist/log/job-log.js";
 import { Database } from "../../dist/store/database.js";
 
 let stepsLeft = Infinity;

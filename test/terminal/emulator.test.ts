@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createRedactor } from "../../src/output/redactor.js";
+import { createRedactor } from "../../src/secrets/redactor.js";
 import { Emulator } from "../../src/terminal/emulator.js";
 import { styledRuns, visibleRows } from "../../src/terminal/rows.js";
 import { Xterm } from "../../src/terminal/xterm.js";
-import { SECRET, SEEDED } from "../output/support.js";
+import { SECRET, SEEDED } from "../support/output.js";
 
 const secrets = createRedactor({ redact: { values: [SECRET, "fake-one", "fake-twelve!"] } });
 

@@ -1,6 +1,6 @@
-import { cleanText } from "../../output/clean.js";
-import { compilePattern } from "../../output/pattern.js";
 import { KIB } from "../../protocol/limits.js";
+import { cleanText } from "../../text/clean.js";
+import { compilePattern } from "../../text/pattern.js";
 import { isInput, type Step } from "../scenario.js";
 
 const WINDOW_BYTES = 128 * KIB;

@@ -1,4 +1,4 @@
-import type { Redactor } from "../../output/redactor.js";
+import type { Redactor } from "../../secrets/redactor.js";
 import { Emulator, type EmulatorOptions } from "../../terminal/emulator.js";
 import type { CapturedScreen } from "../format.js";
 import type { Journal } from "./journal.js";

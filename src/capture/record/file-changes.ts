@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import type { Redactor } from "../../output/redactor.js";
 import { MIB } from "../../protocol/limits.js";
+import type { Redactor } from "../../secrets/redactor.js";
 import { FILE_CHANGES, type FileChange, type FileChanges, type FileState } from "../format.js";
 import { normalizeText, type Tokenizer } from "../normalize.js";
 import { isText, type Snapshot, sha256 } from "./snapshot.js";

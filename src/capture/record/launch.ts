@@ -12,7 +12,7 @@ import { newMark } from "../../process/mark.js";
 import { shellArgv } from "../../process/shell.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
 import type { Origin } from "../../protocol/results.js";
-import type { Approve, Sandbox, Settings } from "../../protocol/settings.js";
+import type { Approve, Sandbox, Settings } from "../../settings/settings.js";
 import type { CapturedExit } from "../format.js";
 import { isInput, type Scenario } from "../scenario.js";
 import { PidNamespace } from "./pid-namespace.js";

@@ -1,5 +1,5 @@
-import { cleanText } from "../../output/clean.js";
 import { HawserError } from "../../protocol/errors.js";
+import { cleanText } from "../../text/clean.js";
 import { showControls } from "../compare/lines.js";
 import type { Step } from "../scenario.js";
 import { decodeFrames } from "./output.js";

@@ -1,7 +1,7 @@
-import { cleanText } from "../../output/clean.js";
-import type { Redactor } from "../../output/redactor.js";
 import { HawserError } from "../../protocol/errors.js";
 import { formatBytes } from "../../protocol/limits.js";
+import type { Redactor } from "../../secrets/redactor.js";
+import { cleanText } from "../../text/clean.js";
 import type { CapturedScreen, FileChanges, Frame, Identifiers, JournalEntry, Observation } from "../format.js";
 import { createTokenizer, normalizePieces, portsNamedIn, type Token, type Tokenizer } from "../normalize.js";
 import type { Scenario } from "../scenario.js";

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { StringDecoder } from "node:string_decoder";
-import type { Redactor } from "../../output/redactor.js";
 import type { StreamName } from "../../process/backend.js";
+import type { Redactor } from "../../secrets/redactor.js";
 import type { Retention } from "../format.js";
 import type { Journal } from "./journal.js";
 

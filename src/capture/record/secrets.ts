@@ -1,5 +1,5 @@
-import { createRedactor, type Redactor } from "../../output/redactor.js";
 import type { StreamName } from "../../process/backend.js";
+import { createRedactor, type Redactor } from "../../secrets/redactor.js";
 import { encodeKeys } from "../../terminal/keys.js";
 import { actionOf, HIDDEN_INPUT, isInput, type Scenario, type Step } from "../scenario.js";
 

@@ -5,7 +5,7 @@ import { locate } from "../../client/locate.js";
 import { extendBarePath } from "../../mcp/login-path.js";
 import { takeToken } from "../../mcp/token.js";
 import { HawserError } from "../../protocol/errors.js";
-import type { Approve } from "../../protocol/settings.js";
+import type { Approve } from "../../settings/settings.js";
 import type { TurnType } from "../../tools/tool.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
 import { printHelp } from "../print.js";

@@ -1,7 +1,7 @@
 import type { Job } from "../../jobs/job.js";
 import type { Conditions } from "../../jobs/waiting.js";
-import { compilePattern } from "../../output/pattern.js";
 import type { Params } from "../../protocol/operations.js";
+import { compilePattern } from "../../text/pattern.js";
 import type { Call } from "../call.js";
 
 /** How long a call waits if it has no `waitMs`. */

@@ -1,12 +1,12 @@
 import { describe } from "../../jobs/answer.js";
 import type { Job } from "../../jobs/job.js";
 import { bytesItem, streamLive, streamStored, streamText } from "../../jobs/streaming.js";
-import { compilePattern } from "../../output/pattern.js";
 import { HawserError } from "../../protocol/errors.js";
 import { MIB } from "../../protocol/limits.js";
 import type { Params } from "../../protocol/operations.js";
 import type { JobResult } from "../../protocol/results.js";
 import type { Emulator } from "../../terminal/emulator.js";
+import { compilePattern } from "../../text/pattern.js";
 import type { Call } from "../call.js";
 
 const DEFAULT_MATCHES = 50;

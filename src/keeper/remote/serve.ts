@@ -6,7 +6,7 @@ import { waitUntil } from "../../jobs/waiting.js";
 import { HawserError } from "../../protocol/errors.js";
 import type { OperationName } from "../../protocol/operations.js";
 import type { IncomingCall } from "../../protocol/peer.js";
-import { readSettings } from "../../protocol/read-settings.js";
+import { readSettings } from "../../settings/read-settings.js";
 import type { Call } from "../call.js";
 import { openShell } from "../launch.js";
 import { Session } from "../session.js";

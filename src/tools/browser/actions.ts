@@ -2,12 +2,12 @@ import { stripVTControlCharacters } from "node:util";
 import type { Locator, Page } from "playwright-core";
 import { z } from "zod";
 import type { CallContext } from "../../client/link.js";
-import { firstBytes } from "../../output/budget.js";
-import { createRedactor } from "../../output/redactor.js";
-import { parseValue } from "../../protocol/documents.js";
 import { HawserError, isHawserError, messageOf } from "../../protocol/errors.js";
 import { DEFAULT_OUTPUT_BYTES, KIB, LIMITS } from "../../protocol/limits.js";
-import type { Settings } from "../../protocol/settings.js";
+import { createRedactor } from "../../secrets/redactor.js";
+import { parseValue } from "../../settings/documents.js";
+import type { Settings } from "../../settings/settings.js";
+import { firstBytes } from "../../text/budget.js";
 import { type ToolResult, withoutNulls } from "../tool.js";
 import type { Tab, Tabs } from "./tabs.js";
 

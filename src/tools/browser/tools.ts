@@ -1,5 +1,5 @@
 import type { Link } from "../../client/link.js";
-import type { Settings } from "../../protocol/settings.js";
+import type { Settings } from "../../settings/settings.js";
 import { jobToolResult } from "../job-tools.js";
 import { answering, COMMANDING_ROLES, knownInput, type Tool } from "../tool.js";
 import type { Tabs } from "./tabs.js";

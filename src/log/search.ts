@@ -1,0 +1,133 @@
+import { setImmediate } from "node:timers/promises";
+import { HawserError } from "../protocol/errors.js";
+import { KIB } from "../protocol/limits.js";
+import type { Match } from "../protocol/results.js";
+import { firstBytes, lastBytes } from "../text/budget.js";
+import { countNewlines, LF, nextCharacter, startOfLine, wholeCharacters } from "../text/bytes.js";
+import { bytesWithoutColours, cleanLines, cleanText, textOf } from "../text/clean.js";
+import { alternateAfter } from "../text/escapes.js";
+import type { Pattern } from "../text/pattern.js";
+import { Uncoloured } from "../text/uncoloured.js";
+import { gapNote } from "./excerpt.js";
+import type { LogView } from "./log-view.js";
+
+export interface Found {
+  matches: Match[];
+  note?: string;
+}
+
+/** Small enough that its text is no large object to the garbage collector. */
+const BLOCK = 120 * KIB;
+/** A line longer than a block is searched in pieces that share this much. */
+const OVERLAP = 4 * KIB;
+/** What moves the cursor, and the zero bytes between the letters of UTF-16. */
+const MOVE = /\r(?!\n)|[\0\x08]|\x1b(?!\[[\d;:]*m|\[K)/g;
+/** Nothing that a line held before this is left of it. */
+const WIPE = "\r\x1b[K";
+const TURN_MS = 4;
+/** What a match costs in a result besides its text. */
+const MATCH_OVERHEAD = 8;
+
+/** Each line is cleaned on its own, so that a match reads as `log` gives that one line. */
+export async function searchLog(
+  view: LogView,
+  pattern: Pattern,
+  { limit, budget, signal }: { limit: number; budget: number; signal?: AbortSignal | undefined },
+): Promise<Found> {
+  const matches: Match[] = [];
+  const notes: string[] = [];
+  let left = budget;
+  let turnEnd = performance.now() + TURN_MS;
+  for (const match of matchesIn(view, pattern, Math.min(budget, Math.max(256, Math.floor(budget / 8))))) {
+    if (match && match.line !== matches.at(-1)?.line) {
+      left -= Buffer.byteLength(match.text) + MATCH_OVERHEAD;
+      if (matches.length >= limit || (left < 0 && matches.length > 0)) {
+        const remedy = left < 0 ? "narrow the pattern" : "raise `limit` or narrow the pattern";
+        notes.push(`There are more matches, from line ${match.line} on: ${remedy}.`);
+        break;
+      }
+      matches.push(match);
+    }
+    if (performance.now() > turnEnd) {
+      await setImmediate();
+      turnEnd = performance.now() + TURN_MS;
+    }
+    if (signal?.aborted) throw new HawserError("cancelled", "The search was cancelled.");
+  }
+  if (matches.length === 0 && pattern.dialectHint) notes.push(pattern.dialectHint);
+  const dropped = view.droppedBytes();
+  if (dropped > 0) notes.push(gapNote(dropped));
+  return notes.length > 0 ? { matches, note: notes.join(" ") } : { matches };
+}
+
+/** Also yields nothing after each block, so that the caller can pause. */
+function* matchesIn(view: LogView, pattern: Pattern, maxBytes: number): Generator<Match | undefined> {
+  const memory = Buffer.allocUnsafeSlow(Math.min(BLOCK, view.end));
+  let alternate = false;
+  let isLineStart = true;
+  for (let position = 0; ; ) {
+    // Asked each time, since a running job's log drops segments meanwhile.
+    const stretch = view.stretches(position, view.end)[0];
+    if (!stretch) return;
+    if (stretch.start > position) ({ position, alternate } = view.pointAt(stretch.start));
+    const read = view.read(position, Math.min(stretch.end, position + BLOCK), memory);
+    const isLast = read.length < BLOCK;
+    const length = isLast ? read.length : startOfLine(read, read.length) || wholeCharacters(read);
+    const block = read.subarray(0, length);
+    const breaksOff = !isLast && block[length - 1] !== LF;
+
+    const lines = (alternate ? undefined : bytesWithoutColours(block)) ?? cleanEachLine(block, alternate, view.columns);
+    const matches: Match[] = [];
+    let line: number | undefined;
+    let counted = 0;
+    for (const { start, end } of pattern.candidateLines(lines)) {
+      // The ellipses keep `^` and `$` from matching where a huge line was merely cut.
+      const before = start > 0 || isLineStart ? "" : "…";
+      const text = before + cleanText(lines.subarray(start, end + 1)).replace(/\n$/, "") + (breaksOff ? "…" : "");
+      if (!pattern.test(text)) continue;
+      line = (line ?? view.pointAt(position).line) + countNewlines(lines.subarray(counted, start));
+      counted = start;
+      matches.push({ line, text: aroundMatch(text, pattern, maxBytes) });
+    }
+    yield* matches;
+    yield undefined;
+
+    const step = breaksOff ? nextCharacter(block, length - OVERLAP) : length;
+    alternate = alternateAfter(block.subarray(0, step), alternate);
+    position = isLast ? stretch.end : position + step;
+    isLineStart = !breaksOff;
+  }
+}
+
+/** As many lines as the block has. Only those in which the cursor moves are worked through one by one. */
+function cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number | undefined): Buffer {
+  const text = block.toString("latin1");
+  const pieces: Buffer[] = [];
+  let alternate = startsAlternate;
+  for (let from = 0; from < block.length; ) {
+    MOVE.lastIndex = from;
+    const move = MOVE.exec(text)?.index;
+    const start = move === undefined ? block.length : startOfLine(block, move);
+    const still = block.subarray(from, start);
+    pieces.push(alternate ? Buffer.alloc(countNewlines(still), LF) : Buffer.from(new Uncoloured(still).bytes));
+    if (move === undefined) break;
+
+    from = block.indexOf(LF, move) + 1 || block.length;
+    const wipe = start + Math.max(0, text.slice(start, from).lastIndexOf(WIPE));
+    const isWiped = !alternate && !alternateAfter(block.subarray(start, wipe), false);
+    const bytes = block.subarray(isWiped ? wipe : start, from);
+    const clean = textOf(cleanLines(bytes, { line: 1, alternate, columns }).lines);
+    pieces.push(Buffer.from(`${clean.replace(/\n$/, "").replaceAll("\n", " ")}\n`));
+    alternate = alternateAfter(bytes, alternate);
+  }
+  return Buffer.concat(pieces);
+}
+
+function aroundMatch(text: string, pattern: Pattern, maxBytes: number): string {
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  const at = pattern.indexIn(text);
+  const room = Math.max(0, maxBytes - Buffer.byteLength("……"));
+  const before = lastBytes(text.slice(0, at), Math.floor(room / 3));
+  const rest = firstBytes(text.slice(at), room - Buffer.byteLength(before));
+  return `${before.length < at ? "…" : ""}${before}${rest}${at + rest.length < text.length ? "…" : ""}`;
+}
