@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { resolveWorkdir } from "../jobs/environment.js";
 import { packageFile } from "../protocol/package.js";
+import { resolveFrom } from "../protocol/state-dir.js";
 import type { WorkspaceSandbox } from "../settings/settings.js";
 import type { Launch } from "./launch.js";
 
@@ -20,7 +20,7 @@ function existing(paths: string[]): string[] {
 /** The real paths of the project and of what else the host lets a command write. */
 export function writableRoots({ project, env }: Launch, { writable = [] }: WorkspaceSandbox): string[] {
   const extra = writable
-    .map((path) => resolveWorkdir(path, project, env))
+    .map((path) => resolveFrom(project, path, env.HOME))
     // What lies in the project is writable already, and a command could turn it into a link to anywhere.
     .filter((path) => !isWithin(path, project));
   const missing = extra.find((path) => !existsSync(path));

@@ -40,6 +40,9 @@ export function settingsFileIn(stateDir: string): string {
 }
 
 /** A path from the settings, which may start with `~`. */
-export function resolveFrom(base: string, path: string): string {
-  return resolve(base, path.replace(/^~(?=\/|$)/, homedir));
+export function resolveFrom(base: string, path: string, home?: string): string {
+  return resolve(
+    base,
+    path.replace(/^~(?=\/|$)/, () => home || homedir()),
+  );
 }
