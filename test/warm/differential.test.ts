@@ -2,10 +2,10 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { expect, vi } from "vitest";
-import { PROGRAMS, testWith } from "../support/programs.js";
+import { PROGRAMS } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 import { layOutRxjs, TSCONFIG } from "./project.js";
-import { open } from "./support.js";
+import { open, toolTest } from "./support.js";
 
 // Fresh processes are the judge. Each edit is made once, in an order that the seed decides.
 const seed = Number(process.env.WARM_SEED ?? 7);
@@ -52,7 +52,7 @@ async function inSeededOrder(steps) {
   for (const [label, step] of order) await step(label);
 }
 
-testWith("prettier")("warm prettier answers as a fresh one through a run of edits", async () => {
+toolTest("warm prettier answers as a fresh one through a run of edits", async () => {
   const { session, write, change, remove, compare } = project("prettier");
   const plugin = (word) => `export const languages = [{ name: "shout", parsers: ["shout"], extensions: [".shout"] }];
     export const parsers = { shout: { parse: (text) => ({ text }), astFormat: "shout", locStart: () => 0, locEnd: () => 0 } };
@@ -102,7 +102,7 @@ testWith("prettier")("warm prettier answers as a fresh one through a run of edit
   });
 });
 
-testWith("eslint")("warm eslint answers as a fresh one through a run of edits", async () => {
+toolTest("warm eslint answers as a fresh one through a run of edits", async () => {
   const { session, write, change, remove, compare } = project("eslint");
   const plugin = (word) => `import { readFileSync } from "node:fs";
     const banned = readFileSync(new URL("banned.txt", import.meta.url), "utf8");
@@ -147,7 +147,7 @@ testWith("eslint")("warm eslint answers as a fresh one through a run of edits", 
 });
 
 for (const typescript of ["typescript", "typescript-5"]) {
-  testWith("tsc")(`warm tsc of ${typescript} answers as a fresh one through a run of edits`, async () => {
+  toolTest(`warm tsc of ${typescript} answers as a fresh one through a run of edits`, async () => {
     const { session, write, change, remove, compare } = project("tsc", typescript);
     // A corner of the project and all that it imports, to keep the fresh runs short.
     const configure = (options) => {
@@ -190,13 +190,13 @@ for (const typescript of ["typescript", "typescript-5"]) {
   });
 }
 
-testWith("tsc")("flags that a handler cannot serve run cold", async () => {
+toolTest("flags that a handler cannot serve run cold", async () => {
   const { session, compare } = project("tsc");
   await compare("build", ["--build", "--clean"]);
   expect(session.processId()).toBeUndefined();
 });
 
-testWith("tsc")("a tool that is linked to another version answers in that version", async () => {
+toolTest("a tool that is linked to another version answers in that version", async () => {
   const cwd = scratch({ "node_modules/.keep": "" });
   const session = open({ handler: "tsc" });
   for (const [installed, version] of [

@@ -9,11 +9,11 @@ import { freshArgv } from "../../src/warm/plan.js";
 import { gone, isAlive, world } from "../support/hawser.js";
 import { PROGRAMS, testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
-import { EVALUATOR } from "./support.js";
+import { EVALUATOR, toolTest } from "./support.js";
 
 const env = { PATH: `${join(PROGRAMS, "node_modules/.bin")}:${process.env.PATH}` };
 
-testWith("prettier")("the warm setting serves plain calls as ordinary jobs, and says so", async () => {
+toolTest("the warm setting serves plain calls as ordinary jobs, and says so", async () => {
   const hawser = await world({ "a.js": "a( 1 )" }).connect({ warm: ["prettier"] });
   const first = await hawser.exec({ command: "prettier 'a.js'", env });
   expect(first).toMatchObject({
@@ -33,7 +33,7 @@ testWith("prettier")("the warm setting serves plain calls as ordinary jobs, and 
   expect((await hawser.exec({ command: "pwd", shell: "s" })).output).toContain("/sub");
 });
 
-testWith("prettier")("a warm job can time out and be killed", async () => {
+toolTest("a warm job can time out and be killed", async () => {
   const { connect, dir } = world({ "a.js": "" });
   writeFileSync(join(dir, "prettier.config.mjs"), "for (;;);");
   const hawser = await connect({ warm: ["prettier"] });
@@ -53,7 +53,7 @@ for (const [kind, code] of [
   ["a child in a session of its own", `cp.spawn("sleep", ["600"], { detached: true, stdio: "ignore" }).unref()`],
   ["an orphan", `cp.execSync("sleep 600 > /dev/null 2>&1 &")`],
 ]) {
-  testWith("prettier")(`a warm job lists ${kind} as its leftover, and kill ends it`, async () => {
+  toolTest(`a warm job lists ${kind} as its leftover, and kill ends it`, async () => {
     const files = {
       "a.js": "",
       "prettier.config.mjs": `import cp from "node:child_process"; ${code}; export default {}`,
@@ -68,14 +68,14 @@ for (const [kind, code] of [
   });
 }
 
-testWith("prettier")("killing a warm job that has ended leaves its worker to the next", async () => {
+toolTest("killing a warm job that has ended leaves its worker to the next", async () => {
   const hawser = await world({ "a.js": "" }).connect({ warm: ["prettier"] });
   const { jobId, pid } = await hawser.exec({ command: "prettier a.js", env });
   await hawser.job(jobId).kill();
   expect((await hawser.exec({ command: "prettier a.js", env })).pid).toBe(pid);
 });
 
-testWith("prettier")("six jobs are served warm at once, and the next runs cold", async () => {
+toolTest("six jobs are served warm at once, and the next runs cold", async () => {
   const hawser = await world().connect({ warm: ["prettier"] });
   const start = () => hawser.exec({ command: "prettier --parser babel", background: true, env });
   const jobs = [];
@@ -108,7 +108,7 @@ test("a worker is retired five minutes after its last command, and no sooner", a
   await gone(pid);
 });
 
-testWith("prettier", "npx")("npx of an installed tool is served warm where it would only start that tool", async () => {
+toolTest("npx of an installed tool is served warm where it would only start that tool", async () => {
   const { connect, dir } = world({
     "package.json": '{ "workspaces": ["app"] }',
     "app/package.json": '{ "name": "app" }',

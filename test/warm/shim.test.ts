@@ -4,9 +4,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readShim } from "../../src/warm/shim.js";
 import { world } from "../support/hawser.js";
-import { PROGRAMS, testWith } from "../support/programs.js";
+import { PROGRAMS } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
-import { open } from "./support.js";
+import { open, toolTest } from "./support.js";
 
 const shim = (target, nodePath, more = "") => `#!/bin/sh
 basedir=$(dirname "$0"); basedir_abs=$basedir
@@ -41,21 +41,18 @@ function project(script) {
 }
 
 for (const [version, words] of Object.entries(SPELLINGS)) {
-  testWith("prettier")(
-    `a tool behind a shim as pnpm spells it ${version} is served warm, with its NODE_PATH`,
-    async () => {
-      const { dir, connect } = project(shim(...words));
-      const session = open({ handler: "prettier" });
-      const command = { args: ["a.js"], cwd: dir };
-      for (const result of await Promise.all([session.run(command), session.runFresh(command)])) {
-        expect(result).toEqual({ exitCode: 0, stdout: "a(1)\n", stderr: "" });
-      }
-      expect(session.processId()).toBeDefined();
-      const hawser = await connect({ warm: ["prettier"] });
-      const result = await hawser.exec({ command: "node_modules/.bin/prettier a.js" });
-      expect(result).toMatchObject({ output: "a(1)\n", note: "Served by a warm worker." });
-    },
-  );
+  toolTest(`a tool behind a shim as pnpm spells it ${version} is served warm, with its NODE_PATH`, async () => {
+    const { dir, connect } = project(shim(...words));
+    const session = open({ handler: "prettier" });
+    const command = { args: ["a.js"], cwd: dir };
+    for (const result of await Promise.all([session.run(command), session.runFresh(command)])) {
+      expect(result).toEqual({ exitCode: 0, stdout: "a(1)\n", stderr: "" });
+    }
+    expect(session.processId()).toBeDefined();
+    const hawser = await connect({ warm: ["prettier"] });
+    const result = await hawser.exec({ command: "node_modules/.bin/prettier a.js" });
+    expect(result).toMatchObject({ output: "a(1)\n", note: "Served by a warm worker." });
+  });
 }
 
 test.each([

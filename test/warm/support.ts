@@ -1,7 +1,14 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, test } from "vitest";
 import { createWarmSession } from "../../src/warm/index.js";
+import { PROGRAMS } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
+
+/** For a test of the tools in `test/programs`. One of the same name on `PATH` is another version, and will not do. */
+export const toolTest = existsSync(join(PROGRAMS, "node_modules/.bin/tsc"))
+  ? test
+  : (name, body) => test.skip(`${name} (needs test/programs)`, body);
 
 export function open(options) {
   const session = createWarmSession(options);

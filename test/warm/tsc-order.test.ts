@@ -3,9 +3,9 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { PROGRAMS, testWith } from "../support/programs.js";
+import { PROGRAMS } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
-import { open } from "./support.js";
+import { open, toolTest } from "./support.js";
 
 const seed = Number(process.env.WARM_SEED ?? 7);
 const EDITS = Number(process.env.WARM_EDITS ?? 120);
@@ -41,7 +41,7 @@ const edits = fc.oneof(
 );
 
 for (const typescript of ["typescript", "typescript-5"]) {
-  testWith("tsc")(`${typescript} words an error about a union as a new program does, whatever is edited`, async () => {
+  toolTest(`${typescript} words an error about a union as a new program does, whatever is edited`, async () => {
     const options = { strict: true, noEmit: true, noLib: true, types: [], module: "preserve" };
     const dir = scratch({
       "tsconfig.json": JSON.stringify({ compilerOptions: options }),
