@@ -1,6 +1,7 @@
 import { CR, ESC, LF, Scratch, wordsOf } from "../text/bytes.js";
 import type { Span } from "../text/pattern.js";
 import { endOfSequence } from "../text/uncoloured.js";
+import { markerOf } from "./markers.js";
 
 export interface SecretSpan extends Span {
   kind: string;
@@ -16,10 +17,6 @@ const SHORT = 128;
 
 const masked = new Scratch();
 const markers = new Map<string, Marker>();
-
-export function markerOf(kind: string): string {
-  return `[REDACTED:${kind}]`;
-}
 
 /**
  * Puts a marker in the place of each secret. The result is valid until the next call.

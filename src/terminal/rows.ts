@@ -1,5 +1,6 @@
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless";
-import { markerOf, type SecretSpan } from "../secrets/mask.js";
+import { markerOf } from "../secrets/markers.js";
+import type { SecretSpan } from "../secrets/mask.js";
 import { BACKGROUND, FOREGROUND, paletteColour, rgbColour } from "./palette.js";
 
 /** The part of a redactor that a screen needs. */

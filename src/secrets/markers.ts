@@ -1,0 +1,33 @@
+/** What a reader sees in a secret's place. */
+export function markerOf(kind: string): string {
+  return `[REDACTED:${kind}]`;
+}
+
+/** A marker in a text, with the rest of its line on either side. */
+export interface PlacedMarker {
+  kind: string;
+  before: string;
+  after: string;
+}
+
+const MARKER = /\[REDACTED(?::([a-z-]{1,32}))?\]\**/g;
+const CONTEXT = 80;
+
+/** On a screen a marker is padded with stars, and may have lost its kind. */
+export function markersIn(text: string): PlacedMarker[] {
+  if (!text.includes("[REDACTED")) return [];
+  return [...text.matchAll(MARKER)].map(({ 0: marker, 1: kind = "", index }) => {
+    const end = index + marker.length;
+    const before = text.slice(Math.max(0, index - CONTEXT), index).split(/[\r\n]/);
+    return { kind, before: before.at(-1) ?? "", after: text.slice(end, end + CONTEXT).split(/[\r\n]/)[0] ?? "" };
+  });
+}
+
+/** Why a write that holds a marker is refused, and what to do. */
+export function markerRefusal({ kind, before }: PlacedMarker): string {
+  const shown = `${before.trimStart().slice(-40)}${kind ? markerOf(kind) : "[REDACTED]"}`;
+  return (
+    `${JSON.stringify(shown)} holds a marker that was shown in place of a secret, and is not the real value. ` +
+    "Leave that value where it is: edit only the text around it, refer to it by its variable or file, or ask the user."
+  );
+}
