@@ -1,5 +1,5 @@
 import { delimiter, resolve } from "node:path";
-import { directoryFault, resolveWorkdir } from "../jobs/environment.js";
+import { directoryFault, resolveWorkdir } from "../engine/environment.js";
 import type { Environment, StreamName } from "../process/backend.js";
 import { loadBackend } from "../process/load.js";
 import { HawserError } from "../protocol/errors.js";

@@ -1,10 +1,10 @@
 import type { Location } from "../client/locate.js";
 import { loadSettings } from "../client/settings.js";
+import { inheritedEnvironment } from "../engine/environment.js";
 import { asking } from "../guard/asking.js";
 import { guardLaunch } from "../guard/guard.js";
 import type { GuardedLaunch } from "../guard/launch.js";
 import { guardStandalone, type Situation } from "../guard/standalone.js";
-import { inheritedEnvironment } from "../jobs/environment.js";
 import type { Environment } from "../process/backend.js";
 import { shellArgv } from "../process/shell.js";
 import type { Approve, Settings } from "../settings/settings.js";

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { resolveWorkdir } from "../jobs/environment.js";
+import { resolveWorkdir } from "../engine/environment.js";
 import { messageOf } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
 import { parseValue } from "../settings/documents.js";

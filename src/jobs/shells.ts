@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { directoryFault } from "../engine/environment.js";
 import type { Environment } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Store } from "../store/store.js";
-import { directoryFault } from "./environment.js";
 import { Fifo } from "./fifo.js";
 import type { Requester } from "./requester.js";
 import { parseReport, type ShellReport } from "./shell-report.js";

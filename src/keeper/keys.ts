@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { resolveWorkdir } from "../jobs/environment.js";
+import { resolveWorkdir } from "../engine/environment.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Call, LaunchParams } from "./call.js";
 import { type Launched, launch } from "./launch.js";

@@ -1,4 +1,4 @@
-import { inheritedEnvironment } from "../jobs/environment.js";
+import { inheritedEnvironment } from "../engine/environment.js";
 import type { Environment } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Peer } from "../protocol/peer.js";

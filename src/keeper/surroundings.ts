@@ -1,5 +1,5 @@
 // Where and with what a job starts, from its parameters, its named shell and its caller.
-import { directoryFault, resolveWorkdir } from "../jobs/environment.js";
+import { directoryFault, resolveWorkdir } from "../engine/environment.js";
 import type { Restored } from "../jobs/shell-script.js";
 import type { ShellState } from "../jobs/shells.js";
 import type { Environment, Io } from "../process/backend.js";

@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import { type Location, locate } from "../client/locate.js";
-import { withoutHidden } from "../jobs/environment.js";
+import { withoutHidden } from "../engine/environment.js";
 import type { Environment } from "../process/backend.js";
 import { settingsFileIn } from "../protocol/state-dir.js";
 import type { Invocation } from "./execution.js";

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Location } from "../../client/locate.js";
 import { loadSettings } from "../../client/settings.js";
+import { directoryFault, inheritedEnvironment } from "../../engine/environment.js";
 import { asking } from "../../guard/asking.js";
 import { guardLaunch } from "../../guard/guard.js";
 import type { Launch } from "../../guard/launch.js";
 import { usualStateDirs } from "../../guard/standalone.js";
 import { isWithin } from "../../guard/workspace-mounts.js";
-import { directoryFault, inheritedEnvironment } from "../../jobs/environment.js";
 import type { Backend, Environment, Io, LaunchRequest } from "../../process/backend.js";
 import { newMark } from "../../process/mark.js";
 import { shellArgv } from "../../process/shell.js";

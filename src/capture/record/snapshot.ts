@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { resolveWorkdir } from "../../jobs/environment.js";
+import { resolveWorkdir } from "../../engine/environment.js";
 import type { Environment } from "../../process/backend.js";
 import { errnoOf } from "../../protocol/errors.js";
 import { KIB, MIB } from "../../protocol/limits.js";
