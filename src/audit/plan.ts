@@ -1,7 +1,8 @@
 import { dirname, isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../protocol/errors.js";
-import { readTypedDocument, typedText } from "../settings/typed-text.js";
+import { readDocument } from "../settings/documents.js";
+import { typedText } from "../settings/typed-text.js";
 import { compilePattern } from "../text/pattern.js";
 import { DEFAULT_WATCH } from "./programs.js";
 import { type Blocker, hasEvidence } from "./records.js";
@@ -112,7 +113,7 @@ export const planSchema = z
 
 /** The path of a blocker file in a plan is relative to the plan. */
 export function readPlan(file: string): Plan {
-  const { blockers, ...plan } = readTypedDocument(file, planSchema, TEXT_KEYS);
+  const { blockers, ...plan } = readDocument(file, planSchema, TEXT_KEYS);
   const isRelative = typeof blockers === "string" && !isAbsolute(blockers);
   return { ...plan, blockers: isRelative ? join(dirname(file), blockers) : (blockers ?? undefined) };
 }
@@ -123,7 +124,7 @@ export function readBlockers(file: string, steps: Step[]): Blocker[] {
     .array(blockerSchema)
     .superRefine((blockers, context) => checkBlockers(blockers, steps, complainTo(context)));
   const schema = z.union([list, z.strictObject({ blockers: list.nullable() })]).nullable();
-  const content = readTypedDocument(file, schema, TEXT_KEYS);
+  const content = readDocument(file, schema, TEXT_KEYS);
   return (Array.isArray(content) ? content : content?.blockers) ?? [];
 }
 

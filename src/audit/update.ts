@@ -1,7 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, extname } from "node:path";
-import { Document, isMap, isSeq, YAMLSeq } from "yaml";
-import { readYaml } from "../settings/documents.js";
+import { dirname } from "node:path";
+import { type Document, isMap, isSeq, YAMLSeq } from "yaml";
+import { isJson, jsonc, parseJson, withoutItem } from "../settings/json.js";
+import { readText } from "../settings/source.js";
+import { parseYaml } from "../settings/yaml.js";
 import type { Attempt, Blocker, Classification } from "./records.js";
 
 const DRAFTED_ARGUMENTS = 8;
@@ -11,18 +13,45 @@ const DRAFTED_ARGUMENTS = 8;
  * Returns the entries that the file now has.
  */
 export function updateBlockers(file: string, result: Classification, cwd: string): Blocker[] {
-  const document = existsSync(file) ? readYaml(file).document : new Document();
-  const list = blockerList(document);
+  const text = existsSync(file) ? readText(file) : "";
   const drafts = draftBlockers(result, cwd);
-  if (drafts.length + result.staleBlockers.length > 0 || !existsSync(file)) {
-    list.flow &&= list.items.length > 0;
-    list.items = list.items.filter((_, at) => result.blockers[at]?.status !== "stale");
-    for (const draft of drafts) list.add(document.createNode(draft));
-    const isJson = extname(file).toLowerCase() === ".json";
+  const stale = result.blockers.flatMap(({ status }, at) => (status === "stale" ? [at] : [])).reverse();
+  const edited = (isJson(file, text) ? editJson : editYaml)(file, text, stale, drafts);
+  if (drafts.length + stale.length > 0 || !existsSync(file)) {
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, isJson ? `${JSON.stringify(document, null, 2)}\n` : document.toString({ lineWidth: 0 }));
+    writeFileSync(file, edited.text);
   }
-  return list.toJS(document);
+  return edited.blockers;
+}
+
+interface Edited {
+  text: string;
+  blockers: Blocker[];
+}
+
+/** `stale` holds indexes, the last first. */
+function editYaml(file: string, text: string, stale: number[], drafts: Blocker[]): Edited {
+  const { document } = parseYaml(file, text);
+  const list = blockerList(document);
+  list.flow &&= list.items.length > 0;
+  for (const at of stale) list.items.splice(at, 1);
+  for (const draft of drafts) list.add(document.createNode(draft));
+  return { text: document.toString({ lineWidth: 0 }), blockers: list.toJS(document) };
+}
+
+function editJson(file: string, saved: string, stale: number[], drafts: Blocker[]): Edited {
+  const { applyEdits, modify } = jsonc();
+  const content = parseJson(file, saved).value as Blocker[] | { blockers?: Blocker[] } | null;
+  const isPlan = content !== null && !Array.isArray(content);
+  const [path, present] = isPlan ? [["blockers"], content.blockers] : [[], content];
+  let text = content === null ? `${saved}${saved && "\n"}[]\n` : saved;
+  const set = (at: (string | number)[], value: unknown): void => {
+    text = applyEdits(text, modify(text, at, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
+  };
+  if (isPlan && !present) set(path, []);
+  for (const draft of drafts) set([...path, -1], draft);
+  for (const at of stale) text = withoutItem(text, [...path, at]);
+  return { text, blockers: [...(present ?? []).filter((_, at) => !stale.includes(at)), ...drafts] };
 }
 
 function blockerList(document: Document): YAMLSeq {

@@ -1,9 +1,10 @@
-import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { parseValue } from "../settings/documents.js";
-import { showControls } from "./compare/lines.js";
+import { parseJson } from "../settings/json.js";
+import { readText } from "../settings/source.js";
 import {
   type Capture,
   captureSchema,
@@ -57,24 +58,13 @@ export function readCapture(source: CaptureSource): Recording {
 }
 
 function readJson(path: string): unknown {
-  let text = "";
+  const text = readText(path);
   try {
-    text = new TextDecoder().decode(readFileSync(path));
+    // A capture can be large, and this is many times faster than the parser that knows comments and places.
     return JSON.parse(text);
-  } catch (cause) {
-    const place = cause instanceof SyntaxError ? `${path}:${lineOfFault(text, cause)}` : path;
-    const message = `${place}: cannot be read as a capture: ${showControls(messageOf(cause))}`;
-    throw new HawserError("invalid_file", message, { cause });
+  } catch {
+    return parseJson(path, text).value;
   }
-}
-
-/** V8 gives a position for most faults. For a stray character, such as a merge conflict's, it quotes what is around it. */
-function lineOfFault(text: string, { message }: SyntaxError): number {
-  const [, position] = /at position (\d+)/.exec(message) ?? [];
-  const [, before = "", after = ""] = /\.\.\."(.{10})(.*)"(?:\.\.\.)? is not valid/s.exec(message) ?? [];
-  const stray = before ? text.indexOf(before + after) + before.length : 0;
-  const offset = /end of JSON input/.test(message) ? text.length : Number(position ?? stray);
-  return text.slice(0, offset).split("\n").length;
 }
 
 /** Saves it as JSON with one frame, screen or other entry on each line, which keeps a file under version control reviewable. */

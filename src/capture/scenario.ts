@@ -4,8 +4,8 @@ import { z } from "zod";
 import { resolveWorkdir } from "../engine/environment.js";
 import { messageOf } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
-import { parseValue } from "../settings/documents.js";
-import { readTypedDocument, typedText as text } from "../settings/typed-text.js";
+import { parseValue, readDocument } from "../settings/documents.js";
+import { typedText as text } from "../settings/typed-text.js";
 import { encodeKeys } from "../terminal/keys.js";
 import { compilePattern } from "../text/pattern.js";
 
@@ -150,7 +150,7 @@ export function watchedPaths(scenario: Scenario): string[] {
 export function loadScenario(source: ScenarioInput | string, cwd: string = process.cwd()): Scenario {
   if (typeof source !== "string") return anchor(parseValue(scenarioSchema, source, "scenario"), cwd);
   const path = resolve(cwd, source);
-  return anchor(readTypedDocument(path, scenarioSchema, TEXT_KEYS), dirname(path));
+  return anchor(readDocument(path, scenarioSchema, TEXT_KEYS), dirname(path));
 }
 
 function anchor(scenario: Scenario, base: string): Scenario {

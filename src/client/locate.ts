@@ -1,6 +1,8 @@
-import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
+import { HawserError } from "../protocol/errors.js";
+import { resolveFrom } from "../protocol/state-dir.js";
+import { findRepository } from "../settings/repository.js";
 
 export interface Location {
   /** Default: `HAWSER_HOME`, or `.hawser` in the home directory. */
@@ -23,14 +25,21 @@ export interface Located {
 export function locate({ stateDir, scope, config, root }: Location): Located {
   const { HAWSER_HOME, HAWSER_SCOPE, HAWSER_CONFIG } = process.env;
   const directory = root === undefined ? currentDirectory() || "/" : resolve(root);
-  const project = gitRootOf(directory) ?? directory;
+  const project = findRepository(directory)?.root ?? directory;
+  // As from `--config "$UNSET"`, which must not run without the policy that was meant.
+  if (config === "") throw new HawserError("invalid_settings", "The path of the settings file is empty.");
   const settingsFile = config || HAWSER_CONFIG;
   return {
-    stateDir: resolve(stateDir || HAWSER_HOME || join(homedir(), ".hawser")),
+    stateDir: absolute(stateDir || HAWSER_HOME || join(homedir(), ".hawser")),
     scope: scope ?? (HAWSER_SCOPE || project),
     project,
-    settingsFile: settingsFile ? resolve(settingsFile) : undefined,
+    settingsFile: settingsFile ? absolute(settingsFile) : undefined,
   };
+}
+
+/** No shell expands the `~` in a host's configuration. Taken as it is, it would lead past the user's settings. */
+function absolute(path: string): string {
+  return resolveFrom(".", path);
 }
 
 /** Empty if it has been deleted. */
@@ -40,9 +49,4 @@ export function currentDirectory(): string {
   } catch {
     return "";
   }
-}
-
-function gitRootOf(directory: string): string | undefined {
-  if (existsSync(join(directory, ".git"))) return directory;
-  return directory === dirname(directory) ? undefined : gitRootOf(dirname(directory));
 }

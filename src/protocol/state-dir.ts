@@ -1,10 +1,12 @@
-import { chmodSync, mkdirSync, statSync, symlinkSync, unlinkSync } from "node:fs";
+import { chmodSync, lstatSync, mkdirSync, statSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { HawserError, messageOf } from "./errors.js";
 
 /** The shortest `sun_path` of the supported systems, less its final NUL. */
 const MAX_SOCKET_PATH_BYTES = 103;
+
+const MISNAMED_SETTINGS = ["config.jsonc", "config.json5", "config.yaml", "config.yml", "config.toml"];
 
 /** Makes sure that the state directory exists and is this user's alone. */
 export function prepareStateDir(path: string): void {
@@ -37,6 +39,17 @@ export async function withSocketPath<Result>(
 
 export function settingsFileIn(stateDir: string): string {
   return join(stateDir, "config.json");
+}
+
+/** The state directory's settings file, if it has one. A policy that cannot be found must not pass for none. */
+export function findSettingsFile(stateDir: string): string | undefined {
+  // A link that leads nowhere counts, and fails when it is read.
+  const isThere = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  const file = settingsFileIn(stateDir);
+  if (isThere(file)) return file;
+  const misnamed = MISNAMED_SETTINGS.map((name) => join(stateDir, name)).find(isThere);
+  if (!misnamed) return undefined;
+  throw new HawserError("invalid_settings", `${misnamed} would be ignored. The settings belong in ${file}, as JSON.`);
 }
 
 /** A path from the settings, which may start with `~`. */

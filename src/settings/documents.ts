@@ -1,9 +1,8 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import type * as Yaml from "yaml";
 import type { core, ZodObject, ZodType } from "zod";
-import { type ErrorCode, HawserError, messageOf } from "../protocol/errors.js";
-import { packageFile } from "../protocol/package.js";
+import { type ErrorCode, HawserError } from "../protocol/errors.js";
+import { isJson, parseJson } from "./json.js";
+import { readText } from "./source.js";
+import { parseYaml } from "./yaml.js";
 
 interface Problem {
   path: PropertyKey[];
@@ -12,18 +11,23 @@ interface Problem {
 
 const PROBLEMS_SHOWN = 10;
 
-/** Reads a YAML or JSON file. What is wrong with it is reported as `file:line:column: key.path: problem`. */
-export function readDocument<T>(path: string, schema: ZodType<T>): T {
-  const { document, placeOf } = readYaml(path);
-  const value = orInvalidFile(path, () => document.toJS());
+/**
+ * Reads a YAML or JSON file. What is wrong with it is reported as `file:line:column: key.path: problem`.
+ * Under `textKeys`, numbers stand for text: `007` and `1.10` would become `7` and `1.1`, so those are refused.
+ */
+export function readDocument<T>(file: string, schema: ZodType<T>, textKeys: readonly string[] = []): T {
+  const text = readText(file);
+  const { value, placeOf, findRespelled } = (isJson(file, text) ? parseJson : parseYaml)(file, text);
   const parsed = schema.safeParse(value);
-  if (parsed.success) return parsed.data;
-  if (value === null) throw new HawserError("invalid_file", `${path}: the file is empty`);
-  const place = (problem: Problem) => placeOf(offsetOf(document, problem.path));
-  throw new HawserError(
-    "invalid_file",
-    summarize(problemsOf(schema, value), (problem) => `${place(problem)}: ${describe(problem)}`, "\n"),
-  );
+  if (!parsed.success) {
+    if (value === null) throw new HawserError("invalid_file", `${file}: the file is empty`);
+    const line = (problem: Problem): string => `${placeOf(problem.path)}: ${describe(problem)}`;
+    throw new HawserError("invalid_file", summarize(problemsOf(schema, value), line, "\n"));
+  }
+  const literal = findRespelled(textKeys);
+  if (!literal) return parsed.data;
+  const message = `${literal.place}: ${literal.spelling} would be read as ${literal.value}. Put it in quotes.`;
+  throw new HawserError("invalid_file", message);
 }
 
 /** Checks a value given in code. `what` names it in the error: `Invalid settings: …`. */
@@ -31,38 +35,6 @@ export function parseValue<T>(schema: ZodType<T>, value: unknown, what: string, 
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   throw new HawserError(code, `Invalid ${what}: ${summarize(problemsOf(schema, value), describe, "; ")}`);
-}
-
-/** The syntax tree of a YAML or JSON file, with its comments, for a caller that edits it. */
-export function readYaml(path: string): { document: Yaml.Document; placeOf(offset: number): string } {
-  const { LineCounter, parseDocument } = yaml();
-  const text = orInvalidFile(path, () => new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)));
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter, merge: true, prettyErrors: false });
-  const placeOf = (offset: number) => {
-    const { line, col } = lineCounter.linePos(offset);
-    return `${path}:${line}:${col}`;
-  };
-  // A warning, such as an unknown tag, means that part of what was typed would be dropped.
-  const fault = document.errors[0] ?? document.warnings[0];
-  if (!fault) return { document, placeOf };
-  const message =
-    fault.code === "MULTIPLE_DOCS"
-      ? "the file holds more than one document"
-      : `${fault.message} (not valid YAML or JSON)`;
-  throw new HawserError("invalid_file", `${placeOf(fault.pos[0])}: ${message}`);
-}
-
-function yaml(): typeof Yaml {
-  return createRequire(packageFile("package.json"))("yaml");
-}
-
-function orInvalidFile<T>(path: string, read: () => T): T {
-  try {
-    return read();
-  } catch (cause) {
-    throw new HawserError("invalid_file", `${path}: cannot be read: ${messageOf(cause)}`, { cause });
-  }
 }
 
 /** Parses a second time, because only an error map sees the schema that refused a key. */
@@ -108,19 +80,4 @@ function describe({ path, message }: Problem): string {
 function summarize(problems: Problem[], line: (problem: Problem) => string, separator: string): string {
   const more = problems.length - PROBLEMS_SHOWN;
   return [...problems.slice(0, PROBLEMS_SHOWN).map(line), ...(more > 0 ? [`and ${more} more`] : [])].join(separator);
-}
-
-/** Where the deepest part of the path that the file has begins. */
-function offsetOf(document: Yaml.Document, path: PropertyKey[]): number {
-  const { isMap, isNode, isSeq } = yaml();
-  let node: unknown = document.contents;
-  let offset = document.contents?.range?.[0] ?? 0;
-  for (const key of path) {
-    const pair = isMap(node) ? node.items.find((item) => String(item.key) === key) : undefined;
-    node = isSeq(node) ? node.items[Number(key)] : pair?.value;
-    const start = pair?.key ?? node;
-    if (!isNode(start)) break;
-    offset = start.range?.[0] ?? offset;
-  }
-  return offset;
 }

@@ -1,15 +1,43 @@
-import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { KIB, MIB } from "../protocol/limits.js";
-import { resolveFrom, settingsFileIn } from "../protocol/state-dir.js";
+import { findSettingsFile, resolveFrom } from "../protocol/state-dir.js";
 import { parseValue, readDocument } from "./documents.js";
-import type { Settings } from "./settings.js";
+import type { Policy, Settings } from "./settings.js";
 
 const strings = z.array(z.string().min(1));
 
 const word = z.string().regex(/^[^\0]+$/, "must not be empty, or hold a NUL character");
+
+// An entry that can never match would leave its guard off without a word. These are the usual ways to write one.
+const hiddenName = z
+  .string()
+  .min(1)
+  .refine(
+    (name) => !/[\s\p{Cf}=$,;^?+|\\()[\]{}]|(^|_)\.\*/u.test(name),
+    "must be one variable's name, in which only * is a wildcard",
+  );
+
+const secretValue = z
+  .string()
+  .min(1)
+  .refine(
+    (value) => !/^\$(\{[\w:]+\}|[A-Z]+(_[A-Z0-9]+)*)$/.test(value),
+    "variables are not expanded here. Give the value itself, or a pattern for text that looks like this",
+  )
+  // A space or a newline that was copied along is not printed with the secret.
+  .transform((value) => value.trim() || value);
+
+const secretPattern = z
+  .string()
+  .min(1)
+  .refine(
+    (pattern) => !/^\/.*[\\[+*{].*\/[gimsuy]*$/.test(pattern),
+    "write it without the slashes around it. For a real slash at its start, write [/]",
+  )
+  .refine((pattern) => !pattern.includes("\b"), "has a backspace character. For a word boundary, write \\\\b")
+  .refine((pattern) => !pattern.includes("\n"), "has a line break, and a pattern matches within one line");
 
 const kinds = {
   ssh: z.strictObject({ ssh: word, args: z.array(word).optional(), hawser: word.optional() }),
@@ -47,8 +75,11 @@ const schema: z.ZodType<Settings> = z
       .int()
       .min(256)
       .max(4 * MIB),
-    redact: z.union([z.boolean(), z.strictObject({ values: strings, patterns: strings }).partial()]),
-    hideEnv: strings,
+    redact: z.union([
+      z.boolean(),
+      z.strictObject({ values: z.array(secretValue), patterns: z.array(secretPattern) }).partial(),
+    ]),
+    hideEnv: z.array(hiddenName),
     notify: z.union([z.boolean(), z.strictObject({ emptySuccess: z.boolean() })]),
     tools: strings,
     policy: z
@@ -57,7 +88,8 @@ const schema: z.ZodType<Settings> = z
         ask: z.enum(["off", "on-miss", "always"]),
         allow: strings,
       })
-      .partial(),
+      .partial()
+      .transform(withImpliedSecurity),
     sandbox: z.strictObject({
       name: z.literal("workspace"),
       network: z.boolean().optional(),
@@ -72,17 +104,42 @@ const schema: z.ZodType<Settings> = z
   })
   .partial();
 
+/** A list of what is allowed, or a wish to be asked about the rest, means nothing under `full`. */
+function withImpliedSecurity(policy: Policy): Policy {
+  const isImplied = policy.security === undefined && (policy.allow !== undefined || policy.ask === "on-miss");
+  return isImplied ? { ...policy, security: "allowlist" } : policy;
+}
+
 /** The settings of `file`, or else of the state directory's file if it has one, with `overrides` on top. */
 export function readSettings(stateDir: string, file?: string, overrides: unknown = {}): Settings {
   const given = parseValue(schema, overrides, "settings", "invalid_settings");
-  const path = file ?? settingsFileIn(stateDir);
-  // A link that leads nowhere is an error too: a missing policy must not pass for none.
-  if (file === undefined && !lstatSync(path, { throwIfNoEntry: false })) return given;
+  const path = file ?? findSettingsFile(stateDir);
+  if (path === undefined) return given;
   try {
     const settings = readDocument(path, schema);
     if (settings.mirror?.dir) settings.mirror.dir = resolveFrom(dirname(path), settings.mirror.dir);
-    return { ...settings, ...given };
+    return combine(settings, given);
   } catch (cause) {
     throw new HawserError("invalid_settings", messageOf(cause), { cause });
   }
+}
+
+/** What is given wins, but drops no guard of the file's that it does not name. */
+function combine(saved: Settings, given: Settings): Settings {
+  const settings = overlay(saved, given);
+  if (saved.policy && given.policy) settings.policy = overlay(saved.policy, given.policy);
+  if (saved.hideEnv && given.hideEnv) settings.hideEnv = union(saved.hideEnv, given.hideEnv);
+  if (typeof saved.redact === "object" && given.redact) {
+    const { values, patterns } = given.redact === true ? {} : given.redact;
+    settings.redact = { values: union(saved.redact.values, values), patterns: union(saved.redact.patterns, patterns) };
+  }
+  return settings;
+}
+
+function overlay<T extends object>(below: T, above: T): T {
+  return { ...below, ...Object.fromEntries(Object.entries(above).filter(([, value]) => value !== undefined)) };
+}
+
+function union(first: string[] = [], second: string[] = []): string[] {
+  return [...new Set([...first, ...second])];
 }

@@ -1,6 +1,7 @@
 import type { Origin } from "../protocol/results.js";
 
 export interface Policy {
+  /** Default: `allowlist` with `allow` or `ask: "on-miss"`, and otherwise `full`. */
   security?: "full" | "allowlist" | "deny";
   ask?: "off" | "on-miss" | "always";
   /** Programs, each with optional leading arguments: `"git status"`. */

@@ -52,10 +52,10 @@ test.each(["format-1", "format-1-partial"])("a newer format is refused as such, 
 
 test.each([
   ["a wrong value", (text) => text.replace('"sequence":0', '"sequence":"x"'), "frames[0].sequence: expected number"],
-  ["a cut in a text", (text) => text.slice(0, text.indexOf('"command"') + 15), "a.json:3: cannot be read"],
-  ["a cut after a key", (text) => text.slice(0, text.indexOf('"cleanup"') + 10), "a.json:4: cannot be read"],
-  ["a merge conflict", (text) => text.replace('  "cleanup"', '<<<<<<< HEAD\n  "cleanup"'), "a.json:4: cannot be read"],
-  ["a stray character", (text) => text.replace('"cleanup": ', '"cleanup": @'), "a.json:4: cannot be read"],
+  ["a cut in a text", (text) => text.slice(0, text.indexOf('"command"') + 15), "a.json:3:"],
+  ["a cut after a key", (text) => text.slice(0, text.indexOf('"cleanup"') + 10), "a.json:4:"],
+  ["a merge conflict", (text) => text.replace('  "cleanup"', '<<<<<<< HEAD\n  "cleanup"'), "a.json:4:"],
+  ["a stray character", (text) => text.replace('"cleanup": ', '"cleanup": @'), "a.json:4:"],
   ["a scenario in its place", () => '{ "command": "true" }', "this is not a capture"],
 ])("a file with %s is refused, and the error says where", (_, damage, message) => {
   expect(() => readCapture(changed("format-1", damage))).toThrow(message);
