@@ -1,11 +1,13 @@
 import type { Redactor } from "../secrets/redactor.js";
 import { EMPTY } from "../text/bytes.js";
 import type { Pattern } from "../text/pattern.js";
+import { digestOf } from "./digest/digest.js";
 import { type Excerpt, excerptOf, type Range } from "./excerpt.js";
 import type { Point } from "./log-index.js";
 import { LogStore } from "./log-store.js";
 import { LogView } from "./log-view.js";
 import { type Found, searchLog } from "./search.js";
+import { inSlices } from "./slices.js";
 import { Watch } from "./watch.js";
 
 export type { Excerpt };
@@ -107,6 +109,24 @@ export class JobLog {
     // The number now stands for what is really there.
     delete this.#store.notes.revised?.[range.end];
     return { ...excerpt, position: range.end };
+  }
+
+  /** As `since`, but output over the budget is a digest. What it covers is settled before the first pause. */
+  async digest(position: number, budget: number, signal?: AbortSignal): Promise<Excerpt & { position: number }> {
+    const view = this.#look();
+    const range = this.#after(position, view);
+    const ends = this.since(position, budget);
+    const digest = ends.omitted && (await inSlices(digestOf(view, range, budget), "digest", signal));
+    return digest ? { ...digest, position: ends.position } : ends;
+  }
+
+  /** The digest of the last `lines` lines after `position`, such as what led to a crash. It moves no reader. */
+  async digestOfEnd(lines: number, budget: number, position = 0): Promise<string> {
+    const view = this.#look();
+    const start = Math.max(position, view.startOfLine(Math.max(1, this.totalLines + 1 - lines)));
+    const range = { start, end: this.#readableEnd(view) };
+    const ends = excerptOf(view, range, budget);
+    return ((ends.omitted && (await inSlices(digestOf(view, range, budget, true), "digest"))) || ends).output;
   }
 
   /** `offset` is the first line, from 1; a negative one counts from the end. */

@@ -69,6 +69,21 @@ export class LogView {
     return memory.subarray(0, length + preview.copy(memory, length));
   }
 
+  /** The stored bytes from `from` to `to`, in blocks that end with a line, unless it is longer. Each is valid until the next. */
+  *blocks(from: number, to: number, size: number): Generator<{ position: number; bytes: Buffer }> {
+    const memory = Buffer.allocUnsafe(Math.max(0, Math.min(size, to - from)));
+    for (let next = from; ; ) {
+      // Asked each time, since a running job's log drops segments meanwhile.
+      const stretch = this.stretches(next, to)[0];
+      if (!stretch) return;
+      const read = this.read(stretch.start, Math.min(stretch.end, stretch.start + size), memory);
+      const isLast = read.length < size || stretch.start + size === stretch.end;
+      const bytes = isLast ? read : read.subarray(0, startOfLine(read, size) || wholeLength(read) || size);
+      yield { position: stretch.start, bytes };
+      next = isLast ? stretch.end : stretch.start + bytes.length;
+    }
+  }
+
   pointAt(position: number): Point {
     const beyond = position - this.#stored.position;
     if (beyond < 0) return this.#store.pointAt(position);

@@ -1,0 +1,92 @@
+// A diff names every file, and then shows hunks: those of small changes first, and last those that repeat an earlier
+// one or belong to a generated file.
+import { KIB } from "../../protocol/limits.js";
+import { startOfLine } from "../../text/bytes.js";
+import type { Span } from "../../text/pattern.js";
+import type { LogView } from "../log-view.js";
+import { each, type Steps } from "../slices.js";
+import type { Entry } from "./entry.js";
+import type { Page } from "./page.js";
+import { readEntries, startOfLineAt } from "./read.js";
+
+interface Hunk {
+  lines: number[];
+  file: File;
+  isNew: boolean;
+}
+
+interface File {
+  isGenerated: boolean;
+  /** The bytes of its new hunks. */
+  size: number;
+}
+
+const GENERATED = /[.-]lock\b|\.(?:sum|snap|map|svg)\b|\.min\.|generated|\b(?:dist|vendor)\//;
+const BLOCK = 256 * KIB;
+/** Of the files in the middle of a large diff, this many are read, each this far. */
+const MAX_FILES = 400;
+const FILE_START = 2 * KIB;
+
+/** The start of each file in `middle`. */
+export function* siftFiles(view: LogView, middle: Span): Steps<Entry[]> {
+  const spans: Span[] = [];
+  for (const { position, bytes } of view.blocks(middle.start, middle.end, BLOCK)) {
+    for (const heading of ["diff -", "+++ "]) {
+      for (
+        let at = bytes.indexOf(heading);
+        at >= 0 && spans.length < 2 * MAX_FILES;
+        at = bytes.indexOf(heading, at + 1)
+      ) {
+        const start = startOfLine(bytes, at);
+        if (!/^(?:\x1b\[[\d;]*m)*$/.test(bytes.toString("latin1", start, Math.min(at, start + 32)))) continue;
+        spans.push({
+          start: position + start,
+          end: startOfLineAt(view, Math.min(middle.end, position + at + FILE_START)),
+        });
+      }
+    }
+    yield;
+  }
+  return yield* readEntries(
+    view,
+    spans.sort((a, b) => a.start - b.start),
+    middle.start,
+  );
+}
+
+/** Gives a note if some files are not even named. */
+export function* fillWithDiff(page: Page, entries: Entry[], budget: number): Steps<string | undefined> {
+  const names: number[] = [];
+  const hunks: Hunk[] = [];
+  const changes = new Set<string>();
+  let file: File = { isGenerated: false, size: 0 };
+  let hunk: Hunk | undefined;
+  let isInHeading = false;
+  yield* each(entries, (entry, index) => {
+    const { text } = entry;
+    const isPlainHeading = !isInHeading && text.startsWith("--- ") && entries[index + 1]?.text.startsWith("+++ ");
+    const startsFile = isPlainHeading || /^(?:diff |Only in |commit [\da-f]{40})/.test(text);
+    if (startsFile) {
+      names.push(isPlainHeading ? index + 1 : index);
+      file = { isGenerated: GENERATED.test(text), size: 0 };
+      isInHeading = true;
+    }
+    if (startsFile || !hunk || entry.followsGap || (text.startsWith("@@") && !isInHeading)) {
+      hunk = { lines: [], file, isNew: startsFile && text.startsWith("commit") };
+      hunks.push(hunk);
+    }
+    if (text.startsWith("@@")) isInHeading = false;
+    hunk.lines.push(index);
+    // A change of a number is a change, so only the very same line is a repeat.
+    if (!isInHeading && /^[-+]/.test(text) && changes.size < changes.add(text).size) hunk.isNew = true;
+  });
+  for (const { lines, file, isNew } of hunks) {
+    if (isNew) file.size += lines.reduce((size, index) => size + (entries[index] as Entry).text.length, 0);
+  }
+
+  const unnamed = names.filter((index) => !page.add(index, budget));
+  const rankOf = ({ file, isNew }: Hunk): number => (file.isGenerated ? 2 : isNew ? 0 : 1);
+  hunks.sort((a, b) => rankOf(a) - rankOf(b) || a.file.size - b.file.size);
+  hunks.every(({ lines }) => lines.every((index) => page.add(index, budget)));
+  return unnamed.length > 0 ? "There are too many files to name them all: `git diff --stat` lists them." : undefined;
+}

@@ -1,0 +1,62 @@
+import type { Line } from "../../text/transcript.js";
+import { failureIndex, type Kind, kindOf, shapeOf, withoutPrefix, wordingOf } from "./rules.js";
+
+const MAX_CHARACTERS = 400;
+/** Of a long line, this much of the start is kept beside a failure further on. */
+const START_CHARACTERS = 100;
+
+/** A line of clean text, and what the rules make of it. */
+export class Entry {
+  readonly line: number;
+  /** Without its newline. A long line is cut, with `…` at each cut. */
+  readonly text: string;
+  readonly isCut: boolean;
+  /** The text without a runner's prefix. */
+  readonly body: string;
+  readonly kind: Kind;
+  readonly indent: number;
+  /** Whether the lines just before it were not read. */
+  followsGap = false;
+  /** How many lines of the log it stands for in a count. */
+  times = 1;
+  #wording: string | undefined;
+  #shape: string | undefined;
+
+  constructor({ line, text }: Line) {
+    const whole = text.endsWith("\n") ? text.slice(0, -1) : text;
+    this.line = line;
+    this.isCut = whole.length > MAX_CHARACTERS;
+    this.text = this.isCut ? cut(whole) : whole;
+    this.body = withoutPrefix(this.text).trimEnd();
+    this.kind = kindOf(this.body);
+    this.indent = this.body.length - this.body.trimStart().length;
+  }
+
+  get wording(): string {
+    this.#wording ??= `${this.kind} ${wordingOf(this.body.trimStart())}`;
+    return this.#wording;
+  }
+
+  get shape(): string {
+    this.#shape ??= shapeOf(this.wording);
+    return this.#shape;
+  }
+
+  /** Its kind and how it begins, which the items of one list have in common. */
+  get lead(): string {
+    return `${this.indent} ${/^\w+ \W*\w*/.exec(this.shape)?.[0]}`;
+  }
+
+  get isAlarming(): boolean {
+    return this.kind === "failure" || this.kind === "trouble";
+  }
+}
+
+function cut(text: string): string {
+  const part = (from: number, length: number): string =>
+    text.slice(from, from + length).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "") +
+    (from + length < text.length ? "…" : "");
+  const at = failureIndex(text);
+  if (at < MAX_CHARACTERS - START_CHARACTERS) return part(0, MAX_CHARACTERS);
+  return part(0, START_CHARACTERS) + part(at - START_CHARACTERS / 2, MAX_CHARACTERS - START_CHARACTERS);
+}

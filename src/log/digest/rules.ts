@@ -1,0 +1,108 @@
+// What a line of output is, judged by its text alone. The digest and the failure judge both go by these tables.
+// They hold conventions that many tools share, and never the format of one.
+
+/** `trouble` only has a failure word in it, and may be harmless. A `library` frame is outside the project's own code. */
+export type Kind = "failure" | "trouble" | "warning" | "pass" | "frame" | "library" | "blank" | "plain";
+
+export function anyOf(patterns: RegExp[], flags = ""): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"), flags);
+}
+
+/** Each may take an ending such as -s, -ed or -ure. */
+const FAILURE_WORDS = (
+  "error,fail,fatal,panic,exception,traceback,abort,crash,killed,assert,expected,unexpected,mismatch,cannot,can't," +
+  "could not,couldn't,unable to,not found,no such,does not,denied,refused,rejected,timed out,invalid,illegal,missing," +
+  "undefined,unresolved,unhandled,uncaught,conflict,violat,corrupt,deadlock,overflow,out of memory,no space,exceeded"
+).split(",");
+const CROSSES = "✕✗✘✖×❌⨯●";
+
+/** One of these, in either case, is in every failure line. A search for them passes over the rest of a large log. */
+export const STEMS = [
+  ...FAILURE_WORDS,
+  ...[...CROSSES].map((cross) => `${cross} `),
+  ..."err!,err_,err ,err],critical,severe,not ok,\ne  ,segmentation,core dumped,exit code,exit status,data race".split(
+    ",",
+  ),
+  ...["0", "2", "3", "4"].flatMap((digit) => [` 50${digit}`, `=50${digit}`, `":50${digit}`]),
+];
+
+/** What a runner puts before each line of the program that it runs: a time, a step's number, a container's name. */
+const PREFIX =
+  /^(?:[\w.-]*[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z]*\]? )+/;
+
+const FAILURE = anyOf([
+  /(?<![\w./-])(?:ERROR|ERR(?:_\w+)?|FAIL(?:ED|URE)?|FATAL|PANIC|CRITICAL|SEVERE|DATA RACE)(?![\w/-]|\.\w)/,
+  /(?<![\w./-])(?:[Ee]rror|[Ff]atal|[Pp]anic|[Ff]ail(?:ure|ed)|[Ee]xception)(?: ?\(?[A-Z]*\d+\)?|\[[\w/-]+\])?[:!](?!:)/,
+  /^\s*(?:\S+\s+)?(?:[Ee]rror|Failed)\s|\[(?:error|crit|fatal)\]|(?:level|severity)"?[=:] ?"?(?:error|fatal)/,
+  /[a-z](?:Error|Exception)(?:: |:?$| \[)|[A-Z]Error: |\bError \d+$|Exception in |Traceback \(|panicked at/,
+  new RegExp(`^\\s*(?:\\S+ )?[${CROSSES}] .*\\w\\W+\\w`),
+  /^\s*not ok\b|^E {3}|Segmentation fault|core dumped|undefined reference|[Aa]ssertion\b.* failed|\*Failed|\bCONFLICT\b/,
+  /\b[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?)\b|\bexit (?:code|status):? [1-9]|[ .]failed\.?$/i,
+  /(?:HTTP\/[\d.]+"|\b(?:GET|POST|PUT|PATCH|DELETE) \S+(?: \W+)?|status\w*"?[=:]) ?50[0234]\b/,
+]);
+const TROUBLE = new RegExp(`(?<![\\w./-])(?:${FAILURE_WORDS.join("|")})[a-z]{0,4}(?![\\w/-]|\\.\\w)`, "i");
+/** A place and a message, as compilers and linters print them. */
+export const DIAGNOSTIC = /^[^\s:]+\.\w+:\d+:\d+: (?!note)\S/;
+const NO_FAILURE =
+  /\b(?:0|no|without) (?:\w+ )?(?:errors?|fail\w+)|(?:error|fail)\w*"?(?:[:=] ?| )(?:0|null|nil|false)\b/gi;
+const WARNING = /(?<![\w./-])warn(?:ing)?\b(?![/-]|\.\w)|[a-z]Warning: |\bdeprecated\b|⚠/i;
+const PASS = anyOf([
+  /^\s*(?:\S+ )?[✓✔√✅○↓] |^\s*(?:ok|PASS|SKIP)\s|^\W*(?:PASS|SKIP|RUN|OK)\b/,
+  /\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b|\.\. *(?:ok|ignored|skipped|[Pp]assed)\b/,
+]);
+/** Quoted source, and what a tool says about itself after every failure. */
+const HARMLESS = /^\s*>?\s*\d+ *[|│]|^\s*(?:\/\/|\* )|;$|\b(?:re-?run|for more info|to see the full|complete log)/i;
+
+const FRAME =
+  /^\s+at \S.*(?:\d|\))(?: \{)?$|^\s*File ".*", line \d|^\s+(?:#\d+ |\d+: |from |❯ )\S.*(?::\d|::)|^\s+\S+:\d+(?: \+0x|:in )/;
+const LIBRARY = anyOf([
+  /node_modules|\bnode:|-packages\/|\/lib\/(?:python|ruby)|<frozen|\(<anonymous>\)|\/usr\/|\/gems\/|\/pkg\/mod\//,
+  /\/rustc\/|\.cargo\/|\b(?:core|std)::|\/src\/(?:runtime|testing)\/|\bat (?:javax?|jdk|sun|org\.(?:junit|apache|gradle))\./,
+]);
+
+/** A line that names what follows it, such as a test. */
+export const TITLE = /^\s*(?:[-_=─⎯]{2,} ?[^-_=─⎯\s].* ?[-_=─⎯]{2,}$|\d+\) \S)/;
+/** What a reader wants of a failure besides its message: a place, a marked line, what was expected and what came. */
+export const DETAIL = anyOf(
+  [
+    /\w\.[a-z]{1,6}(?::\d|\(\d|:\[\d|"?,? line \d)|^\s*[-+>](?![-+>])/,
+    /\b(?:expect\w*|actual|received|got|want|left|right|caused by)\b/,
+  ],
+  "i",
+);
+
+export function withoutPrefix(text: string): string {
+  return text.replace(PREFIX, "");
+}
+
+/** `body` is a line without its prefix. */
+export function kindOf(body: string): Kind {
+  if (!/[\p{L}\d]/u.test(body)) return "blank";
+  if (FRAME.test(body)) return LIBRARY.test(body) ? "library" : "frame";
+  if (PASS.test(body) && !/\bFAILED\b/.test(body)) return "pass";
+  const claims = body.replace(NO_FAILURE, "");
+  const failure = claims.search(FAILURE);
+  const warning = claims.search(WARNING);
+  if (warning >= 0 && (failure < 0 || (warning < failure && !/\d warn/.test(claims)))) return "warning";
+  if (HARMLESS.test(body)) return failure >= 0 && /\berror\b.*: /.test(body) && !/^\s/.test(body) ? "failure" : "plain";
+  if (failure >= 0) return "failure";
+  return TROUBLE.test(claims) || DIAGNOSTIC.test(body) ? "trouble" : "plain";
+}
+
+/** Where a long line says that something failed, or -1. */
+export function failureIndex(text: string): number {
+  return text.search(TROUBLE);
+}
+
+/** The same for lines that differ only in numbers, times, ids and paths. */
+export function wordingOf(body: string): string {
+  return body.replace(/[\w./\\-]+/g, (word) => (/[\d/\\]/.test(word) ? "0" : word)).replace(/\s+/g, " ");
+}
+
+/** The same for wordings that differ only in names: what is quoted, or is written like an identifier. */
+export function shapeOf(wording: string): string {
+  return wording
+    .replace(/(?<!\w)['"`‘][^'"`’\s]*['"`’]/g, "0")
+    .replace(/[\w.]+/g, (word) => (/\w[_.]\w|[a-z][A-Z]/.test(word) && !/Error|Exception/.test(word) ? "0" : word))
+    .replace(/0(?:[\s:,]*0)+/g, "0");
+}

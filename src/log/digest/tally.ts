@@ -1,0 +1,80 @@
+import type { Entry } from "./entry.js";
+import { FEW } from "./seen.js";
+
+/** Lines that have something in common: how many there are, and how many different ones. */
+export interface Group {
+  lines: number;
+  variants: number;
+}
+
+/** A line's groups, each with its place among the variants of that group: -1 if an earlier line was the same variant. */
+interface Standing {
+  wording: Group;
+  shape: Group;
+  lead: Group;
+  inWording: number;
+  inShape: number;
+  inLead: number;
+}
+
+/** Up to this many alike lines are a list, of which each item tells a little. More are repeats. */
+const LIST = 24;
+/** Output is routine if it has this many lines of one shape, or this many shapes that begin alike. */
+const ROUTINE = { lines: 6, shapes: 20 };
+
+/** Groups lines at three levels: by wording (numbers aside), by shape (names aside too) and by how they begin. */
+export class Tally {
+  readonly #texts = new Set<string>();
+  readonly #wordings = new Map<string, Group>();
+  readonly #shapes = new Map<string, Group>();
+  readonly #leads = new Map<string, Group>();
+  readonly #standings = new Map<Entry, Standing>();
+
+  add(entry: Entry): void {
+    const wording = join(this.#wordings, entry.wording, entry);
+    const shape = join(this.#shapes, entry.shape, entry);
+    const lead = join(this.#leads, entry.lead, entry);
+    const inWording = this.#texts.size < this.#texts.add(entry.body.trimStart()).size ? wording.variants++ : -1;
+    const inShape = inWording === 0 ? shape.variants++ : -1;
+    const inLead = inShape === 0 ? lead.variants++ : lead.variants;
+    this.#standings.set(entry, { wording, shape, lead, inWording, inShape, inLead });
+  }
+
+  /** 1 for the first line of its kind, less for each further item of a list, and 0 for a repeat. */
+  noveltyOf(entry: Entry): number {
+    const { wording, shape, inWording, inShape, inLead } = this.#of(entry);
+    const crowding = Math.max(0.4, 1 / (1 + Math.max(0, inLead - FEW) / LIST));
+    if (inWording < 0) return 0;
+    if (inWording > 0)
+      return wording.variants > LIST || shape.variants > LIST ? 0 : (0.8 * crowding) / (1 + inWording / FEW);
+    if (inShape === 0 || shape.variants <= FEW) return crowding;
+    return shape.variants > LIST ? 0 : crowding / (1 + inShape / LIST);
+  }
+
+  isRoutine(entry: Entry): boolean {
+    const { shape, lead } = this.#of(entry);
+    return shape.lines >= ROUTINE.lines || (!entry.isAlarming && lead.variants >= ROUTINE.shapes);
+  }
+
+  /** Whether an earlier line has the very same text. */
+  isCopy(entry: Entry): boolean {
+    return this.#of(entry).inWording < 0;
+  }
+
+  /** The lines that count as being like this one. */
+  groupOf(entry: Entry): Group {
+    const { wording, shape } = this.#of(entry);
+    return shape.variants > FEW ? shape : wording;
+  }
+
+  #of(entry: Entry): Standing {
+    return this.#standings.get(entry) as Standing;
+  }
+}
+
+function join(groups: Map<string, Group>, key: string, entry: Entry): Group {
+  const group = groups.get(key) ?? { lines: 0, variants: 0 };
+  groups.set(key, group);
+  group.lines += entry.times;
+  return group;
+}
