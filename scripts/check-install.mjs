@@ -73,7 +73,7 @@ async function checkCli(bin, node) {
       process.platform === "linux" ? "linux" : "portable",
     );
     const answer = await callOverMcp(bin, node, { name: "exec", arguments: { command: "echo hi" } });
-    assert.equal(answer.structuredContent.output, "hi\n");
+    assert.equal(answer._meta["hawser/result"].output, "hi\n");
   } finally {
     run(bin, ["keeper", "stop", "--force"], work, node);
   }

@@ -19,7 +19,7 @@ testWith("vite")("an agent's day over MCP: a failing suite, a dev server, a rest
     onTestFinished(() => client.close());
     return {
       client,
-      call: async (name, input) => (await client.callTool({ name, arguments: input })).structuredContent,
+      call: async (name, input) => (await client.callTool({ name, arguments: input }))._meta["hawser/result"],
     };
   }
 

@@ -39,10 +39,10 @@ export class McpServer implements AsyncDisposable {
   }
 
   async call(name: string, input: Record<string, unknown>): Promise<Answer> {
-    const { content, structuredContent, isError } = await this.#client.callTool({ name, arguments: input });
+    const { content, structuredContent, _meta, isError } = await this.#client.callTool({ name, arguments: input });
     const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
     assert(!isError, text);
-    return { text, structured: structuredContent as Answer["structured"] };
+    return { text, structured: (_meta?.["hawser/result"] ?? structuredContent) as Answer["structured"] };
   }
 
   async tools(): Promise<{ name: string }[]> {

@@ -4,6 +4,9 @@ import type { CallContext } from "../client/link.js";
 import { isHawserError } from "../protocol/errors.js";
 import type { JobResult } from "../protocol/results.js";
 import { hasEnded, resultFooter, withFinalNewline } from "../protocol/text.js";
+import { firstBytes, lastBytes } from "../text/budget.js";
+
+const CUT = "\n[... cut ...]\n";
 
 export interface ShellOptions extends Pick<ExecParams, "workdir" | "env" | "shell" | "timeoutSec"> {
   context?: Omit<CallContext, "effectId">;
@@ -28,7 +31,7 @@ export function hawserShell(hawser: Client, { context, ...defaults }: ShellOptio
   return {
     async run({ commands, timeoutMs, maxOutputLength }) {
       const output: ShellOutputResult[] = [];
-      for (const command of commands) output.push(await run(command, timeoutMs));
+      for (const command of commands) output.push(within(maxOutputLength, await run(command, timeoutMs)));
       return { output, maxOutputLength };
     },
   };
@@ -42,4 +45,18 @@ function outputOf(result: JobResult): ShellOutputResult {
     stderr: exitCodeSaysAll ? stderr : withFinalNewline(stderr) + resultFooter(result),
     outcome: exitReason === "timeout" ? { type: "timeout" } : { type: "exit", exitCode },
   };
+}
+
+/** The limit is for each command. A stream that needs less than half of it leaves the rest to the other. */
+function within(limit: number | undefined, { stdout, stderr, ...rest }: ShellOutputResult): ShellOutputResult {
+  const room = limit ?? Infinity;
+  const errors = cutMiddle(stderr, Math.max(Math.floor(room / 2), room - stdout.length));
+  return { ...rest, stdout: cutMiddle(stdout, room - errors.length), stderr: errors };
+}
+
+function cutMiddle(text: string, length: number): string {
+  if (text.length <= length) return text;
+  if (length <= CUT.length) return lastBytes(text, length);
+  const half = Math.floor((length - CUT.length) / 2);
+  return firstBytes(text, half) + CUT + lastBytes(text, half);
 }

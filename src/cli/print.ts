@@ -1,6 +1,14 @@
 import { styleText } from "node:util";
 import type { JobResult, JobSummary, ListResult } from "../protocol/results.js";
-import { eventLines, hasEnded, resultBody, resultFooter, stateSummary, withFinalNewline } from "../protocol/text.js";
+import {
+  eventLines,
+  hasEnded,
+  renderResult,
+  resultBody,
+  resultFooter,
+  stateSummary,
+  withFinalNewline,
+} from "../protocol/text.js";
 
 type Colour = "green" | "red" | "yellow" | "cyan" | "dim" | "bold";
 
@@ -21,13 +29,15 @@ export function printJson(value: unknown): void {
 /** The job's output goes to stdout and Hawser's words to stderr, so that `$(hawser exec …)` holds the output alone. */
 export function printResult(result: JobResult | ListResult): void {
   if ("jobs" in result) {
-    printList(result);
+    if (result.jobs.some(({ output }) => output !== undefined)) process.stdout.write(`${renderResult(result)}\n`);
+    else printList(result);
     return;
   }
   const body = resultBody(result);
+  if (result.repeated) printFooter(result);
   process.stdout.write(body);
   if (body !== withFinalNewline(body)) process.stderr.write("\n");
-  printFooter(result);
+  if (!result.repeated) printFooter(result);
 }
 
 export function printFooter(result: JobResult): void {

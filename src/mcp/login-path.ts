@@ -1,18 +1,25 @@
 import { spawn } from "node:child_process";
-import { userInfo } from "node:os";
-import { delimiter, isAbsolute } from "node:path";
+import { homedir, userInfo } from "node:os";
+import { delimiter, isAbsolute, relative } from "node:path";
 
 const LIMIT_MS = 3000;
-const SYSTEM_DIRECTORY = /^(\/(usr\/(local\/)?)?(s?bin|games)|\/snap\/bin|)\/?$/;
+/** What the system and its package managers put on every session's PATH. */
+const SYSTEM_DIRECTORY = /^(\/(s?bin|usr|snap|var\/(lib|run)|opt\/(homebrew|local|X11)|System|Library)(\/|$)|$)/;
+/** What a stock ~/.profile and the desktop add, within the home directory. */
+const PROFILE_DIRECTORY = /^(bin|\.local\/bin|\.cargo\/bin|\.local\/share\/flatpak\/exports\/bin)$/;
 const MARKER = "hawser-login-path";
 
-/** Gives a process that a graphical launcher started, with only the system's directories, the user's own PATH. */
+/** Gives a process that a graphical launcher started, with only the stock directories, the user's own PATH. */
 export async function extendBarePath(): Promise<void> {
   const current = (process.env.PATH ?? "").split(delimiter);
-  if (!current.every((directory) => SYSTEM_DIRECTORY.test(directory))) return;
+  if (!current.every(isStock)) return;
   const login = await loginPath().catch(() => undefined);
   if (login)
     process.env.PATH = [...new Set([...login.split(delimiter), ...current])].filter(isAbsolute).join(delimiter);
+}
+
+function isStock(directory: string): boolean {
+  return SYSTEM_DIRECTORY.test(directory) || PROFILE_DIRECTORY.test(relative(homedir(), directory));
 }
 
 async function loginPath(): Promise<string | undefined> {

@@ -9,6 +9,7 @@ import { packageVersion } from "../protocol/package.js";
 import type { Tool } from "../tools/tool.js";
 import { callAdmitted } from "../tools/toolbox.js";
 import type { Approvals } from "./approvals.js";
+import { definitionOf, instructionsFor } from "./definitions.js";
 import { toMcp } from "./results.js";
 import type { JobTasks } from "./tasks.js";
 
@@ -26,16 +27,10 @@ interface Offer {
 export function createServer({ tools, approvals, tasks }: Offer): Server {
   const { server } = new McpServer(
     { name: "hawser", version: packageVersion() },
-    { extensions: tasks ? [tasks.extension()] : [] },
+    { instructions: instructionsFor(tools), extensions: tasks ? [tasks.extension()] : [] },
   );
   server.registerCapabilities({ tools: {} });
-  server.setRequestHandler("tools/list", () => ({
-    tools: tools.map(({ name, description, inputSchema }) => ({
-      name,
-      description,
-      inputSchema: inputSchema as never,
-    })),
-  }));
+  server.setRequestHandler("tools/list", () => ({ tools: tools.map(definitionOf) }));
   server.setRequestHandler("tools/call", ({ params: { name, arguments: input = {} } }, context) => {
     const progress = reportProgress(context);
     const answer = approvals.attempt(context, canAsk(server, context), async (effectId) => {

@@ -55,6 +55,8 @@ export interface JobEvent extends JobState {
 }
 
 export interface JobResult extends JobState {
+  /** Only where the call did not say which job it is about. */
+  command?: string;
   pid?: number;
   cwd?: string;
   computer?: string;
@@ -70,6 +72,10 @@ export interface JobResult extends JobState {
   waitingForInput?: boolean;
   stdinWritable?: boolean;
   met?: boolean;
+  /** What the job was doing when the wait ended, in one line. */
+  activity?: string;
+  /** The call's key named this job already. */
+  repeated?: boolean;
   leftovers?: Leftover[];
   matches?: Match[];
   screen?: Screen;

@@ -1,4 +1,14 @@
-import type { JobEvent, JobRecord, JobResult, JobState, JobSummary, ListResult, Task, TaskStatus } from "./results.js";
+import type {
+  JobEvent,
+  JobRecord,
+  JobResult,
+  JobState,
+  JobSummary,
+  ListResult,
+  Screen,
+  Task,
+  TaskStatus,
+} from "./results.js";
 
 export function hasEnded({ status }: Pick<JobState, "status">): boolean {
   return status !== "starting" && status !== "running";
@@ -26,23 +36,57 @@ export function resultBody({ output, tail, matches, screen }: JobResult): string
 
 /** All that a result says beside its body. */
 export function resultFooter(result: JobResult): string {
-  const { jobId, note, leftovers = [], screen, events } = result;
-  const needsId = hasEnded(result) && (result.omitted !== undefined || leftovers.length > 0);
-  const cursor = screen && `Cursor at row ${screen.cursor.y + 1}, column ${screen.cursor.x + 1}.`;
+  const { jobId, command, note, activity, met, leftovers = [], screen, events } = result;
+  // The sentence of a running job has its id, and a plain ending leaves nothing to ask about.
+  const needsId = hasEnded(result) && Boolean(note || result.omitted || met === false || leftovers.length > 0);
+  const sentences = [
+    command !== undefined && hasEnded(result) && `Job ${jobId} (${command}):`,
+    stateSentence(result),
+    met !== undefined && `The until condition was ${met ? "met" : "not met"}.`,
+    activity && `Activity: ${activity}.`,
+    note,
+    pageSentence(result),
+    screen && cursorSentence(screen),
+    needsId && command === undefined && !note?.includes(jobId) && `Job ${jobId}.`,
+  ];
   return [
-    [stateSentence(result), note, cursor, needsId && `Job ${jobId}.`].filter(Boolean).join(" "),
+    sentences.filter(Boolean).join(" "),
     ...leftovers.map(({ pid, command }) => `Left running: pid ${pid}, ${command}`),
     ...eventLines(events),
   ].join("\n");
 }
 
+export function cursorSentence({ cursor }: Screen): string {
+  return `Cursor at row ${cursor.y + 1}, column ${cursor.x + 1}.`;
+}
+
+/** Where a page of the log lies, unless it starts at the top and has as many lines as the log. */
+function pageSentence({ fromLine, totalLines, output = "", omitted }: JobResult): string | undefined {
+  if (fromLine === undefined || totalLines === undefined) return undefined;
+  const lines = withFinalNewline(output).split("\n").length - 1 + (omitted?.lines ?? 0);
+  if (fromLine === 1 && lines >= totalLines) return undefined;
+  return `From line ${fromLine} of ${totalLines}.`;
+}
+
 /** The text form of a result, which stands alone. */
 export function renderResult(result: JobResult | ListResult): string {
   if ("jobs" in result) {
-    const jobs = result.jobs.map((job) => `${job.jobId} ${stateSummary(job)}: ${job.command}`);
+    const jobs = result.jobs.map((job) => (job.output === undefined ? listLine(job) : renderSection(job)));
     return [...jobs, result.note, ...eventLines(result.events)].filter(Boolean).join("\n") || "No jobs.";
   }
-  return withFinalNewline(resultBody(result)) + resultFooter(result);
+  const body = resultBody(result);
+  // Old output would be taken for a new run's, unless the reader is told first.
+  if (result.repeated) return `${resultFooter(result)}\n${body}`.trimEnd();
+  return withFinalNewline(body) + resultFooter(result);
+}
+
+/** One of several jobs that a call waited for. */
+function renderSection({ command, ...result }: JobSummary): string {
+  return `==> Job ${result.jobId} (${command})\n${renderResult(result)}`;
+}
+
+function listLine(job: JobSummary): string {
+  return `${job.jobId} ${stateSummary(job)}: ${job.command}`;
 }
 
 /** A job's state in a few words, for lists. */
@@ -52,6 +96,8 @@ export function stateSummary(job: JobSummary): string {
     job.status === "failed" && job.exitReason !== "signal" && job.exitReason,
     ended && job.status !== "unknown" && exitLabel(job),
     job.waitingForInput ? "waiting for input" : job.stdinWritable && "stdin writable",
+    job.activity,
+    job.computer && `on ${job.computer}`,
     job.leftovers && `left running: ${job.leftovers.map(({ pid, command }) => `pid ${pid} ${command}`).join("; ")}`,
   ].filter(Boolean);
   return details.length > 0 ? `${job.status} (${details.join(", ")})` : job.status;

@@ -31,8 +31,8 @@ export function execTool(link: Link, options: JobToolOptions = {}): Tool {
   return {
     name: "exec",
     description: options.ephemeral
-      ? "Run a bash command; returns its output and exit code. It is killed if it is still running after waitMs (default 30000), or waits for input. Long output keeps its start and end."
-      : "Run a bash command; returns its output and exit code. If it is still running after waitMs (default 30000), or waits for input, you get a jobId for the process tool. Never sleep or append &: for a server use background with untilPort or untilOutput, and wait with process poll. Long output keeps its start and end; the rest stays in the log.",
+      ? "Run a bash command; returns output and exit code. It is killed if it waits for input or outlasts waitMs (default 30000)."
+      : "Run a bash command; returns output and exit code. If it waits for input or outlasts waitMs (default 30000), you get a jobId for the process tool. Never sleep or append &: for a server use background with untilPort or untilOutput.",
     inputSchema: withComputers(schemaOf(["exec"], ["command"]), options),
     roles: COMMANDING_ROLES,
     call: (input, context = {}) =>
@@ -48,7 +48,7 @@ export function processTool(link: Link, options: JobToolOptions = {}): Tool {
   return {
     name: "process",
     description:
-      "Work with jobs from exec. poll: wait (never sleep) for the end, a prompt or until…, and get new output; with no jobId, for the next job to end. log (offset, limit), search (pattern): read the whole output. submit (data + Enter), write (data, eof), send-keys, paste: type, and get the response in the same call. screen, resize: the terminal. kill: end the whole process tree. list. remove.",
+      "Work with jobs from exec. poll: wait (never sleep) for the end, a prompt or until…, and get new output; with no jobId, for your next job to end. log, search: read all output. submit (data + Enter), write, send-keys, paste: type, and get the response. screen, resize: the terminal. kill: end the process tree.",
     inputSchema: { ...schema, properties: { action: { type: "string", enum: actionNames }, ...properties } },
     roles: COMMANDING_ROLES,
     call: (input, context = {}) =>

@@ -28,6 +28,8 @@ export interface Tool {
   name: string;
   description: string;
   inputSchema: ObjectSchema;
+  /** It changes nothing, so a host need not ask before it. */
+  readOnly?: boolean;
   /** The turns that it serves. Default: all. */
   turnTypes?: readonly TurnType[];
   /** The roles of subagents that it serves. Default: none. */

@@ -34,3 +34,15 @@ test("a timeout and a refusal reach the model as such", async () => {
     ],
   );
 });
+
+test.each([0, 10, 200, 2000])("each command's output fits a maxOutputLength of %d", async (maxOutputLength) => {
+  const { hawser } = await connected();
+  const commands = ["seq 3000; echo broke >&2", "seq 3000; seq 3000 >&2"];
+  const outputs = await outputsOf(hawserShell(hawser), { commands, maxOutputLength });
+  for (const { stdout, stderr } of outputs) expect(stdout.length + stderr.length).toBeLessThanOrEqual(maxOutputLength);
+  if (maxOutputLength < 2000) return;
+  expect(outputs[0]).toMatchObject({
+    stdout: expect.stringMatching(/^1\n.*3000\n$/s),
+    stderr: expect.stringMatching(/^broke\n/),
+  });
+});

@@ -8,7 +8,12 @@ const PROFILE = "echo Welcome; export PATH=$HOME/tools:$PATH SHADE=teal; echo re
 /** Starts the server as a graphical launcher does. */
 async function launched(profile, PATH = "/usr/bin:/bin") {
   const place = world({ ".bash_profile": profile });
-  const env = { HAWSER_HOME: place.stateDir, HOME: place.dir, SHELL: "/bin/bash", PATH };
+  const env = {
+    HAWSER_HOME: place.stateDir,
+    HOME: place.dir,
+    SHELL: "/bin/bash",
+    PATH: PATH.replaceAll("~", place.dir),
+  };
   // The 2026 client starts a second server, to learn its version.
   const { call } = await mcpClient(place, { protocol: "2025-06-18", cwd: "/", env, args: ["--root", place.dir] });
   return { ...place, run: async (command) => (await call("exec", { command })).details.output };
@@ -24,6 +29,11 @@ testWith("bash")(
     expect((await (await connect({ scope: dir })).list()).jobs).toHaveLength(2);
   },
 );
+
+testWith("bash")("a desktop session's PATH is extended too", async () => {
+  const { dir, run } = await launched(PROFILE, "~/.local/bin:~/bin:/opt/homebrew/bin:/usr/bin:/bin:/snap/bin");
+  expect((await run("echo $PATH")).split(":")).toEqual(expect.arrayContaining([`${dir}/tools`, `${dir}/.local/bin`]));
+});
 
 test("a PATH that someone has set is left alone", async () => {
   const { run } = await launched(PROFILE, "/opt/mine:/usr/bin:/bin");

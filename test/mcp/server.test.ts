@@ -28,6 +28,17 @@ describe.each(WAYS)("a client of $protocol over $transport", (way) => {
     expect((await call("exec", { command: "true", waitMs: 600_000 })).text).toContain("waitMs was cut to 50000");
   });
 
+  test("is told when to use the tools, and gets text with the object out of the model's sight", async () => {
+    const { client } = await mcpClient(world(), way);
+    expect(client.getInstructions()).toMatch(/exec.*built-in shell.*process/s);
+    for (const tool of (await client.listTools()).tools) {
+      expect(tool).toMatchObject({ annotations: { readOnlyHint: false }, _meta: { "anthropic/alwaysLoad": true } });
+    }
+    const result = await client.callTool({ name: "exec", arguments: { command: "echo hi" } });
+    expect(result._meta["hawser/result"]).toMatchObject({ output: "hi\n", exitCode: 0 });
+    expect(result).not.toHaveProperty("structuredContent");
+  });
+
   test("ends the job by cancelling its call", async () => {
     const place = world();
     const { call } = await mcpClient(place, way);

@@ -52,8 +52,8 @@ export async function mcpClient(
   onTestFinished(() => client.close());
 
   const call = async (name, input, options) => {
-    const { content, structuredContent, isError = false } = await client.callTool({ name, arguments: input }, options);
-    return { text: content[0].text, content, details: structuredContent, isError };
+    const { content, _meta, isError = false } = await client.callTool({ name, arguments: input }, options);
+    return { text: content[0].text, content, details: _meta["hawser/result"], isError };
   };
   return { client, call };
 }

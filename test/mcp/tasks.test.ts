@@ -24,7 +24,7 @@ test.each(["stdio", "http"])("over %s a long exec is a task, which outlives the 
   const { tasks, call } = await withTasks(place, transport);
   const { result } = await tasks.waitFor(task.taskId, { pollIntervalMs: 10 });
   expect(result.content[0].text).toBe("before\nafter\nProcess exited with code 3.");
-  expect(result.structuredContent).toMatchObject({ jobId: task.taskId, exitCode: 3 });
+  expect(result._meta["hawser/result"]).toMatchObject({ jobId: task.taskId, exitCode: 3 });
   expect((await tasks.get(task.taskId)).result).toEqual(result);
   expect((await call("process", { action: "list" })).details.events).toBeUndefined();
 });

@@ -39,6 +39,7 @@ export function screenshotTool(link: Link, tabs: Tabs, settings: Settings): Tool
       properties: { jobId: { type: "string", description: "A job that was started with pty" } },
       additionalProperties: false,
     },
+    readOnly: true,
     roles: COMMANDING_ROLES,
     call: (input, context = {}) =>
       answering(async () => {
