@@ -38,7 +38,8 @@ export function resultBody({ output, tail, matches, screen }: JobResult): string
 export function resultFooter(result: JobResult): string {
   const { jobId, command, note, activity, met, leftovers = [], screen, events } = result;
   // The sentence of a running job has its id, and a plain ending leaves nothing to ask about.
-  const needsId = hasEnded(result) && Boolean(note || result.omitted || met === false || leftovers.length > 0);
+  const remarked = result.status === "completed" && Boolean(note);
+  const needsId = hasEnded(result) && (remarked || result.omitted !== undefined || leftovers.length > 0);
   const sentences = [
     command !== undefined && hasEnded(result) && `Job ${jobId} (${command}):`,
     stateSentence(result),
