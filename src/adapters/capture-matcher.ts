@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { MatcherState } from "vitest";
-import { type Capture, compare, writeCapture } from "../capture/index.js";
+import { type Capture, compare, writeBaseline } from "../capture/index.js";
 import { isHawserError, messageOf } from "../protocol/errors.js";
 
 interface Outcome {
@@ -9,7 +9,7 @@ interface Outcome {
   message(): string;
 }
 
-/** Compares a capture with the one saved at `path`, which is relative to the test file. It is kept as Vitest keeps a snapshot. */
+/** Compares a capture with the baseline at `path`, which is relative to the test file. It is kept as Vitest keeps a snapshot. */
 export function toMatchCapture(this: MatcherState, received: Capture, path: string): Outcome {
   if (this.isNot) throw new Error("toMatchCapture cannot be used with .not.");
   if (!received?.schemaVersion)
@@ -24,7 +24,7 @@ export function toMatchCapture(this: MatcherState, received: Capture, path: stri
 
   const saves = update === "all" || (isNew && update === "new");
   if (saves) {
-    writeCapture(file, received);
+    writeBaseline(file, received);
     (isNew ? added : updated).increment(this.task?.id ?? file);
   }
   return {

@@ -4,7 +4,7 @@ import { toMatchCapture } from "./capture-matcher.js";
 declare module "vitest" {
   // biome-ignore lint/suspicious/noExplicitAny: it must repeat Vitest's own declaration
   interface Matchers<T = any> {
-    /** Compares a capture with the one saved at `path`, which is relative to the test file. `vitest -u` updates it. */
+    /** Compares a capture with the baseline at `path`, which is relative to the test file. `vitest -u` updates it. */
     toMatchCapture(path: string): void;
   }
 }

@@ -2,23 +2,32 @@ import { lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { HawserError, messageOf } from "../protocol/errors.js";
-import { parseValue } from "../settings/documents.js";
-import { parseJson } from "../settings/json.js";
+import { parseValue, readDocument } from "../settings/documents.js";
 import { readText } from "../settings/source.js";
+import type { Run } from "../terminal/rows.js";
+import { baselineSchema } from "./baseline/format.js";
+import { recordingOf } from "./baseline/read.js";
 import {
   type Capture,
   captureSchema,
   envelopeSchema,
+  NOTHING_SEEN,
   observationSchema,
   type PartialCapture,
   SCHEMA_VERSION,
 } from "./format.js";
+import { LOWEST_EPHEMERAL_PORT } from "./normalize.js";
 
-/** A capture, the `details` of a failed one, or the path of either. */
+/** A capture, the `details` of a failed one, or the path of either or of a baseline. */
 export type CaptureSource = Capture | PartialCapture | string;
 
 /** A capture as comparisons and reports see it. A failed one has no `exit` if none was seen, and other gaps are empty. */
-export type Recording = Omit<Capture, "exit"> & Partial<Pick<Capture, "exit"> & Pick<PartialCapture, "failure">>;
+export interface Recording
+  extends Omit<Capture, "exit">,
+    Partial<Pick<Capture, "exit"> & Pick<PartialCapture, "failure">> {
+  /** Read from a baseline, which has only normalized text, and has these in place of the output as it was written. */
+  baseline?: { output: Run[][]; modesLeftOn: string[] };
+}
 
 const NO_CAPTURE = "this is not a capture. `hawser capture` makes one from a scenario";
 const versionSchema = z.object({ schemaVersion: z.int(NO_CAPTURE).min(1) }, NO_CAPTURE);
@@ -30,7 +39,7 @@ const partialSchema = envelopeSchema.extend({
 
 export function readCapture(source: CaptureSource): Recording {
   const isFile = typeof source === "string";
-  const value: unknown = isFile ? readJson(source) : source;
+  const value: unknown = isFile ? readFile(source) : source;
   const check = <T>(schema: z.ZodType<T>, checked: unknown): T =>
     isFile ? parseValue(schema, checked, `capture ${source}`, "invalid_file") : parseValue(schema, checked, "capture");
   const { schemaVersion } = check(versionSchema, value);
@@ -40,30 +49,30 @@ export function readCapture(source: CaptureSource): Recording {
       `${isFile ? source : "The capture"} has format ${schemaVersion}, and this Hawser reads up to ${SCHEMA_VERSION}. Upgrade Hawser.`,
     );
   }
-  if (!("partialObservation" in Object(value))) return check(captureSchema, value);
+  if (isFile && "baseline" in Object(value)) return recordingOf(readDocument(source, baselineSchema));
+  if (!("partialObservation" in Object(value))) return upgraded(check(captureSchema, value));
 
   const { partialObservation, ...envelope } = check(partialSchema, value);
   const seen = Object.entries(partialObservation).flatMap(([name, part]) =>
     part.value === undefined ? [] : [[name, part.value]],
   );
-  return {
-    ...envelope,
-    ...{ durationMs: 0, transcript: "", frames: [], screens: [], interactions: [], processes: [], journal: [] },
-    files: { created: [], deleted: [], modified: [], unverified: ["they were not observed"] },
-    retention: { observedFrames: 0, retainedFrames: 0, observedBytes: 0, retainedBytes: 0, truncated: false },
-    identifiers: { pids: [], ports: [], paths: {} },
-    binaryDigests: {},
-    ...check(observationSchema.partial(), Object.fromEntries(seen)),
-  };
+  return upgraded({ ...envelope, ...NOTHING_SEEN, ...check(observationSchema.partial(), Object.fromEntries(seen)) });
 }
 
-function readJson(path: string): unknown {
+/** Format 1 took every port from 1024 up for the system's choice. */
+function upgraded(recording: Recording): Recording {
+  if (recording.schemaVersion > 1) return recording;
+  const ports = recording.identifiers.ports.filter((port) => port >= LOWEST_EPHEMERAL_PORT);
+  return { ...recording, identifiers: { ...recording.identifiers, ports } };
+}
+
+function readFile(path: string): unknown {
   const text = readText(path);
   try {
-    // A capture can be large, and this is many times faster than the parser that knows comments and places.
+    // A capture can be large, and this is many times faster than the parsers that know comments and places.
     return JSON.parse(text);
   } catch {
-    return parseJson(path, text).value;
+    return readDocument(path, z.unknown());
   }
 }
 

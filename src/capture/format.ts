@@ -3,7 +3,7 @@ import { z } from "zod";
 import { STEP_KINDS, scenarioSchema } from "./scenario.js";
 
 /** Raise it for any change that an earlier Hawser could not read, a new key in scenarios included. */
-export const SCHEMA_VERSION = 1;
+export const SCHEMA_VERSION = 2;
 
 const count = z.int().min(0);
 /** Milliseconds since the launch. */
@@ -78,7 +78,10 @@ const fileState = z.object({
   /** Octal, such as `644`. */
   mode: z.string(),
   size: count.optional(),
+  /** Of the content with its secrets masked. */
   sha256: z.string().optional(),
+  /** A secret was masked in content that is not kept. */
+  masked: flag,
   /** For text too long to keep, where normalizing changes it. */
   normalizedSha256: z.string().optional(),
   /** A small file's text, or a link's target. */
@@ -148,10 +151,12 @@ export const observationSchema = z.object({
   identifiers,
   /** For each stream that was not UTF-8, a digest of the bytes that text cannot hold. */
   binaryDigests: z.record(z.string(), z.string()),
+  /** How the program left the terminal's driver. Null on pipes, and where it could not be read. */
+  terminalMode: z.object({ echo: z.boolean(), cooked: z.boolean() }).nullable().default(null),
 });
 
 export const envelopeSchema = z.object({
-  schemaVersion: z.literal(SCHEMA_VERSION),
+  schemaVersion: z.int().min(1).max(SCHEMA_VERSION),
   scenario: scenarioSchema,
   cleanup,
 });
@@ -182,6 +187,16 @@ export interface PartialCapture extends z.output<typeof envelopeSchema> {
   failure: { code: string; message: string };
   partialObservation: PartialObservation;
 }
+
+/** Stands for the parts that a partial capture or a baseline lacks. */
+export const NOTHING_SEEN: Omit<Observation, "exit"> = {
+  ...{ durationMs: 0, transcript: "", frames: [], screens: [], interactions: [], processes: [], journal: [] },
+  files: { created: [], deleted: [], modified: [], unverified: ["they were not observed"] },
+  retention: { observedFrames: 0, retainedFrames: 0, observedBytes: 0, retainedBytes: 0, truncated: false },
+  identifiers: { pids: [], ports: [], paths: {} },
+  binaryDigests: {},
+  terminalMode: null,
+};
 
 export const FILE_CHANGES = ["created", "modified", "deleted"] as const;
 

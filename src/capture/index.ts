@@ -1,5 +1,13 @@
 export { HawserError } from "../protocol/errors.js";
-export { type Comparison, compare, type Dimension, type DimensionResult, type Verdict } from "./compare/compare.js";
+export { writeBaseline } from "./baseline/write.js";
+export {
+  type CompareOptions,
+  type Comparison,
+  compare,
+  type Dimension,
+  type DimensionResult,
+  type Verdict,
+} from "./compare/compare.js";
 export type { Difference, DiffRow } from "./compare/difference.js";
 export { type CaptureError, isCaptureError } from "./failure.js";
 export { type CaptureSource, type Recording, readCapture, writeCapture } from "./file.js";
@@ -20,6 +28,7 @@ export type {
   Retention,
   SampledProcess,
 } from "./format.js";
+export type { PresetName } from "./presets.js";
 export type { CaptureOptions } from "./record/launch.js";
 export { renderAsciicast, renderReport } from "./report/report.js";
 export { type CaptureRun, capture, startCapture } from "./run.js";

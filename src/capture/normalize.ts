@@ -1,12 +1,13 @@
+import { MARKER } from "../secrets/markers.js";
 import { compilePattern, type Pattern, type Span } from "../text/pattern.js";
 import type { Identifiers } from "./format.js";
+import { PRESETS, type Preset } from "./presets.js";
 import type { Scenario } from "./scenario.js";
 
 /** A stretch of text that differs from run to run. */
-export interface Token {
+export interface Token extends Omit<Preset, "pattern"> {
   start: number;
   end: number;
-  placeholder: string;
   /** A second reading: a port may also be the number of a process. */
   alternative?: string;
 }
@@ -14,22 +15,30 @@ export interface Token {
 /** Finds the tokens of a text, in order and without overlap. */
 export type Tokenizer = (text: string) => Token[];
 
+type Rules = Pick<Scenario["normalize"], "patterns" | "presets">;
+
+/** No system picks a lower port unless it was told to. */
+export const LOWEST_EPHEMERAL_PORT = 32_768;
+
 const PID = "<pid>";
 const PORT = "<port>";
+export const PATH_PLACEHOLDERS = {
+  workdir: "<workdir>",
+  home: "<home>",
+  tmp: "<tmp>",
+  scenario: "<scenario>",
+  project: "<project>",
+} as const;
 
 const CONTROL_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[ -/]*[0-~])/g;
 const COLOUR = /\x1b\[[\d;:]*m/g;
 const NUMBER = /(?<![A-Za-z\d])[1-9]\d{0,6}(?![A-Za-z\d])/g;
-const PORT_IN_CONTEXT =
-  /(?:(?:localhost|\b127(?:\.\d{1,3}){3}|\b0\.0\.0\.0|\[::1?\]|::1?)(?::|['"], )|(?<![a-z])port['"]? ?[:=]? ?)(\d{4,5})(?!\w)/gi;
 
-/** The ports that a text calls by name: `localhost:41234`, `port 41234`. */
-export function portsNamedIn(text: string): number[] {
-  const named = text.replace(COLOUR, "").matchAll(PORT_IN_CONTEXT);
-  return Array.from(named, (match) => Number(match[1])).filter((port) => port >= 1024 && port <= 65_535);
+export function withoutColours(text: string): string {
+  return text.replace(COLOUR, "");
 }
 
-export function createTokenizer(identifiers: Identifiers, patterns: Scenario["normalize"]["patterns"]): Tokenizer {
+export function createTokenizer(identifiers: Identifiers, { patterns, presets }: Rules): Tokenizer {
   const compiled = patterns.map(({ pattern, replacement }) => ({ pattern: compilePattern(pattern), replacement }));
   const ports = new Set(identifiers.ports);
   const paths = Object.keys(identifiers.paths).sort((a, b) => b.length - a.length);
@@ -40,10 +49,11 @@ export function createTokenizer(identifiers: Identifiers, patterns: Scenario["no
       for (const { start, end } of matchesOf(pattern, text))
         if (end > start) yield { start, end, placeholder: replacement };
     }
-    if (!paths.some((path) => text.includes(path))) return;
-    for (const { 0: path, index: start } of text.matchAll(anyPath)) {
-      yield { start, end: start + path.length, placeholder: identifiers.paths[path] ?? path };
+    if (paths.some((path) => text.includes(path))) {
+      for (const { 0: path, index: start } of text.matchAll(anyPath))
+        yield { start, end: start + path.length, placeholder: identifiers.paths[path] ?? path };
     }
+    for (const name of presets) yield* findPreset(PRESETS[name], text);
   }
 
   function* findNumbers(text: string): Iterable<Token> {
@@ -62,15 +72,46 @@ export function createTokenizer(identifiers: Identifiers, patterns: Scenario["no
     const found = hasControls
       ? [...throughColours(text, findWords), ...findNumbers(blankControls(text))]
       : [...findWords(text), ...findNumbers(text)];
-    let covered = 0;
-    return found
-      .sort((a, b) => a.start - b.start)
-      .filter((token) => {
-        if (token.start < covered) return false;
-        covered = token.end;
-        return true;
-      });
+    return withoutOverlap(found);
   };
+}
+
+/** For a baseline, whose text is normalized already: its tokens are the placeholders themselves. */
+export function placeholderTokenizer({ patterns, presets }: Rules): Tokenizer {
+  const known: Omit<Preset, "pattern">[] = [
+    // The number may only have happened to be a pid when the baseline was recorded.
+    { placeholder: PID, lookalike: /[1-9]\d{1,6}(?![A-Za-z\d])/y },
+    ...[PORT, ...Object.values(PATH_PLACEHOLDERS)].map((placeholder) => ({ placeholder })),
+    ...patterns.flatMap(({ replacement }) => (replacement ? [{ placeholder: replacement }] : [])),
+    ...presets.map((name) => PRESETS[name]),
+  ];
+  const finders = [
+    ...known.map((token) => ({ ...token, pattern: new RegExp(escapeRegExp(token.placeholder), "g") })),
+    ...presets.map((name) => PRESETS[name]),
+  ];
+  return (text) => withoutOverlap(finders.flatMap((finder) => [...findPreset(finder, text)]));
+}
+
+function* findPreset({ pattern, ...token }: Preset, text: string): Iterable<Token> {
+  for (const { 0: found, index: start } of text.matchAll(pattern)) yield { ...token, start, end: start + found.length };
+}
+
+/** Of two that start at the same place, the one that was found first stays. */
+function withoutOverlap(tokens: Token[]): Token[] {
+  let covered = 0;
+  return tokens
+    .sort((a, b) => a.start - b.start)
+    .filter((token) => {
+      if (token.start < covered) return false;
+      covered = token.end;
+      return true;
+    });
+}
+
+/** The kinds of the secrets that are masked in a text, and that no token covers. Any two of one kind look alike. */
+export function maskedKinds(text: string, tokenize: Tokenizer): string[] {
+  if (text.search(MARKER) < 0) return [];
+  return [...new Set(Array.from(normalizeText(text, tokenize).matchAll(MARKER), ([, kind = ""]) => kind))];
 }
 
 /** The matches within each line, as indices into the text. */
@@ -92,12 +133,12 @@ function blankControls(text: string): string {
 
 /** Searches the text as a reader sees it. Colours inside a token follow its placeholder, so they still apply and still count. */
 function throughColours(text: string, find: (text: string) => Iterable<Token>): Token[] {
-  const tokens = [...find(blankControls(text.replace(COLOUR, "")))].sort((a, b) => a.start - b.start);
+  const tokens = [...find(blankControls(withoutColours(text)))].sort((a, b) => a.start - b.start);
   if (tokens.length === 0) return tokens;
   const colours = [...text.matchAll(COLOUR)];
   let next = 0;
   let shift = 0;
-  return tokens.map(({ start, end, placeholder }) => {
+  return tokens.map(({ start, end, placeholder, ...rest }) => {
     for (let colour = colours[next]; colour && colour.index <= start + shift; colour = colours[++next])
       shift += colour[0].length;
     let inner = "";
@@ -107,7 +148,7 @@ function throughColours(text: string, find: (text: string) => Iterable<Token>): 
       colour = colours[++at]
     )
       inner += colour[0];
-    return { start: start + shift, end: end + shift + inner.length, placeholder: placeholder + inner };
+    return { ...rest, start: start + shift, end: end + shift + inner.length, placeholder: placeholder + inner };
   });
 }
 

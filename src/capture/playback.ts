@@ -15,6 +15,6 @@ export function* playback({ journal, frames, interactions, scenario }: Recording
   }
 }
 
-export function initialSize({ scenario }: Recording): Size {
+export function initialSize({ scenario }: Pick<Recording, "scenario">): Size {
   return scenario.terminal || { cols: 80, rows: 24 };
 }

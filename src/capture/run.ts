@@ -7,6 +7,8 @@ import { changesBetween } from "./record/file-changes.js";
 import { admit, type CaptureOptions, checkDirectory, finalizeSandbox, type Host, hostFor } from "./record/launch.js";
 import { missedTextError } from "./record/missed-text.js";
 import { observe } from "./record/observation.js";
+import { portsWrittenIn } from "./record/ports.js";
+import { ownVariables } from "./record/program.js";
 import { type Ending, Recorder } from "./record/recorder.js";
 import { Secrets } from "./record/secrets.js";
 import { type Snapshot, takeSnapshot } from "./record/snapshot.js";
@@ -56,6 +58,7 @@ class Run implements CaptureRun {
   readonly #cleaner = new Cleaner(this.#workspace);
   /** In order. The first is the one that is thrown. */
   readonly #failures: unknown[] = [];
+  #writtenPorts = new Set<number>();
   #recorder: Recorder | undefined;
   #result: Promise<Capture> | undefined;
   #releasing: Promise<Cleanup> | undefined;
@@ -67,7 +70,7 @@ class Run implements CaptureRun {
     checkDirectory(scenario, this.#host);
     this.#secrets = new Secrets(scenario.steps, {
       redact: this.#host.redact,
-      env: { ...process.env, ...scenario.env },
+      env: { ...process.env, ...ownVariables(scenario) },
     });
   }
 
@@ -110,6 +113,7 @@ class Run implements CaptureRun {
     const admitted = await admit(scenario, workspace, this.#host, signal);
     try {
       const before = await this.#snapshot(signal);
+      this.#writtenPorts = portsWrittenIn(scenario, workspace.cwd, before);
       signal.throwIfAborted();
       const recorder = new Recorder(scenario, backend, admitted, this.#secrets);
       this.#recorder = recorder;
@@ -138,7 +142,9 @@ class Run implements CaptureRun {
     const [scenario, workspace, { redactor }] = [this.#scenario, this.#workspace, this.#secrets];
     const fail = (error: unknown): unknown => this.#failures.push(error);
     const changes = await this.#attempt(async () => changesBetween(before, await this.#snapshot(undefined, before)));
-    const seen = (await this.#attempt(() => observe({ scenario, workspace, redactor, recorder, changes, fail }))) ?? {};
+    const place = { cwd: workspace.cwd, paths: workspace.paths(scenario, this.#host.project) };
+    const sources = { scenario, ...place, writtenPorts: this.#writtenPorts, redactor, recorder, changes, fail };
+    const seen = (await this.#attempt(() => observe(sources))) ?? {};
     if (!recorder.exit)
       fail(new Error(`the program's exit was never seen (${this.#cleaner.report.processTree.reason})`));
     if (this.#failures.length > 0) throw this.#errorFor(this.#failures[0], seen, messageOf(this.#failures.at(-1)));
@@ -163,7 +169,7 @@ class Run implements CaptureRun {
 
   #snapshot(signal: AbortSignal | undefined, earlier?: Snapshot): Promise<Snapshot> {
     const [scenario, workspace] = [this.#scenario, this.#workspace];
-    const env = workspace.environment({}, scenario.env);
+    const env = { ...workspace.directories, ...ownVariables(scenario) };
     return takeSnapshot({ scenario, cwd: workspace.cwd, env, stateDir: this.#host.stateDir }, signal, earlier);
   }
 

@@ -8,6 +8,7 @@ import { parseValue, readDocument } from "../settings/documents.js";
 import { typedText as text } from "../settings/typed-text.js";
 import { encodeKeys } from "../terminal/keys.js";
 import { compilePattern } from "../text/pattern.js";
+import { PRESET_NAMES } from "./presets.js";
 
 const ACTIONS = ["submit", "write", "paste", "keys", "eof", "resize", "signal", "checkpoint"] as const;
 const INPUT_ACTIONS: readonly Action[] = ["submit", "write", "paste", "keys", "eof"];
@@ -43,6 +44,9 @@ function accepted(check: (value: string) => unknown): (value: string, context: z
     }
   };
 }
+
+const variableName = z.string().regex(/^[^=\0]+$/, "a variable's name cannot hold =");
+export const presetsSchema = z.array(z.enum(PRESET_NAMES));
 
 const cols = z.int().min(2).max(1000);
 const rows = z.int().min(1).max(1000);
@@ -80,7 +84,9 @@ export const scenarioSchema = z
     command: text.optional(),
     fixture: z.string().min(1).optional(),
     workdir: z.string().min(1).optional(),
-    env: z.record(z.string().regex(/^[^=\0]+$/, "a variable's name cannot hold ="), text).default({}),
+    base: z.string().min(1).optional(),
+    env: z.record(variableName, text.nullable()).default({}),
+    inheritEnv: z.array(variableName).optional(),
     terminal: z
       .union([z.boolean(), z.strictObject({ cols: cols.default(80), rows: rows.default(24) })])
       .default(true)
@@ -93,6 +99,7 @@ export const scenarioSchema = z
         pids: z.boolean().default(true),
         ports: z.boolean().default(true),
         paths: z.boolean().default(true),
+        presets: presetsSchema.default([]),
         patterns: z
           .array(
             z.strictObject({ pattern: z.string().min(1).superRefine(accepted(compilePattern)), replacement: text }),
@@ -115,6 +122,8 @@ export const scenarioSchema = z
     if (!scenario.argv && !scenario.command) refuse("a scenario needs argv or command");
     if (scenario.argv && scenario.command !== undefined) refuse("give argv or command, not both", "command");
     if (scenario.fixture && scenario.workdir) refuse("give fixture or workdir, not both", "workdir");
+    if (scenario.inheritEnv && !scenario.fixture)
+      refuse("needs a fixture: without one the program inherits every variable", "inheritEnv");
     for (const [index, step] of scenario.steps.entries()) {
       const action = actionOf(step);
       if (scenario.terminal === false && (action === "resize" || action === "checkpoint")) {
@@ -146,14 +155,15 @@ export function watchedPaths(scenario: Scenario): string[] {
   return scenario.watch ?? (scenario.fixture ? ["."] : []);
 }
 
-/** Checks a scenario, or reads it from a file, and makes its directory absolute. */
+/** Checks a scenario, or reads it from a file, and makes its directories absolute. */
 export function loadScenario(source: ScenarioInput | string, cwd: string = process.cwd()): Scenario {
   if (typeof source !== "string") return anchor(parseValue(scenarioSchema, source, "scenario"), cwd);
   const path = resolve(cwd, source);
   return anchor(readDocument(path, scenarioSchema, TEXT_KEYS), dirname(path));
 }
 
-function anchor(scenario: Scenario, base: string): Scenario {
-  if (scenario.fixture) return { ...scenario, fixture: resolveWorkdir(scenario.fixture, base, {}) };
-  return { ...scenario, workdir: resolveWorkdir(scenario.workdir ?? ".", base, {}) };
+function anchor(scenario: Scenario, directory: string): Scenario {
+  const base = resolveWorkdir(scenario.base ?? ".", directory, {});
+  if (scenario.fixture) return { ...scenario, base, fixture: resolveWorkdir(scenario.fixture, base, {}) };
+  return { ...scenario, base, workdir: resolveWorkdir(scenario.workdir ?? ".", base, {}) };
 }

@@ -18,6 +18,7 @@ export function factsOf({
   files,
   processes,
   scenario,
+  baseline,
 }: Recording): string[] {
   const done = interactions.filter(({ outcome }) => outcome === "done").length;
   const leftovers = processes.filter(({ leftover }) => leftover).length;
@@ -25,12 +26,12 @@ export function factsOf({
     (change) => `${files[change].length} ${change}`,
   );
   const noChange = files.unverified.length > 0 ? "not verified" : "no change";
+  const duration = durationMs < 1000 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
   return [
     exit ? describeExit(exit) : "no exit was seen",
-    durationMs < 1000 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(1)} s`,
-    `${formatBytes(retention.observedBytes)} of output`,
+    ...(baseline ? ["a baseline"] : [duration, `${formatBytes(retention.observedBytes)} of output`]),
     interactions.length > 0 && `${done} of ${interactions.length} steps`,
-    watchedPaths(scenario).length > 0 && `files: ${changes.join(", ") || noChange}`,
+    `files: ${watchedPaths(scenario).length > 0 ? changes.join(", ") || noChange : "not watched"}`,
     leftovers > 0 && `${leftovers} left running`,
   ].filter((fact) => fact !== false);
 }

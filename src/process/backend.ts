@@ -44,6 +44,8 @@ export interface ChildListener {
   output(chunk: Buffer, stream: StreamName): void;
   /** The first process has ended, and all that was written before then has been delivered, also while paused. */
   exit(exit: Exit): void;
+  /** Just before `exit`: how the program left its terminal. It is read only for a listener that asks. */
+  terminalLeft?(mode: ReturnType<Child["terminalMode"]>): void;
   /** After `exit`: nothing holds the output open any more, and the child has closed itself. */
   close?(): void;
 }

@@ -90,6 +90,7 @@ export class RunningChild implements Child {
 
   /** For the back end: the first process has ended. */
   exited(exit: Exit): void {
+    this.#listener.terminalLeft?.(this.terminalMode());
     this.#launched.input?.close();
     this.drain();
     this.#listener.exit(exit);

@@ -10,7 +10,7 @@ export interface PlacedMarker {
   after: string;
 }
 
-const MARKER = /\[REDACTED(?::([a-z-]{1,32}))?\]\**/g;
+export const MARKER: RegExp = /\[REDACTED(?::([a-z-]{1,32}))?\]\**/g;
 const CONTEXT = 80;
 
 /** On a screen a marker is padded with stars, and may have lost its kind. */

@@ -4,7 +4,7 @@ import { HawserError } from "../protocol/errors.js";
 import { packageFile } from "../protocol/package.js";
 import { type Literal, orInvalidFile, placeIn, type Source } from "./source.js";
 
-function yaml(): typeof Yaml {
+export function yaml(): typeof Yaml {
   return createRequire(packageFile("package.json"))("yaml");
 }
 

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { CaptureOptions, ScenarioInput } from "../capture/index.js";
+import type { CaptureOptions, CompareOptions, ScenarioInput } from "../capture/index.js";
+import { PRESET_NAMES } from "../capture/presets.js";
 import type { CallContext } from "../client/link.js";
 import { locate } from "../client/locate.js";
 import { HawserError } from "../protocol/errors.js";
@@ -39,7 +40,7 @@ export function captureTools(options: CaptureToolOptions): Tool[] {
             type: "object",
             additionalProperties: true,
             description:
-              "command or argv; fixture (a directory, run in a fresh copy) or workdir; env; terminal {cols,rows} or false; watch; ignore; normalize {patterns:[{pattern,replacement}]}; timeoutSec; steps, each run once input is awaited: {waitFor}, {submit}, {write}, {keys:[]}, {checkpoint}, {resize}, {signal}",
+              "command or argv; fixture (a directory, run in a fresh copy) or workdir; env; terminal {cols,rows} or false; watch; ignore; normalize {presets,patterns:[{pattern,replacement}]}; timeoutSec; steps, each run once input is awaited: {waitFor}, {submit}, {write}, {keys:[]}, {checkpoint}, {resize}, {signal}",
           },
           path: { type: "string", description: "A YAML or JSON scenario file, in place of scenario" },
         },
@@ -58,12 +59,13 @@ export function captureTools(options: CaptureToolOptions): Tool[] {
         properties: {
           a: { type: "string", description: "The earlier capture's path" },
           b: { type: "string", description: "The later capture's path" },
+          presets: { type: "array", items: { enum: [...PRESET_NAMES] }, description: "What else does not count" },
         },
         required: ["a", "b"],
         additionalProperties: false,
       },
       roles: COMMANDING_ROLES,
-      call: (input) => answering(() => judge(knownInput("compare", input, ["a", "b"]), options)),
+      call: (input) => answering(() => judge(knownInput("compare", input, ["a", "b", "presets"]), options)),
     },
   ];
 }
@@ -106,7 +108,7 @@ async function record(
   }
 }
 
-async function judge({ a, b }: Record<string, unknown>, options: CaptureToolOptions): Promise<ToolResult> {
+async function judge({ a, b, presets }: Record<string, unknown>, options: CaptureToolOptions): Promise<ToolResult> {
   if (typeof a !== "string" || typeof b !== "string")
     throw new HawserError("invalid_params", "Give a and b, the paths of two captures.");
   const [{ compareRecordings }, { readCapture, replaceFile }, { renderRecordings }] = await Promise.all([
@@ -116,7 +118,7 @@ async function judge({ a, b }: Record<string, unknown>, options: CaptureToolOpti
   ]);
   const read = (path: string) => readCapture(resolve(options.root ?? ".", path));
   const [first, second] = [read(a), read(b)];
-  const comparison = compareRecordings(first, second);
+  const comparison = compareRecordings(first, second, { presets } as CompareOptions);
   const path = newFile(options, "html");
   replaceFile(path, renderRecordings(first, second, comparison));
   const { verdict, firstDivergence } = comparison;

@@ -42,6 +42,7 @@ test("toMatchCapture saves a new capture, passes a match, and fails with the dif
   expect(Object.keys(failures)).toEqual(["other", "newer"]);
   expect(failures.other).toContain("- hallo <pid>\n+ hello <pid>");
   expect(readCapture(saved("absent")).transcript).toBe("hello <pid>\n");
+  expect(readFileSync(saved("absent"), "utf8")).toContain('"output": [\n    "hello <pid>",\n');
   expect(readCapture(saved("other")).transcript).toBe("hallo <pid>\n");
 });
 

@@ -28,9 +28,24 @@ test("compare exits with 0, 1 and 2, and report writes both formats", async () =
   expect(read("r.cast")).toContain('"o","one\\r\\n"]');
 });
 
+test("capture says that files were not watched, and --watch, --presets and --baseline work without a scenario", async () => {
+  const { cli, read } = world({ "out/kept": "" });
+  const record = (name, text, ...flags) =>
+    cli(["capture", "-o", name, ...flags, "--", "sh", "-c", `echo ${text} > out/$$`]);
+  expect((await record("a.json", "1ms")).stderr).toContain("files: not watched");
+  await record("base.yaml", "2ms", "--watch", "out", "--baseline");
+  await record("run.json", "3ms", "--watch", "out");
+  expect(read("base.yaml")).toContain("path: out/<pid>");
+  expect(await cli(["compare", "base.yaml", "run.json"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("[durations]"),
+  });
+  expect(await cli(["compare", "base.yaml", "run.json", "--presets", "durations"])).toMatchObject({ code: 0 });
+});
+
 test("Ctrl-C saves the partial capture, and leaves nothing behind", async () => {
   const { dir, env, read } = world({
-    "s.yaml": "fixture: sample\ncommand: echo seen; touch $MARK; sleep 20",
+    "s.yaml": "fixture: sample\ninheritEnv: [MARK]\ncommand: echo seen; touch $MARK; sleep 20",
     "sample/file": "",
   });
   const [MARK, TMPDIR] = [join(dir, "mark"), scratch()];

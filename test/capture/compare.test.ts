@@ -3,12 +3,9 @@ import { expect, test, vi } from "vitest";
 import { capture, compare } from "../../src/capture/index.js";
 import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
-import { compareCommands, DETERMINISTIC, failureOf, withOwnStateDir } from "./support.js";
+import { CHANGES, compareCommands, DETERMINISTIC, failureOf, REPEATS, withOwnStateDir } from "./support.js";
 
 withOwnStateDir();
-
-/** Raise it, and keep the cores busy, to look for flakiness. */
-const REPEATS = Number(process.env.CAPTURE_REPEATS ?? 1);
 
 for (const [name, { needs, ...scenario }] of Object.entries(DETERMINISTIC)) {
   testWith(...needs)(`runs of ${name} compare unchanged, also from other directories`, async () => {
@@ -44,51 +41,17 @@ test("where a path makes lines wrap is not behaviour", async () => {
   expect(compare(await a, await b).diff).toMatch(/^unchanged/);
 });
 
-test.each([
-  ["a character", "echo hello", "echo hallo", { dimension: "terminal", line: 1, column: 2, a: "hello", b: "hallo" }],
-  [
-    "a character that scrolled away",
-    "echo -e 'a\\e[K'; yes | head -500",
-    "echo b; yes | head -500",
-    { line: 1, a: "a", b: "b" },
-  ],
-  [
-    "a character that was cleared",
-    "echo a; printf '\\e[H\\e[2J'",
-    "echo; echo a; printf '\\e[H\\e[2J'",
-    { line: 1, a: "a", b: "" },
-  ],
-  ["a character that was drawn over", "printf 'a\\rc'", "printf 'b\\rc'", { where: "output as written", a: "a␍c" }],
-  [
-    "the alternate screen",
-    "printf '\\e[?1049ha\\e[?1049l'",
-    "printf '\\e[?1049h\\na\\e[?1049l'",
-    { dimension: "terminal" },
-  ],
-  ["a final newline", "printf a", "echo a", { where: "output", line: 2 }],
-  ["where the cursor is left", "printf 'a\\e[D'", "printf a", { where: "last screen" }],
-  ["a trailing space", "echo 'a'", "echo 'a '", { column: 2 }],
-  ["a colour", "printf '\\e[31mx\\e[m'", "printf '\\e[32mx\\e[m'", { a: "⟨fg #e5534b⟩x", b: "⟨fg #57ab5a⟩x" }],
-  ["a byte that is not text", "printf '\\377'", "printf '\\376'", { dimension: "terminal" }],
-  ["an exit code", "exit 0", "exit 1", { dimension: "exit", a: "exit code 0", b: "exit code 1" }],
-  ["a signal for an exit code", "exit 137", "kill -9 $$", { dimension: "exit", b: "killed by SIGKILL" }],
-  ["a file's character", "printf 'a\\nb' > f", "printf 'a\\nc' > f", { dimension: "files", where: "f", line: 2 }],
-  ["a binary file's byte", "printf '\\0\\1' > f", "printf '\\0\\2' > f", { dimension: "files", where: "f" }],
-  ["a large file's byte", "(yes | head -50000; echo a) > f", "(yes | head -50000; echo b) > f", { where: "f" }],
-  ["a file's mode", "touch f", "touch f; chmod +x f", { a: "file created, mode 644", b: "file created, mode 755" }],
-  ["a link's target", "ln -s a f", "ln -s b f", { where: "f", a: "a", b: "b" }],
-  ["a deleted file", "true", "rm kept", { where: "kept", b: "file deleted" }],
-  ["a leftover process", "true", "trap '' HUP; sleep 20 &", { dimension: "processes", b: "sleep 20" }],
-])("a change of %s is changed, and the answer shows where", async (_, a, b, divergence) => {
+test.each(CHANGES)("a change of %s is changed, and the answer shows where", async (_, a, b, divergence) => {
   const { verdict, firstDivergence, dimensions } = await compareCommands(a, b, { fixture: scratch({ kept: "" }) });
   expect({ verdict, firstDivergence }).toMatchObject({ verdict: "changed", firstDivergence: divergence });
   expect(Object.values(dimensions).filter((result) => result.verdict !== "unchanged")).toHaveLength(1);
 });
 
-test("the diff is readable, and leaves out what was not asked for", async () => {
+test("the diff is readable, and says that files were not watched", async () => {
   const { diff } = await compareCommands("printf '%s\\n' {a..k}", "printf '%s\\n' {a..e} X {g..k}; exit 1");
   expect(diff).toBe(
     "changed\n  terminal     changed\n  exit         changed\n  processes    unchanged\n\n" +
+      "Files were not watched. To compare them, record with watch or a fixture.\n\n" +
       "@@ terminal: output, line 6, column 1\n  c\n  d\n  e\n- f\n+ X\n  g\n  h\n  i\n… \n\n" +
       "@@ exit: how it ended\n- exit code 0\n+ exit code 1",
   );
@@ -138,4 +101,54 @@ test.each([
 ])("captures that differ in %s are refused by that name", async (field, change) => {
   const [a, b] = [await capture({ argv: ["true"] }), await capture({ argv: ["true"], ...change })];
   expect(() => compare(a, b)).toThrow(`differ in ${field}:`);
+});
+
+test("the files that differ are listed before any difference", async () => {
+  const { diff } = await compareCommands("seq 500 > a; touch b; echo x", "seq 2 501 > a; touch c; echo y", {
+    fixture: scratch(),
+  });
+  expect(diff.split("\n\n")[1]).toBe(
+    "3 files differ:\n  a: text, from line 1\n  b: file created, mode 644 → untouched\n  c: untouched → file created, mode 644",
+  );
+});
+
+test("a port that the fixture names is behaviour, though the system could have picked it", async () => {
+  const [a, b] = [50_051, 50_052].map((port) =>
+    capture({ command: "sh serve.sh", fixture: scratch({ "serve.sh": `PORT=${port}; echo on localhost:$PORT` }) }),
+  );
+  expect(compare(await a, await b).verdict).toBe("changed");
+});
+
+test.each([
+  ["a file", "cat > f", "files", "f"],
+  ["a file too long to keep", "(seq 30000; cat) > f", "files", "f"],
+  ["a binary file", "(printf '\\0'; cat) > f", "files", "f"],
+  ["the output", "cat", "terminal", "the output"],
+])("a masked password in %s is unknown, and leaves no digest of itself", async (_, write, dimension, where) => {
+  const [a, b] = await Promise.all(
+    ["Vt7rKq2mXw9zLb4d", "Zp3nWc8yHs5kDg1f"].map((password) =>
+      capture({ command: `echo postgres://app:$PW@db/app | ${write}`, env: { PW: password }, fixture: scratch() }),
+    ),
+  );
+  const { verdict, dimensions, suggestedPresets } = compare(a, b);
+  expect([verdict, dimensions[dimension].reason, suggestedPresets]).toEqual([
+    "unknown",
+    `${where} holds a masked secret, which may have changed`,
+    ["secrets"],
+  ]);
+  expect(a.files.created.map(({ sha256 }) => sha256)).toEqual(b.files.created.map(({ sha256 }) => sha256));
+});
+
+test("a file with a masked secret is changed where the rest of it is, and a deleted one leaves no digest", async () => {
+  const url = "postgres://app:Vt7rKq2mXw9zLb4d@db";
+  const fixture = scratch({ big: `${url}\n`.repeat(3000) });
+  const [a, b] = await Promise.all(
+    ["a", "b"].map((name) => capture({ command: `echo ${url}/${name} > f; rm big`, fixture })),
+  );
+  expect([compare(a, b).verdict, a.files.deleted[0].sha256]).toEqual(["changed", undefined]);
+});
+
+test("the echo of sensitive input is no doubt", async () => {
+  const steps = [{ submit: "hunter2-example", sensitive: true }];
+  expect((await compareCommands("read", "read", { steps })).verdict).toBe("unchanged");
 });

@@ -32,21 +32,36 @@ test.each(formats)("a partial capture of format %i opens", (format) => {
   });
 });
 
+test("a fixed port that format 1 took for the system's choice counts again", () => {
+  const [a, b] = [5432, 3306].map((port) =>
+    changed("format-1", (text) =>
+      text.replace('"ports":[]', `"ports":[${port}]`).replace(/"rawText":"\d+/, `"rawText":"${port}`),
+    ),
+  );
+  expect(compare(a, b).dimensions.files.verdict).toBe("changed");
+});
+
+test("a baseline of format 2 opens, and matches a run of today", async () => {
+  const { scenario } = readCapture(fixture("format-2"));
+  const today = await capture({ ...scenario, fixture: scratch({ edited: "one\n", gone: "" }) });
+  expect(compare(fixture("format-2-baseline"), today).diff).toMatch(/^unchanged/);
+});
+
 test("a capture is the same after it was saved and read, and its file begins with its format", async () => {
   const path = join(scratch(), "a.json");
   const result = await capture({ command: "echo $$ > made; cat made", fixture: scratch() });
   writeCapture(path, result);
   expect(readCapture(path)).toEqual(result);
-  expect(readFileSync(path, "utf8")).toMatch(/^{\n {2}"schemaVersion": 1,\n/);
+  expect(readFileSync(path, "utf8")).toMatch(/^{\n {2}"schemaVersion": 2,\n/);
 });
 
 const changed = (name, change) => join(scratch({ "a.json": change(readFileSync(fixture(name), "utf8")) }), "a.json");
 
 test.each(["format-1", "format-1-partial"])("a newer format is refused as such, whatever else is new: %s", (name) => {
   const path = changed(name, (text) =>
-    text.replace('"schemaVersion": 1', '"schemaVersion": 2').replace("steps", "acts"),
+    text.replace('"schemaVersion": 1', '"schemaVersion": 3').replace("steps", "acts"),
   );
-  const message = `${path} has format 2, and this Hawser reads up to 1. Upgrade Hawser.`;
+  const message = `${path} has format 3, and this Hawser reads up to 2. Upgrade Hawser.`;
   expect(() => readCapture(path)).toThrow(expect.objectContaining({ code: "version_mismatch", message }));
 });
 

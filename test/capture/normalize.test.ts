@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createTokenizer, normalizePieces, normalizeText, portsNamedIn } from "../../src/capture/normalize.js";
+import { createTokenizer, normalizePieces, normalizeText } from "../../src/capture/normalize.js";
+import { portsNamedIn } from "../../src/capture/record/ports.js";
 
 const identifiers = {
   pids: [
@@ -11,7 +12,10 @@ const identifiers = {
   ports: [41234],
   paths: { "/t/c": "<tmp>", "/t/c/work": "<workdir>" },
 };
-const tokenize = createTokenizer(identifiers, [{ pattern: "\\d+ms", replacement: "<time>" }]);
+const tokenize = createTokenizer(identifiers, {
+  patterns: [{ pattern: "\\d+ms", replacement: "<time>" }],
+  presets: [],
+});
 
 test.each([
   ["root 100\r\nchild 200\r\n", "root <pid>\r\nchild <pid>\r\n"],

@@ -22,7 +22,7 @@ test("a capture holds frames, screens, interactions, processes and files, and a 
     ],
   });
   expect(result).toMatchObject({
-    schemaVersion: 1,
+    schemaVersion: 2,
     exit: { reason: "exit", code: 3 },
     transcript: "Name: Ada\nHi Ada\n\n10 40\n",
   });
@@ -177,6 +177,7 @@ describe("secrets", () => {
       command:
         'read -p "Word: " w; read -e -p "Again please: "; read -s -p "Password: " p; echo $w $p $DEMO_TOKEN $API_KEY | tee out "$w"; read',
       fixture: scratch(),
+      inheritEnv: ["*"],
       env: { API_KEY: "fake-own-key-1234", MODE: "test" },
       terminal: { cols: 20, rows: 12 },
       steps: [

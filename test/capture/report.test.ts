@@ -60,6 +60,7 @@ testWith("chromium")(
       `${markup} after`,
     ]);
     expect(await page.locator("h2").allInnerTexts()).toEqual([
+      "Files that differ",
       "Differences",
       "Replay",
       "Screens",

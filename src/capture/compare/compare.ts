@@ -1,13 +1,24 @@
 import { isDeepStrictEqual } from "node:util";
 import { HawserError } from "../../protocol/errors.js";
+import { parseValue } from "../../settings/documents.js";
 import { type CaptureSource, type Recording, readCapture } from "../file.js";
 import { describeExit } from "../format.js";
-import { createTokenizer, normalizeText } from "../normalize.js";
-import { actionOf, describeStep, HIDDEN_INPUT, type Scenario, type Step, watchedPaths } from "../scenario.js";
-import { type Difference, placeOf, valueDifference } from "./difference.js";
+import { maskedKinds, normalizeText } from "../normalize.js";
+import { PRESET_NAMES, type PresetName } from "../presets.js";
+import {
+  actionOf,
+  describeStep,
+  HIDDEN_INPUT,
+  presetsSchema,
+  type Scenario,
+  type Step,
+  watchedPaths,
+} from "../scenario.js";
+import { describeComparison } from "./describe.js";
+import { type Difference, valueDifference } from "./difference.js";
 import { compareFiles } from "./files.js";
 import { type Line, sameLine } from "./lines.js";
-import type { Findings, Side } from "./side.js";
+import { type Findings, leftoversOf, maskedDoubt, type Side, sideOf } from "./side.js";
 import { compareTerminal } from "./terminal.js";
 
 export type Verdict = "unchanged" | "changed" | "unknown";
@@ -25,9 +36,20 @@ export interface Comparison {
   /** Those that the scenario did not ask for are left out. */
   dimensions: Partial<Record<Dimension, DimensionResult>>;
   firstDivergence?: Omit<Difference, "rows"> & { dimension: Dimension };
+  /** With these too, fewer differences would be left, or none. */
+  suggestedPresets: PresetName[];
+  /** What a reader of the verdict should know, a sentence each. */
+  notes: string[];
   /** The verdicts and the differences, for people. */
   diff: string;
 }
+
+export interface CompareOptions {
+  /** Applied to both, on top of those that either scenario has. */
+  presets?: readonly PresetName[];
+}
+
+type Results = [Dimension, DimensionResult][];
 
 interface Check {
   isAskedFor?(scenario: Scenario): boolean;
@@ -42,19 +64,43 @@ const CHECKS: Record<Dimension, Check> = {
   processes: { run: compareLeftovers },
 };
 
-const DIFFERENCES_SHOWN = 20;
+const FILES_NOT_WATCHED = "Files were not watched. To compare them, record with watch or a fixture.";
 
 /** Whether two runs behaved the same. Throws `invalid_params` if their scenarios make them incomparable. */
-export function compare(a: CaptureSource, b: CaptureSource): Comparison {
-  return compareRecordings(readCapture(a), readCapture(b));
+export function compare(a: CaptureSource, b: CaptureSource, options?: CompareOptions): Comparison {
+  return compareRecordings(readCapture(a), readCapture(b), options);
 }
 
-export function compareRecordings(first: Recording, second: Recording): Comparison {
+export function compareRecordings(first: Recording, second: Recording, options: CompareOptions = {}): Comparison {
   refuseIncomparable(first.scenario, second.scenario);
-  const [a, b] = [sideOf("A", first), sideOf("B", second)];
-  const failures = [a, b].flatMap(({ name, failure }) => (failure ? [`${name} is partial (${failure.code})`] : []));
+  const asked = parseValue(presetsSchema, options.presets ?? [], "presets");
+  const applied = [...asked, ...first.scenario.normalize.presets, ...second.scenario.normalize.presets];
+  const checkWith = (more: readonly PresetName[]): Results => {
+    const presets = PRESET_NAMES.filter((name) => applied.includes(name) || more.includes(name));
+    return check(sideOf("A", first, presets), sideOf("B", second, presets));
+  };
+  const results = checkWith([]);
+  const others = PRESET_NAMES.filter((name) => !applied.includes(name));
+  const { suggestedPresets, advice } = suggest(others, results, checkWith);
 
-  const results: [Dimension, DimensionResult][] = [];
+  const dimensions: Comparison["dimensions"] = Object.fromEntries(results);
+  const found = (verdict: Verdict): boolean => results.some(([, result]) => result.verdict === verdict);
+  const [firstDivergence] = results.flatMap(([dimension, { differences }]) =>
+    differences.slice(0, 1).map(({ rows: _, ...place }) => ({ dimension, ...place })),
+  );
+  const comparison = {
+    verdict: (["changed", "unknown"] as const).find(found) ?? ("unchanged" as const),
+    dimensions,
+    ...(firstDivergence && { firstDivergence }),
+    suggestedPresets,
+    notes: [...(dimensions.files ? [] : [FILES_NOT_WATCHED]), ...(advice ? [advice] : [])],
+  };
+  return { ...comparison, diff: describeComparison(comparison) };
+}
+
+function check(a: Side, b: Side): Results {
+  const failures = [a, b].flatMap(({ name, failure }) => (failure ? [`${name} is partial (${failure.code})`] : []));
+  const results: Results = [];
   for (const [dimension, { run, isAskedFor = () => true }] of Object.entries(CHECKS) as [Dimension, Check][]) {
     if (!isAskedFor(a.scenario) && !isAskedFor(b.scenario)) continue;
     const { differences, doubts } = run(a, b);
@@ -62,26 +108,32 @@ export function compareRecordings(first: Recording, second: Recording): Comparis
     const verdict = differences.length > 0 ? "changed" : reason ? "unknown" : "unchanged";
     results.push([dimension, { verdict, ...(reason && { reason }), differences }]);
   }
-
-  const found = (verdict: Verdict): boolean => results.some(([, result]) => result.verdict === verdict);
-  const verdict = (["changed", "unknown"] as const).find(found) ?? "unchanged";
-  const [firstDivergence] = results.flatMap(([dimension, { differences }]) =>
-    differences.slice(0, 1).map(({ rows: _, ...place }) => ({ dimension, ...place })),
-  );
-  return {
-    verdict,
-    dimensions: Object.fromEntries(results),
-    ...(firstDivergence && { firstDivergence }),
-    diff: describe(verdict, results),
-  };
+  return results;
 }
 
-function sideOf(name: Side["name"], recording: Recording): Side {
-  return {
-    ...recording,
-    name,
-    tokenize: createTokenizer(recording.identifiers, recording.scenario.normalize.patterns),
-  };
+/** Tries all the presets, and then leaves out each one that makes no difference. */
+function suggest(
+  candidates: PresetName[],
+  results: Results,
+  checkWith: (presets: PresetName[]) => Results,
+): { suggestedPresets: PresetName[]; advice?: string } {
+  const now = amountOf(results);
+  const least = now > 0 && candidates.length > 0 ? amountOf(checkWith(candidates)) : now;
+  if (least >= now) return { suggestedPresets: [] };
+  let needed = candidates;
+  for (const candidate of candidates) {
+    const without = needed.filter((name) => name !== candidate);
+    if (without.length > 0 && amountOf(checkWith(without)) <= least) needed = without;
+  }
+  const outcome = least === 0 ? "these runs would be unchanged" : "fewer differences would be left";
+  const advice = `With the presets [${needed.join(", ")}], ${outcome}. Give them in normalize.presets, or to compare.`;
+  return { suggestedPresets: needed, advice };
+}
+
+/** How many rows differ, and how many dimensions are in doubt. */
+function amountOf(results: Results): number {
+  const rows = results.flatMap(([, { differences }]) => differences.flatMap((difference) => difference.rows));
+  return rows.filter(({ mark }) => mark === "-" || mark === "+").length + results.filter(([, it]) => it.reason).length;
 }
 
 function refuseIncomparable(a: Scenario, b: Scenario): void {
@@ -137,8 +189,9 @@ function compareLeftovers(a: Side, b: Side): Findings {
     processTree.status === "unverified" ? [`${name}: ${processTree.reason}`] : [],
   );
   if (a.failure || b.failure || doubts.length > 0) return { differences: [], doubts };
-  const leftovers = ({ processes, tokenize }: Side): Line[] =>
-    processes.filter(({ leftover }) => leftover).map(({ command }) => ({ text: command, tokenize }));
+  const leftovers = (side: Side): Line[] => leftoversOf(side).map((text) => ({ text, tokenize: side.tokenize }));
+  if ([a, b].flatMap(leftovers).some(({ text, tokenize }) => maskedKinds(text, tokenize).length > 0))
+    doubts.push(maskedDoubt("a leftover's command"));
   const show = ({ text, tokenize }: Line): string => normalizeText(text, tokenize);
   const onlyInB = leftovers(b);
   const onlyInA = leftovers(a).filter((ours) => {
@@ -151,23 +204,4 @@ function compareLeftovers(a: Side, b: Side): Findings {
     ...onlyInB.flatMap((line) => valueDifference("leftover process", undefined, show(line))),
   ];
   return { differences, doubts };
-}
-
-function describe(verdict: Verdict, results: [Dimension, DimensionResult][]): string {
-  const verdicts = results.map(
-    ([dimension, result]) => `  ${dimension.padEnd(13)}${result.verdict}${result.reason ? `: ${result.reason}` : ""}`,
-  );
-  const sections = results.flatMap(([dimension, { differences }]) => [
-    ...differences
-      .slice(0, DIFFERENCES_SHOWN)
-      .map((difference) =>
-        [`@@ ${dimension}: ${placeOf(difference)}`, ...difference.rows.map(({ mark, text }) => `${mark} ${text}`)].join(
-          "\n",
-        ),
-      ),
-    ...(differences.length > DIFFERENCES_SHOWN
-      ? [`… and ${differences.length - DIFFERENCES_SHOWN} more in ${dimension}`]
-      : []),
-  ]);
-  return [[verdict, ...verdicts].join("\n"), ...sections].join("\n\n");
 }

@@ -20,16 +20,24 @@ export function appendRow(lines: Line[], runs: readonly Run[], wrapped: boolean,
     line = { text: "", tokenize };
     lines.push(line);
   }
-  for (const { text, cells: _, ...attributes } of runs) {
-    const style = Object.entries(attributes)
-      .map(([name, value]) => (value === true ? name : `${name} ${value}`))
-      .join(", ");
+  for (const run of runs) {
+    const style = styleOf(run);
     if (style !== (line.styles?.at(-1)?.[1] ?? "")) {
       line.styles ??= [];
       line.styles.push([line.text.length, style]);
     }
-    line.text += text;
+    line.text += run.text;
   }
+}
+
+export function styleOf({ text: _, cells: __, ...attributes }: Run): string {
+  return Object.entries(attributes)
+    .map(([name, value]) => (value === true ? name : `${name} ${value}`))
+    .join(", ");
+}
+
+export function styleMark(style: string): string {
+  return `⟨${style || "plain"}⟩`;
 }
 
 export function sameLine(a: Line, b: Line): boolean {
@@ -42,26 +50,42 @@ export function sameLine(a: Line, b: Line): boolean {
  */
 export function firstDifference(a: Line, b: Line): number | undefined {
   if (a.text === b.text && !a.styles && !b.styles) return undefined;
-  const left = new Reader(a);
-  const right = new Reader(b);
+  const left = new LineReader(a);
+  const right = new LineReader(b);
   while (!left.done || !right.done) {
     const { token: ours } = left;
     const { token: theirs } = right;
     // A token that a pattern removes needs no counterpart.
     if (ours?.placeholder === "") left.at = ours.end;
     else if (theirs?.placeholder === "") right.at = theirs.end;
-    else if (left.style !== right.style) return left.at;
-    else if (ours && theirs && sameToken(ours, theirs)) [left.at, right.at] = [ours.end, theirs.end];
-    else if (a.text[left.at++] !== b.text[right.at++]) return left.at - 1;
+    else {
+      const ends = endsOfEqualTokens(left, right);
+      if (!(ends && (ours ?? theirs)?.anyStyle) && !left.looksTheSameIn(right.style)) return left.at;
+      if (ends) [left.at, right.at] = ends;
+      else if (a.text[left.at++] !== b.text[right.at++]) return left.at - 1;
+    }
   }
   return undefined;
+}
+
+function endsOfEqualTokens(left: LineReader, right: LineReader): [number, number] | undefined {
+  const [ours, theirs] = [left.token, right.token];
+  if (!ours && !theirs) return undefined;
+  if (ours && theirs && sameToken(ours, theirs)) return [ours.end, theirs.end];
+  const [leftEnd, rightEnd] = [left.endOf(theirs?.lookalike), right.endOf(ours?.lookalike)];
+  if (ours && rightEnd) return [ours.end, rightEnd];
+  return theirs && leftEnd ? [leftEnd, theirs.end] : undefined;
 }
 
 function sameToken(a: Token, b: Token): boolean {
   return a.placeholder === b.placeholder || a.alternative === b.placeholder || a.placeholder === b.alternative;
 }
 
-class Reader {
+/** The styles that show on a space. */
+const SHOWS_ON_BLANK = /bg|underline|strike/;
+
+/** Walks along a line. `at` may only grow. */
+export class LineReader {
   at = 0;
   readonly #line: Line;
   readonly #tokens: Token[];
@@ -90,6 +114,19 @@ class Reader {
     while ((styles[this.#style + 1]?.[0] ?? Number.POSITIVE_INFINITY) <= this.at) this.#style++;
     return styles[this.#style]?.[1] ?? "";
   }
+
+  /** Whether the character here would look as it does, in that style. */
+  looksTheSameIn(other: string): boolean {
+    const { style } = this;
+    return style === other || (this.#line.text[this.at] === " " && !SHOWS_ON_BLANK.test(style + other));
+  }
+
+  /** Where a match of a sticky pattern ends, if one starts here. */
+  endOf(pattern: RegExp | undefined): number | undefined {
+    if (!pattern) return undefined;
+    pattern.lastIndex = this.at;
+    return pattern.test(this.#line.text) ? pattern.lastIndex : undefined;
+  }
 }
 
 const SHOWN_CHARACTERS = 200;
@@ -101,7 +138,7 @@ export function showLine({ text, styles, tokenize }: Line, { withStyles = false,
   let shown = text.slice(from, to);
   for (const [offset, style] of (withStyles && styles?.toReversed()) || []) {
     if (offset >= from && offset < to)
-      shown = `${shown.slice(0, offset - from)}⟨${style || "plain"}⟩${shown.slice(offset - from)}`;
+      shown = `${shown.slice(0, offset - from)}${styleMark(style)}${shown.slice(offset - from)}`;
   }
   const visible = showControls(normalizeText(shown, tokenize));
   return `${from > 0 ? "…" : ""}${visible}${to < text.length ? "…" : ""}`;

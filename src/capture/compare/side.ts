@@ -1,10 +1,12 @@
 import type { Recording } from "../file.js";
-import type { Tokenizer } from "../normalize.js";
+import { createTokenizer, placeholderTokenizer, type Tokenizer } from "../normalize.js";
+import type { PresetName } from "../presets.js";
 import type { Difference } from "./difference.js";
 
 /** One of the two captures of a comparison. */
 export interface Side extends Recording {
   name: "A" | "B";
+  presets: PresetName[];
   tokenize: Tokenizer;
 }
 
@@ -12,4 +14,19 @@ export interface Findings {
   differences: Difference[];
   /** Why finding no difference would prove nothing. */
   doubts: string[];
+}
+
+export function sideOf(name: Side["name"], recording: Recording, presets: PresetName[]): Side {
+  const rules = { patterns: recording.scenario.normalize.patterns, presets };
+  const tokenize = recording.baseline ? placeholderTokenizer(rules) : createTokenizer(recording.identifiers, rules);
+  return { ...recording, name, presets, tokenize };
+}
+
+/** The commands of the processes that outlived the program. */
+export function leftoversOf({ processes }: Side): string[] {
+  return processes.flatMap(({ leftover, command }) => (leftover ? command : []));
+}
+
+export function maskedDoubt(where: string): string {
+  return `${where} holds a masked secret, which may have changed`;
 }

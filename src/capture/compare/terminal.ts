@@ -1,9 +1,12 @@
-import { playHistory } from "../../terminal/history.js";
 import { type CapturedScreen, rawText } from "../format.js";
-import { initialSize, playback } from "../playback.js";
+import { maskedKinds, withoutColours } from "../normalize.js";
+import { initialSize } from "../playback.js";
+import { PRESETS } from "../presets.js";
 import { commonLines, type Difference, lineDifference, valueDifference } from "./difference.js";
-import { appendRow, type Line, sameLine, splitLines } from "./lines.js";
-import type { Findings, Side } from "./side.js";
+import { type Line, sameLine, splitLines } from "./lines.js";
+import { linesOf, linesShown, steadyView } from "./shown.js";
+import { type Findings, maskedDoubt, type Side } from "./side.js";
+import { compareTerminalState } from "./terminal-state.js";
 
 /** Anything but text, tabs and ends of lines. */
 const DRAWS = /[\0-\x08\v\f\x0e-\x1f]|\r(?!\n|$)/;
@@ -15,12 +18,35 @@ export function compareTerminal(a: Side, b: Side): Findings {
   const doubts = [a, b].flatMap(({ name, retention: { truncated, retainedBytes, observedBytes } }) =>
     truncated ? [`${name} kept ${retainedBytes} of ${observedBytes} bytes of output`] : [],
   );
+  // The mark of sensitive input is the echo of what the scenario typed, and not the program's doing.
+  const hasSecret = ({ frames, tokenize }: Side): boolean =>
+    maskedKinds(rawText(frames), tokenize).some((kind) => kind !== "input");
+  const differences =
+    a.scenario.terminal && (a.baseline || b.baseline) ? compareWithBaseline(a, b) : compareCaptures(a, b, doubts);
+  if (!(isCut(a) || isCut(b) || timedOut(a) || timedOut(b))) differences.push(...compareTerminalState(a, b));
+  return { differences, doubts: hasSecret(a) || hasSecret(b) ? [...doubts, maskedDoubt("the output")] : doubts };
+}
+
+function compareWithBaseline(a: Side, b: Side): Difference[] {
+  const [ours, theirs] = [steadyView(a), steadyView(b)];
+  const common = commonLines(ours.output, theirs.output);
+  if (wasCutAt(common, a, ours.output) || wasCutAt(common, b, theirs.output)) return [];
+  const differences = [...lineDifference("output", ours.output, theirs.output), ...compareBinary(a, b, undefined)];
+  if (differences.length > 0 || isCut(a) || isCut(b)) return differences;
+
+  const last = ({ screens }: typeof ours): string =>
+    screens.some(({ step }) => step === undefined) ? "not the end of the output" : "the end of the output";
+  const onScreens = compareScreens({ ...a, screens: ours.screens }, { ...b, screens: theirs.screens }, () => true);
+  return [...onScreens, ...valueDifference("last screen", last(ours), last(theirs))];
+}
+
+function compareCaptures(a: Side, b: Side, doubts: string[]): Difference[] {
   const streams = a.scenario.terminal ? [undefined] : (["stdout", "stderr"] as const);
   const differing = streams.filter((stream) => !sameLine(outputOf(a, stream), outputOf(b, stream)));
   const differences = streams.flatMap((stream) =>
     differing.includes(stream) ? compareOutput(a, b, stream, doubts) : compareBinary(a, b, stream),
   );
-  if (differences.length > 0) return { differences, doubts };
+  if (differences.length > 0) return differences;
 
   const isComparable = (screen: CapturedScreen): boolean => {
     if (screen.step === undefined) return !(a.failure || b.failure || (doubts.length > 0 && timedOut(a)));
@@ -31,7 +57,7 @@ export function compareTerminal(a: Side, b: Side): Findings {
       (screen.settled === "probably" && differing.length > 0)
     );
   };
-  return { differences: compareScreens(a, b, isComparable), doubts };
+  return compareScreens(a, b, isComparable);
 }
 
 function outputOf({ frames, tokenize }: Side, stream: string | undefined): Line {
@@ -40,6 +66,11 @@ function outputOf({ frames, tokenize }: Side, stream: string | undefined): Line 
 
 function isCut({ retention, failure }: Side): boolean {
   return retention.truncated || failure !== undefined;
+}
+
+/** A program can still redraw a screenful of what it showed before the cut. */
+function wasCutAt(line: number, side: Side, shown: Line[]): boolean {
+  return isCut(side) && line >= shown.length - initialSize(side).rows;
 }
 
 function compareBinary(a: Side, b: Side, stream: string | undefined): Difference[] {
@@ -54,13 +85,13 @@ function compareOutput(a: Side, b: Side, stream: string | undefined, doubts: str
   const asWritten = ({ text, tokenize }: Line): Line[] =>
     splitLines(stream ? text : text.replaceAll("\r\n", "\n"), tokenize);
   const isShownAsWritten = stream !== undefined || !(DRAWS.test(ours.text) || DRAWS.test(theirs.text));
-  const [first, second] = isShownAsWritten ? [asWritten(ours), asWritten(theirs)] : [asShown(a), asShown(b)];
+  const [first, second] = isShownAsWritten ? [asWritten(ours), asWritten(theirs)] : [linesShown(a), linesShown(b)];
   const common = commonLines(first, second);
   // Where a limit or the clock cut the output, its end is no evidence.
   const bothTimedOut = timedOut(a) && timedOut(b);
   const endsHere = (side: Side, lines: Line[]): boolean =>
-    (isCut(side) || bothTimedOut) &&
-    common >= lines.length - (isShownAsWritten || !isCut(side) ? 1 : initialSize(side).rows);
+    ((isCut(side) || bothTimedOut) && common >= lines.length - 1) ||
+    (!isShownAsWritten && wasCutAt(common, side, lines));
   if (common < Math.max(first.length, second.length) && (endsHere(a, first) || endsHere(b, second))) {
     if (bothTimedOut) doubts.push(`both runs timed out, at different points of their ${where}`);
     return [];
@@ -70,20 +101,15 @@ function compareOutput(a: Side, b: Side, stream: string | undefined, doubts: str
   if (differences.length > 0 || isCut(a) || isCut(b)) return differences;
   // Timing changes how often a program redraws. The same drawing commands with other text in them are a change.
   if (shapeOf(ours.text) !== shapeOf(theirs.text)) return [];
-  const withoutSpinners = (line: Line): Line[] => asWritten({ ...line, text: line.text.replace(SPINNER_GLYPH, "*") });
-  return lineDifference(`${where} as written`, withoutSpinners(ours), withoutSpinners(theirs));
+  // As text, the codes that colour a duration cannot be told from the others.
+  const hasLooseColours = a.presets.some((name) => PRESETS[name].anyStyle);
+  const steady = ({ text, tokenize }: Line): Line[] =>
+    asWritten({ tokenize, text: (hasLooseColours ? withoutColours(text) : text).replace(SPINNER_GLYPH, "*") });
+  return lineDifference(`${where} as written`, steady(ours), steady(theirs));
 }
 
 function timedOut({ exit }: Side): boolean {
   return exit?.reason === "timeout";
-}
-
-/** Every line that the terminal showed, as it last stood. */
-function asShown(side: Side): Line[] {
-  const lines: Line[] = [];
-  const events = [...playback(side)].flatMap(({ frame, step }) => (frame ? rawText([frame]) : (step.resize ?? [])));
-  playHistory(initialSize(side), events, (runs, wrapped) => appendRow(lines, runs, wrapped, side.tokenize));
-  return lines;
 }
 
 /** The control characters and sequences alone, without text and without colours. */
@@ -106,8 +132,13 @@ function compareScreen(ours: CapturedScreen, theirs: CapturedScreen, a: Side, b:
   const where = nameScreen(ours);
   let [first, second] = [linesOf(ours, a), linesOf(theirs, b)];
   const length = (lines: Line[]): number => lines.reduce((sum, line) => sum + line.text.length, 0);
-  const sameLayout = first.length === second.length && length(first) === length(second);
-  if (!sameLayout && (ours.wrapped.length > 0 || theirs.wrapped.length > 0)) {
+  // A baseline does not say where its lines wrapped, nor how long its tokens were.
+  const hasBaseline = Boolean(a.baseline || b.baseline);
+  const sameLayout = hasBaseline ? ours.alternate : first.length === second.length && length(first) === length(second);
+  const mayHaveWrapped = hasBaseline
+    ? [ours, theirs].some(({ cursor, rows }) => cursor.y >= rows - 1)
+    : ours.wrapped.length > 0 || theirs.wrapped.length > 0;
+  if (!sameLayout && mayHaveWrapped) {
     // A longer pid can wrap a line once more, which pushes another off the top.
     const shared = Math.max(1, Math.min(first.length, second.length) - 1);
     [first, second] = [first.slice(-shared), second.slice(-shared)];
@@ -117,16 +148,6 @@ function compareScreen(ours: CapturedScreen, theirs: CapturedScreen, a: Side, b:
   const state = ({ alternate, cursor }: CapturedScreen): string =>
     `${alternate ? "alternate" : "normal"} screen${sameLayout ? `, cursor at row ${cursor.y + 1}, column ${cursor.x + 1}` : ""}`;
   return valueDifference(where, state(ours), state(theirs));
-}
-
-function linesOf({ styled, wrapped, cursor }: CapturedScreen, { tokenize }: Side): Line[] {
-  const lines: Line[] = [];
-  const lastRow = Math.max(
-    cursor.y,
-    styled.findLastIndex((runs) => runs.length > 0),
-  );
-  for (const [y, runs] of styled.slice(0, lastRow + 1).entries()) appendRow(lines, runs, wrapped.includes(y), tokenize);
-  return lines;
 }
 
 export function nameScreen({ step, checkpoint }: CapturedScreen): string {

@@ -1,8 +1,9 @@
-import { readFile } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import { MIB } from "../../protocol/limits.js";
 import type { Redactor } from "../../secrets/redactor.js";
-import { FILE_CHANGES, type FileChange, type FileChanges, type FileState } from "../format.js";
+import { FILE_CHANGES, type FileChanges, type FileState } from "../format.js";
 import { normalizeText, type Tokenizer } from "../normalize.js";
 import { isText, type Snapshot, sha256 } from "./snapshot.js";
 
@@ -39,28 +40,19 @@ export function changesBetween(before: Snapshot, after: Snapshot): FileChanges {
   return changes;
 }
 
-/** The changes as they may be stored. */
+/** The changes as they may be stored. No digest covers a secret, since it would let anyone test guesses at it. */
 export async function presentChanges(
   changes: FileChanges,
   cwd: string,
   redactor: Redactor,
   tokenize: Tokenizer,
 ): Promise<FileChanges> {
-  const presentState = (state: FileState): FileState => {
+  const presentState = ({ sha256: digest, ...state }: FileState): FileState => {
     if (state.text === undefined) return state;
     const rawText = redactor.text(state.text);
     const text = normalizeText(rawText, tokenize);
-    // The digest of a small file would let anyone test guesses at the secret in it.
-    const digest = rawText !== state.text && state.sha256 && { sha256: sha256(rawText) };
-    return { ...state, ...digest, text, ...(text !== rawText && { rawText }) };
-  };
-  const normalizedDigest = async ({ path, type, text, size = 0 }: FileChange): Promise<Partial<FileState>> => {
-    if (type !== "file" || text !== undefined || size > LARGEST_NORMALIZED_FILE) return {};
-    const bytes = await readFile(resolve(cwd, path));
-    if (!isText(bytes)) return {};
-    const raw = bytes.toString();
-    const normalized = normalizeText(raw, tokenize);
-    return normalized === raw ? {} : { normalizedSha256: sha256(normalized) };
+    const safeDigest = digest && { sha256: rawText === state.text ? digest : sha256(rawText) };
+    return { ...state, ...safeDigest, text, ...(text !== rawText && { rawText }) };
   };
 
   const presented: FileChanges = {
@@ -73,10 +65,10 @@ export async function presentChanges(
     for (const file of changes[change]) {
       const rawPath = redactor.text(file.path);
       const path = normalizeText(rawPath, tokenize);
+      const isNotKept = change !== "deleted" && file.type === "file" && file.text === undefined;
       presented[change].push({
-        ...file,
         ...presentState(file),
-        ...(change !== "deleted" && (await normalizedDigest(file))),
+        ...(isNotKept && (await digestsOf(resolve(cwd, file.path), file.size ?? 0, redactor, tokenize))),
         ...(file.before && { before: presentState(file.before) }),
         path,
         ...(path !== rawPath && { rawPath }),
@@ -84,4 +76,34 @@ export async function presentChanges(
     }
   }
   return presented;
+}
+
+/** For a file whose content is not kept. */
+async function digestsOf(
+  path: string,
+  size: number,
+  redactor: Redactor,
+  tokenize: Tokenizer,
+): Promise<Partial<FileState>> {
+  const [original, masked] = [createHash("sha256"), createHash("sha256")];
+  const chunks: Buffer[] = [];
+  const add = (chunk: Buffer): void => {
+    masked.update(chunk);
+    if (size <= LARGEST_NORMALIZED_FILE) chunks.push(chunk);
+  };
+  for await (const chunk of createReadStream(path, { highWaterMark: MIB })) {
+    original.update(chunk);
+    add(redactor.push(chunk));
+  }
+  add(redactor.flush());
+
+  const digest = masked.digest("hex");
+  const bytes = Buffer.concat(chunks);
+  const text = isText(bytes) ? bytes.toString() : "";
+  const normalized = normalizeText(text, tokenize);
+  return {
+    sha256: digest,
+    ...(digest !== original.digest("hex") && { masked: true }),
+    ...(normalized !== text && { normalizedSha256: sha256(normalized) }),
+  };
 }

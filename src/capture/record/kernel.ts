@@ -37,6 +37,12 @@ export function pidsBetween(first: number, last: number): [number, number][] {
   ];
 }
 
+/** The ports from which the system picks one for a program that asks for any. */
+export function ephemeralPorts(): [first: number, last: number] {
+  const [first = 49_152, last = 65_535] = readProc("sys/net/ipv4/ip_local_port_range").match(/\d+/g)?.map(Number) ?? [];
+  return [first, last];
+}
+
 /** A process's pid in the namespace just below this one. */
 export function pidInSandbox(pid: number): number | undefined {
   return Number(/^NSpid:\t\d+\t(\d+)/m.exec(readProc(`${pid}/status`))?.[1]) || undefined;

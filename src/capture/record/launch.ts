@@ -1,13 +1,13 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Location } from "../../client/locate.js";
 import { loadSettings } from "../../client/settings.js";
-import { directoryFault, inheritedEnvironment } from "../../engine/environment.js";
+import { directoryFault } from "../../engine/environment.js";
 import { asking } from "../../guard/asking.js";
 import { guardLaunch } from "../../guard/guard.js";
 import type { Launch } from "../../guard/launch.js";
 import { usualStateDirs } from "../../guard/standalone.js";
 import { isWithin } from "../../guard/workspace-mounts.js";
-import type { Backend, Environment, Io, LaunchRequest } from "../../process/backend.js";
+import type { Backend, Io, LaunchRequest } from "../../process/backend.js";
 import { newMark } from "../../process/mark.js";
 import { shellArgv } from "../../process/shell.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
@@ -16,6 +16,7 @@ import type { Approve, Sandbox, Settings } from "../../settings/settings.js";
 import type { CapturedExit } from "../format.js";
 import { isInput, type Scenario } from "../scenario.js";
 import { PidNamespace } from "./pid-namespace.js";
+import { argvOf, environmentOf, ownVariables } from "./program.js";
 import type { Workspace } from "./workspace.js";
 
 /** The settings are those of `connect()`, and win over the settings file in the same way. */
@@ -80,13 +81,12 @@ export async function admit(
 ): Promise<Admitted> {
   const { command, fixture, terminal, steps } = scenario;
   const { policy, sandbox, stateDir } = host;
-  const inherited = inheritedEnvironment(process.env as Environment, host.hideEnv ?? [], terminal !== false);
   const launch: Launch = {
     command,
-    argv: scenario.argv ?? shellArgv(command ?? ""),
+    argv: argvOf(scenario, workspace) ?? shellArgv(command ?? ""),
     cwd: workspace.cwd,
-    env: workspace.environment(inherited, scenario.env),
-    explicitEnv: scenario.env,
+    env: environmentOf(scenario, workspace, host.hideEnv ?? []),
+    explicitEnv: ownVariables(scenario),
     terminal: terminal !== false,
     project: (fixture && workspace.root) || host.project,
     stateDir,

@@ -3,17 +3,20 @@ import { formatBytes } from "../../protocol/limits.js";
 import type { Redactor } from "../../secrets/redactor.js";
 import { cleanText } from "../../text/clean.js";
 import type { CapturedScreen, FileChanges, Frame, Identifiers, JournalEntry, Observation } from "../format.js";
-import { createTokenizer, normalizePieces, portsNamedIn, type Token, type Tokenizer } from "../normalize.js";
+import { createTokenizer, normalizePieces, type Token, type Tokenizer } from "../normalize.js";
 import type { Scenario } from "../scenario.js";
 import { presentChanges } from "./file-changes.js";
 import { binaryDigest, decodeFrames, type RawFrame } from "./output.js";
+import { portsChosenBySystem } from "./ports.js";
 import type { Recorder } from "./recorder.js";
-import type { Workspace } from "./workspace.js";
 
 export interface Sources {
   scenario: Scenario;
   recorder: Recorder;
-  workspace: Workspace;
+  cwd: string;
+  paths: Identifiers["paths"];
+  /** Those that somebody chose. */
+  writtenPorts: ReadonlySet<number>;
   redactor: Redactor;
   /** Nothing if they could not be read. */
   changes: FileChanges | undefined;
@@ -25,7 +28,9 @@ export interface Sources {
 export async function observe({
   scenario,
   recorder,
-  workspace,
+  cwd,
+  paths,
+  writtenPorts,
   redactor,
   changes,
   fail,
@@ -43,14 +48,14 @@ export async function observe({
     ...(display?.screens.at(-1)?.lines ?? []),
     ...[...(changes?.created ?? []), ...(changes?.modified ?? [])].map(({ text = "" }) => redactor.text(text)),
   ];
-  const { pids, ports, paths, patterns } = scenario.normalize;
+  const { normalize } = scenario;
   const identifiers: Identifiers = {
-    pids: pids ? sampler.pids() : [],
-    ports: ports ? [...new Set([...sampler.ports, ...texts.flatMap(portsNamedIn)])].filter((port) => port >= 1024) : [],
-    paths: paths ? workspace.paths() : {},
+    pids: normalize.pids ? sampler.pids() : [],
+    ports: normalize.ports ? portsChosenBySystem(sampler.ports, texts, writtenPorts) : [],
+    paths: normalize.paths ? paths : {},
   };
 
-  let tokenize = createTokenizer(identifiers, patterns);
+  let tokenize = createTokenizer(identifiers, normalize);
   let tokens = streams.map(({ text }) => tokenize(text));
   const { retainedBytes, truncated } = output.retention(0);
   const { outputBytes } = scenario.limits;
@@ -94,12 +99,12 @@ export async function observe({
     screens: display?.screens.map((screen) => normalizeScreen(screen, tokenize)) ?? [],
     interactions: recorder.steps.interactions,
     processes,
-    files:
-      changes && (await presentChanges(changes, workspace.cwd, redactor, tokenize).catch((error) => void fail(error))),
+    files: changes && (await presentChanges(changes, cwd, redactor, tokenize).catch((error) => void fail(error))),
     journal,
     retention: output.retention(frames.length),
     identifiers,
     binaryDigests: Object.fromEntries(digests.filter(([, digest]) => digest)),
+    terminalMode: recorder.terminalMode,
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Backend, Child, Exit, StreamName } from "../../process/backend.js";
 import { until } from "../../process/backoff.js";
 import { messageOf } from "../../protocol/errors.js";
-import type { CapturedExit, CleanupReport } from "../format.js";
+import type { CapturedExit, CleanupReport, Observation } from "../format.js";
 import type { Scenario } from "../scenario.js";
 import { Display } from "./display.js";
 import { Journal } from "./journal.js";
@@ -29,6 +29,7 @@ export class Recorder {
   readonly ending: Promise<Ending>;
   exit: CapturedExit | undefined;
   durationMs = 0;
+  terminalMode: Observation["terminalMode"] = null;
   readonly #timers: NodeJS.Timeout[] = [];
   #reason: Ending | undefined;
   #announce = (_: Ending): void => {};
@@ -48,6 +49,9 @@ export class Recorder {
       : undefined;
     this.child = backend.launch(admitted.request, {
       output: (chunk, stream) => this.#sawOutput(chunk, stream),
+      terminalLeft: (mode) => {
+        this.terminalMode = mode ?? null;
+      },
       exit: (exit) => this.#sawExit(exit),
     });
     this.sampler = new ProcessSampler(this.child, admitted, journal, fail);

@@ -17,6 +17,7 @@ import type { Environment } from "../../process/backend.js";
 import { errnoOf } from "../../protocol/errors.js";
 import { KIB, MIB } from "../../protocol/limits.js";
 import type { FileState } from "../format.js";
+import { isGitObject, readGitObject } from "../git-objects.js";
 import { escapeRegExp } from "../normalize.js";
 import { type Scenario, watchedPaths } from "../scenario.js";
 
@@ -100,12 +101,13 @@ async function stateOf(path: string, stats: Stats, signal: AbortSignal | undefin
   if (!stats.isFile()) return { type: stats.isDirectory() ? "directory" : "other", mode };
   if (stats.size <= SMALL_FILE_BYTES) {
     const bytes = readFileSync(path);
+    const content = isGitObject(path) ? readGitObject(bytes, basename(path), SMALL_FILE_BYTES) : bytes;
     return {
       type: "file",
       mode,
       size: bytes.length,
       sha256: sha256(bytes),
-      ...(isText(bytes) && { text: bytes.toString() }),
+      ...(content && isText(content) && { text: content.toString() }),
     };
   }
   const hash = createHash("sha256");

@@ -1,19 +1,17 @@
 import { chmod, cp, mkdir, mkdtemp, readdir, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Environment } from "../../process/backend.js";
 import type { CleanupReport } from "../format.js";
+import { PATH_PLACEHOLDERS } from "../normalize.js";
 import type { Scenario } from "../scenario.js";
 
-/** These would lead a program out of its private home directory. */
-const HOME_VARIABLES = /^XDG_(CONFIG|CACHE|DATA|STATE)_HOME$/;
-
-/** Where a scenario runs: its `workdir`, or a copy of its fixture beside a private home directory. */
+/** Where a scenario runs: its `workdir`, or a copy of its fixture beside private home and temporary directories. */
 export class Workspace {
   cwd = "";
   /** The temporary directory, if there is one. */
   root: string | undefined;
-  #home: string | undefined;
+  /** The variables that lead a program to its private directories. */
+  directories: { HOME: string; TMPDIR: string } | undefined;
 
   async prepare({ fixture, workdir = "." }: Scenario, signal: AbortSignal): Promise<void> {
     if (!fixture) {
@@ -21,8 +19,8 @@ export class Workspace {
       return;
     }
     this.cwd = await this.temporaryPath("work");
-    this.#home = await this.temporaryPath("home");
-    await mkdir(this.#home);
+    this.directories = { HOME: await this.temporaryPath("home"), TMPDIR: await this.temporaryPath("tmp") };
+    await Promise.all(Object.values(this.directories).map((directory) => mkdir(directory)));
     const filter = (): boolean => {
       signal.throwIfAborted();
       return true;
@@ -41,19 +39,16 @@ export class Workspace {
     return join(this.root, name);
   }
 
-  environment(inherited: Environment, own: Environment): Environment {
-    if (!this.#home) return { ...inherited, PWD: this.cwd, ...own };
-    const kept = Object.entries(inherited).filter(([name]) => !HOME_VARIABLES.test(name));
-    return { ...Object.fromEntries(kept), PWD: this.cwd, HOME: this.#home, ...own };
-  }
-
-  /** The run's own paths, with their placeholders. */
-  paths(): Record<string, string> {
-    return {
-      ...(this.cwd !== "/" && { [this.cwd]: "<workdir>" }),
-      ...(this.#home && { [this.#home]: "<home>" }),
-      ...(this.root && { [this.root]: "<tmp>" }),
-    };
+  /** The paths that depend on the run or on the machine, with their placeholders. */
+  paths({ fixture, base }: Scenario, project: string): Record<string, string> {
+    const places = { workdir: this.cwd, home: this.directories?.HOME, tmp: this.root };
+    // A program in a fixture's copy is itself somewhere else, and names that place in its errors.
+    const all = { ...(fixture && { project, scenario: base }), ...places };
+    return Object.fromEntries(
+      Object.entries(all).flatMap(([name, path]) =>
+        path && path !== "/" ? [[path, PATH_PLACEHOLDERS[name as keyof typeof all]]] : [],
+      ),
+    );
   }
 
   async remove(): Promise<CleanupReport> {

@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { packageFile, packageVersion } from "../../protocol/package.js";
 import { ANSI_COLOURS, BACKGROUND, FOREGROUND } from "../../terminal/palette.js";
-import { type Comparison, compareRecordings } from "../compare/compare.js";
+import { type CompareOptions, type Comparison, compareRecordings } from "../compare/compare.js";
 import { type CaptureSource, type Recording, readCapture } from "../file.js";
 import { watchedPaths } from "../scenario.js";
 import { commandOf } from "../summary.js";
 import { toAsciicast } from "./asciicast.js";
 import { Html, html } from "./html.js";
-import { differences, fileChanges, overview, processes, screens, steps, verdicts } from "./sections.js";
+import { differences, fileChanges, fileSummary, overview, processes, screens, steps, verdicts } from "./sections.js";
 import { STYLE } from "./style.js";
 
 const START_PLAYERS = `
@@ -29,10 +29,10 @@ export function renderAsciicast(capture: CaptureSource): string {
 }
 
 /** One HTML file that works offline. With two captures it leads with their differences. */
-export function renderReport(a: CaptureSource, b?: CaptureSource): string {
+export function renderReport(a: CaptureSource, b?: CaptureSource, options?: CompareOptions): string {
   const first = readCapture(a);
   const second = b === undefined ? undefined : readCapture(b);
-  return renderRecordings(first, second, second && compareRecordings(first, second));
+  return renderRecordings(first, second, second && compareRecordings(first, second, options));
 }
 
 export function renderRecordings(
@@ -65,6 +65,7 @@ export function renderRecordings(
   ${comparison && verdicts(comparison)}
   ${columns((recording, index) => overview(recording, second && "AB"[index]))}
 </header>
+${comparison?.dimensions.files?.verdict === "changed" && section("Files that differ", fileSummary(comparison))}
 ${comparison?.firstDivergence && section("Differences", differences(comparison))}
 ${section("Replay", columns(replay))}
 ${first.screens.length > 0 && section("Screens", screens(recordings))}

@@ -1,6 +1,7 @@
 import { BACKGROUND, FOREGROUND } from "../../terminal/palette.js";
 import type { Run } from "../../terminal/rows.js";
 import type { Comparison } from "../compare/compare.js";
+import { filesThatDiffer } from "../compare/describe.js";
 import { type Difference, type DiffRow, lineDifference, placeOf } from "../compare/difference.js";
 import { showControls, splitLines } from "../compare/lines.js";
 import { nameScreen } from "../compare/terminal.js";
@@ -26,11 +27,18 @@ export function overview(recording: Recording, label: string | undefined): Html 
   </div>`;
 }
 
-export function verdicts({ dimensions }: Comparison): Html {
+export function verdicts({ dimensions, notes }: Comparison): Html {
   return html`<ul class="verdicts">${Object.entries(dimensions).map(
     ([name, { verdict, reason }]) =>
       html`<li class="${verdict}"><b>${name}</b> ${verdict}${reason && `: ${reason}`}</li>`,
-  )}</ul>`;
+  )}</ul>${notes.map((note) => html`<p class="warning">${note}</p>`)}`;
+}
+
+export function fileSummary({ dimensions }: Comparison): Html {
+  return html`<div class="card">${listed(
+    filesThatDiffer(dimensions.files?.differences ?? []),
+    ([path, how]) => html`<div class="row"><code>${path}</code><span class="muted">${how}</span></div>`,
+  )}</div>`;
 }
 
 export function differences({ dimensions }: Comparison): Html {

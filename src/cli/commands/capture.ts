@@ -1,12 +1,15 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { parseArgs } from "node:util";
+import { writeBaseline } from "../../capture/baseline/write.js";
 import { isCaptureError } from "../../capture/failure.js";
 import { refuseOverwriting, writeCapture } from "../../capture/file.js";
 import { capture } from "../../capture/run.js";
+import { loadScenario, watchedPaths } from "../../capture/scenario.js";
 import { summarize } from "../../capture/summary.js";
 import { HawserError, messageOf } from "../../protocol/errors.js";
 import { untilInterrupted } from "../interruption.js";
+import { PRESETS_FLAG, PRESETS_HELP, presetsOf } from "../presets-flag.js";
 import { printHelp, printJson } from "../print.js";
 
 const HELP = `Usage: hawser capture SCENARIO -o FILE
@@ -14,9 +17,12 @@ const HELP = `Usage: hawser capture SCENARIO -o FILE
 
 Record what a program does in a terminal: its output, screens, processes and changes to files.
 SCENARIO is a YAML or JSON file. The exit code is 0 once it is recorded, however the program ended.
-After a failure or Ctrl-C, FILE holds what was seen until then.
+After a failure or Ctrl-C, FILE holds what was seen until then, unless it is a baseline.
 
   -o, --output FILE  Where to save the capture
+  --baseline         Save only the behaviour, to commit: the same file for each run. YAML, unless FILE ends in .json
+  --watch PATH       Also record the changes to the files there
+${PRESETS_HELP}
   --json             Print the result as JSON
   --config FILE      The settings file (HAWSER_CONFIG)
   --state-dir DIR    Where the default settings file is (HAWSER_HOME)
@@ -30,6 +36,9 @@ export async function main(args: string[]): Promise<number> {
     allowPositionals: true,
     options: {
       output: { type: "string", short: "o" },
+      baseline: { type: "boolean" },
+      watch: { type: "string", multiple: true },
+      ...PRESETS_FLAG,
       json: { type: "boolean" },
       config: { type: "string" },
       "state-dir": { type: "string" },
@@ -47,11 +56,16 @@ export async function main(args: string[]): Promise<number> {
   refuseOverwriting(path, positionals);
   checkWritable(path);
 
+  const scenario = loadScenario(positionals[0] ?? { argv });
+  scenario.normalize.presets = [...new Set([...scenario.normalize.presets, ...presetsOf(values)])];
+  if (values.watch) scenario.watch = [...watchedPaths(scenario), ...values.watch];
+
   return untilInterrupted(async (signal) => {
-    const result = await capture(positionals[0] ?? { argv }, { signal, config, stateDir }).catch((error) =>
-      savePartial(path, error),
+    // A failed run never takes a baseline's place.
+    const result = await capture(scenario, { signal, config, stateDir }).catch((error) =>
+      values.baseline ? Promise.reject(error) : savePartial(path, error),
     );
-    writeCapture(path, result);
+    (values.baseline ? writeBaseline : writeCapture)(path, result);
     const { exit, durationMs, retention, cleanup } = result;
     if (values.json) printJson({ path, exit, durationMs, retention, cleanup });
     else process.stderr.write(`Saved ${path}: ${summarize(result)}\n`);

@@ -2,6 +2,7 @@ import { parseArgs } from "node:util";
 import { refuseOverwriting, replaceFile } from "../../capture/file.js";
 import { renderAsciicast, renderReport } from "../../capture/report/report.js";
 import { HawserError } from "../../protocol/errors.js";
+import { PRESETS_FLAG, PRESETS_HELP, presetsOf } from "../presets-flag.js";
 import { printHelp, printJson } from "../print.js";
 
 const HELP = `Usage: hawser report A [B] -o FILE.html
@@ -11,12 +12,14 @@ Make a capture into one HTML page that works offline, or into an asciicast v3 re
 With two captures, the page shows their differences side by side.
 
   -o, --output FILE  Where to save it. The ending chooses the format
+${PRESETS_HELP}
   --json             Print the result as JSON
 `;
 
 export async function main(args: string[]): Promise<number> {
   const options = {
     output: { type: "string", short: "o" },
+    ...PRESETS_FLAG,
     json: { type: "boolean" },
     help: { type: "boolean", short: "h" },
   } as const;
@@ -32,7 +35,7 @@ export async function main(args: string[]): Promise<number> {
     throw new HawserError("invalid_params", "A .cast file holds one capture. To show two, give -o FILE.html.");
   refuseOverwriting(path, positionals);
 
-  replaceFile(path, isCast ? renderAsciicast(a) : renderReport(a, b));
+  replaceFile(path, isCast ? renderAsciicast(a) : renderReport(a, b, { presets: presetsOf(values) }));
   if (values.json) printJson({ path });
   else process.stderr.write(`Saved ${path}\n`);
   return 0;
