@@ -18,6 +18,8 @@ export interface Launch {
   terminal: boolean;
   /** The scope's root directory. */
   project: string;
+  /** The caller's own home directory, whatever `env` says. Default: this process's. */
+  home?: string;
   stateDir: string;
   /** Where else the caller may have a keeper, which a sandbox hides too. */
   otherStateDirs?: string[];
@@ -31,4 +33,6 @@ export interface GuardedLaunch {
   env: Environment;
   cwd: string;
   stdin?: "open" | "closed";
+  /** Says what the sandbox denied, going by the program's output, and which setting allows it. */
+  explain?(output: string): string | undefined;
 }

@@ -1,71 +1,83 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { packageFile } from "../protocol/package.js";
-import { resolveFrom } from "../protocol/state-dir.js";
-import type { WorkspaceSandbox } from "../settings/settings.js";
-import type { Launch } from "./launch.js";
 
-/** Replaced by empty ones. They are where services listen, and a socket takes connections on a read-only mount too. */
-const PRIVATE = ["/tmp", "/var/tmp"];
-const HIDDEN = ["/run"];
+/** What a sandboxed command may do at a real path and below it. The deepest rule wins, and of equals the last. */
+export interface Rule {
+  path: string;
+  /**
+   * `write` and `read` show the real thing, and `protected` is `read` within what is writable. `temporary` is an empty
+   * directory of the job's own. `hidden` is an empty directory or an unreadable file, and `state` is that for good.
+   */
+  access: "write" | "read" | "protected" | "temporary" | "hidden" | "state";
+  isFile?: boolean;
+  /** A file that is shown in place of a hidden one. */
+  substitute?: string;
+}
+
+const ROOT: Rule = { path: "/", access: "read" };
 
 export function isWithin(path: string, directory: string): boolean {
-  return path === directory || path.startsWith(join(directory, "/"));
+  return path === directory || path.startsWith(directory.endsWith("/") ? directory : `${directory}/`);
 }
 
-function existing(paths: string[]): string[] {
-  return [...new Set(paths.filter(existsSync).map((path) => realpathSync(path)))];
+/** The real paths of those that exist. */
+export function existing(paths: string[]): string[] {
+  return [...new Set(paths.filter(existsSync).flatMap(resolveLinks))];
 }
 
-/** The real paths of the project and of what else the host lets a command write. */
-export function writableRoots({ project, env }: Launch, { writable = [] }: WorkspaceSandbox): string[] {
-  const extra = writable
-    .map((path) => resolveFrom(project, path, env.HOME))
-    // What lies in the project is writable already, and a command could turn it into a link to anywhere.
-    .filter((path) => !isWithin(path, project));
-  const missing = extra.find((path) => !existsSync(path));
-  if (missing) throw new Error(`sandbox.writable names ${missing}, which does not exist.`);
-  const roots = [project, ...extra].map((path) => realpathSync(path));
-  if (roots.includes("/")) {
-    throw new Error("the whole file system would be writable. Start in the project's directory.");
+function resolveLinks(path: string): string[] {
+  try {
+    return [realpathSync.native(path)];
+  } catch {
+    // It has just been deleted.
+    return [];
   }
-  return roots;
 }
 
-/** Bubblewrap's arguments for the file system. A later mount covers an earlier one. */
-export function mounts(launch: Launch, roots: string[], network: boolean): string[] {
-  const emptied = existing([...PRIVATE, ...HIDDEN]);
-  const isEmptied = (path: string): boolean => emptied.some((directory) => isWithin(path, directory));
-  const cwd = realpathSync(launch.cwd);
-  if (isEmptied(cwd) && !roots.some((root) => isWithin(cwd, root))) {
-    throw new Error(`${cwd} is outside the project, in a directory that the sandbox replaces.`);
-  }
+/** Resolves the links in as much of a path as exists. */
+export function realPathOf(path: string): string {
+  return existing([path])[0] ?? join(realPathOf(dirname(path)), basename(path));
+}
 
-  const secrets = existing([launch.stateDir, ...(launch.otherStateDirs ?? [])]);
-  const enclosed = roots.find((root) => secrets.some((secret) => isWithin(root, secret)));
-  if (enclosed) throw new Error(`${enclosed} is within Hawser's own state, which the sandbox hides.`);
-  // Name resolution and NixOS's programs live under /run.
-  const system = ["/run/current-system", ...(network ? existing(["/etc/resolv.conf"]) : [])];
-  // A warm handler and an audit run Hawser's own code inside, wherever it is installed.
-  const own = existing([process.execPath, packageFile("dist"), packageFile("package.json")]);
-  const readable = [...system, ...own.filter(isEmptied)];
+export function ruleAt(path: string, rules: Rule[]): Rule {
+  return rules.reduce(
+    (best, rule) => (rule.path.length >= best.path.length && isWithin(path, rule.path) ? rule : best),
+    ROOT,
+  );
+}
 
+export function isVisible({ access }: Rule): boolean {
+  return access === "write" || access === "read" || access === "protected";
+}
+
+/** Bubblewrap's arguments for the file system. A later mount covers an earlier one, so parents come first. */
+export function mountArguments(rules: Rule[]): string[] {
+  const byPath = new Map(
+    [...rules.flatMap((rule) => anchorsOf(rule, rules)), ...rules].map((rule) => [rule.path, rule]),
+  );
+  const ordered = [...byPath.values()].sort((a, b) => a.path.length - b.path.length);
+  const sealed = ordered.filter(({ access, isFile }) => (access === "hidden" || access === "state") && !isFile);
   return [
-    ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
-    emptied.map((path) => ["--tmpfs", path]),
-    readable.map((path) => ["--ro-bind-try", path, path]),
-    [...roots, ...secrets.flatMap((secret) => writableParents(secret, roots))]
-      .sort()
-      .map((path) => ["--bind", path, path]),
-    secrets.map((path) => ["--tmpfs", path]),
-    (launch.reachable ?? []).map((path) => ["--bind", path, join(realpathSync(dirname(path)), basename(path))]),
-    [...secrets, ...existing(HIDDEN).filter((path) => !roots.includes(path))].map((path) => ["--remount-ro", path]),
-    ["--chdir", cwd],
-  ].flat(2);
+    ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+    ...ordered.flatMap(mountOf),
+    // Last, since mount points are made in them.
+    ...sealed.flatMap(({ path }) => ["--remount-ro", path]),
+  ];
 }
 
-/** A mount point cannot be renamed, so mounting these keeps a command from moving the state aside for its own. */
-function writableParents(path: string, roots: string[]): string[] {
-  const parent = dirname(path);
-  return roots.some((root) => isWithin(parent, root)) ? [parent, ...writableParents(parent, roots)] : [];
+function mountOf({ path, access, isFile, substitute }: Rule): string[] {
+  if (access === "write") return ["--bind", path, path];
+  if (access === "read" || access === "protected") return ["--ro-bind-try", path, path];
+  // A device cannot be opened on such a mount, so this is "Permission denied" and not an empty file.
+  return isFile ? ["--ro-bind", substitute ?? "/dev/null", path] : ["--tmpfs", path];
+}
+
+/** A mount point cannot be renamed. Mounting these keeps a command from moving a guarded path aside for its own. */
+function anchorsOf({ path, access }: Rule, rules: Rule[]): Rule[] {
+  const anchors: Rule[] = [];
+  if (access === "write") return anchors;
+  for (let parent = dirname(path); ruleAt(parent, rules).access === "write"; parent = dirname(parent)) {
+    anchors.push({ path: parent, access: "write" });
+  }
+  return anchors;
 }

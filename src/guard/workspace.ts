@@ -6,7 +6,10 @@ import { findProgram } from "../process/find-program.js";
 import { isSecretName } from "../secrets/secret-names.js";
 import type { WorkspaceSandbox } from "../settings/settings.js";
 import type { GuardedLaunch, Launch } from "./launch.js";
-import { isWithin, mounts, writableRoots } from "./workspace-mounts.js";
+import { cacheVariables } from "./workspace-caches.js";
+import { explainDenials } from "./workspace-denials.js";
+import { layoutOf } from "./workspace-layout.js";
+import { isWithin, mountArguments } from "./workspace-mounts.js";
 
 const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";
 const ISOLATION = ["--unshare-all", "--cap-drop", "ALL"];
@@ -17,25 +20,31 @@ const LOADER_VARIABLE = /^(LD_|MALLOC_|GCONV_PATH$|GLIBC_TUNABLES$|LOCPATH$|NLSP
 const TRIAL_MS = 10_000;
 
 export async function confineToWorkspace(launch: Launch, sandbox: WorkspaceSandbox): Promise<GuardedLaunch> {
-  const { network = false } = sandbox;
-  const roots = writableRoots(launch, sandbox);
+  const { network = false, passEnv = [] } = sandbox;
+  const layout = layoutOf(launch, sandbox);
+  const roots = layout.rules.filter(({ access }) => access === "write").map(({ path }) => path);
   const bwrap = findHelper("bwrap", "bubblewrap", launch, roots);
   const env = findHelper("env", "coreutils", launch, roots);
   const isolation = [env, `--ignore-signal=${SIGNALS}`, bwrap, ...ISOLATION, ...(network ? ["--share-net"] : [])];
-  const wrapper = [...isolation, ...mounts(launch, roots, network), "--", env, `--default-signal=${SIGNALS}`];
+  const mounts = [...mountArguments(layout.rules), "--chdir", layout.cwd];
+  const wrapper = [...isolation, ...mounts, "--", env, `--default-signal=${SIGNALS}`];
   await tryOnce(isolation.join(" "), wrapper);
   if (launch.argv[0]?.includes("=")) {
     throw new Error("it cannot start a program with `=` in its path, except from a shell.");
   }
 
-  const variables = Object.entries({ ...launch.env, TMPDIR: "/tmp" }).filter(
-    ([name]) => !isSecretName(name) || Object.hasOwn(launch.explicitEnv, name),
+  const withheld = Object.keys(launch.env).filter(
+    (name) => isSecretName(name) && !Object.hasOwn(launch.explicitEnv, name) && !passEnv.includes(name),
+  );
+  const variables = Object.entries({ ...launch.env, ...cacheVariables(launch, layout), TMPDIR: "/tmp" }).filter(
+    ([name]) => !withheld.includes(name),
   );
   const late = variables.filter(([name]) => LOADER_VARIABLE.test(name)).map((variable) => variable.join("="));
   return {
     argv: [...wrapper, "--", ...late, ...launch.argv],
     env: Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name))),
     cwd: launch.cwd,
+    explain: (output) => explainDenials(output, { ...layout, network, withheld }),
   };
 }
 

@@ -1,4 +1,4 @@
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { KIB, MIB } from "../protocol/limits.js";
@@ -38,6 +38,13 @@ const secretPattern = z
   )
   .refine((pattern) => !pattern.includes("\b"), "has a backspace character. For a word boundary, write \\\\b")
   .refine((pattern) => !pattern.includes("\n"), "has a line break, and a pattern matches within one line");
+
+const paths = z.array(
+  word.refine(
+    (path) => !/\*|^\$|^~[^/]|^\s|\s$/.test(path),
+    "must be one path, with no wildcard or variable. It may start with ~/",
+  ),
+);
 
 const kinds = {
   ssh: z.strictObject({ ssh: word, args: z.array(word).optional(), hawser: word.optional() }),
@@ -93,7 +100,11 @@ const schema: z.ZodType<Settings> = z
     sandbox: z.strictObject({
       name: z.literal("workspace"),
       network: z.boolean().optional(),
-      writable: strings.optional(),
+      writable: paths.optional(),
+      readable: paths.optional(),
+      hidden: paths.optional(),
+      readOnly: paths.optional(),
+      passEnv: z.array(z.string().regex(/^\w+$/, "must be one variable's name")).optional(),
     }),
     computers: z.record(word, computer),
     mirror: z.strictObject({ dir: word.optional() }),
@@ -118,7 +129,7 @@ export function readSettings(stateDir: string, file?: string, overrides: unknown
   try {
     const settings = readDocument(path, schema);
     if (settings.mirror?.dir) settings.mirror.dir = resolveFrom(dirname(path), settings.mirror.dir);
-    return combine(settings, given);
+    return protectingFile(combine(settings, given), resolve(path));
   } catch (cause) {
     throw new HawserError("invalid_settings", messageOf(cause), { cause });
   }
@@ -133,7 +144,20 @@ function combine(saved: Settings, given: Settings): Settings {
     const { values, patterns } = given.redact === true ? {} : given.redact;
     settings.redact = { values: union(saved.redact.values, values), patterns: union(saved.redact.patterns, patterns) };
   }
+  if (saved.sandbox && given.sandbox) {
+    const [hidden, readOnly] = [
+      union(saved.sandbox.hidden, given.sandbox.hidden),
+      union(saved.sandbox.readOnly, given.sandbox.readOnly),
+    ];
+    settings.sandbox = { ...given.sandbox, hidden, readOnly };
+  }
   return settings;
+}
+
+/** A command that could write the settings could take its own sandbox away. */
+function protectingFile(settings: Settings, file: string): Settings {
+  const { sandbox } = settings;
+  return sandbox ? { ...settings, sandbox: { ...sandbox, readOnly: union(sandbox.readOnly, [file]) } } : settings;
 }
 
 function overlay<T extends object>(below: T, above: T): T {

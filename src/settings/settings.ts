@@ -27,7 +27,16 @@ export type Approve = (request: ApprovalRequest) => Promise<"once" | "always" | 
 export interface WorkspaceSandbox {
   name: "workspace";
   network?: boolean;
+  /** Paths here and below are absolute, from `~`, or relative to the project. */
   writable?: string[];
+  /** Credentials and sockets that are otherwise hidden. */
+  readable?: string[];
+  /** More to hide. */
+  hidden?: string[];
+  /** More of the project to keep from being written. */
+  readOnly?: string[];
+  /** Variables that a command gets although their names are those of secrets. */
+  passEnv?: string[];
 }
 
 export interface SandboxRequest {

@@ -1,29 +1,14 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { guardLaunch } from "../../src/guard/guard.js";
-import { findProgram, testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
-import { launchOf, runGuarded } from "./support.js";
-
-const sandboxTest = testWith("bwrap");
-const sandbox = { name: "workspace" };
-const PATH = [dirname(findProgram("bwrap") ?? "/bin/bwrap"), "/usr/bin", "/bin"].join(":");
-
-const confined = (command, dir, more = {}, options = {}) =>
-  runGuarded(launchOf(command, dir, { ...more, env: { PATH, ...more.env } }), { sandbox: { ...sandbox, ...options } });
-
-/** Unlike a scratch directory, which lies in /tmp, this one can be seen from the sandbox. */
-function visibleDirectory() {
-  const dir = mkdtempSync(join(homedir(), "hawser-test-"));
-  onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
-  return dir;
-}
+import { launchOf } from "./support.js";
+import { confined, PATH, sandbox, sandboxTest, visibleDirectory } from "./workspace-support.js";
 
 /** Starts a server, and gives a function that says whether a sandboxed client reaches it. */
 async function serve(...address) {
@@ -147,4 +132,12 @@ sandboxTest("a project or a directory that cannot be confined is refused", async
   const dir = scratch();
   mkdirSync(join(dir, "project"));
   await expect(confined("true", join(dir, "project"), { cwd: dir })).rejects.toThrow("is outside the project");
+});
+
+sandboxTest("a socket outside the project takes no connection, unless `readable` names it", async () => {
+  for (const socket of [join(visibleDirectory(), "agent.sock"), join(scratch(), "agent.sock")]) {
+    const reaches = await serve(socket);
+    expect(await reaches(scratch(), {}, { network: true })).toBe(false);
+    expect(await reaches(scratch(), {}, { readable: [socket] })).toBe(true);
+  }
 });
