@@ -61,6 +61,18 @@ blockers:
   expect((await cli(["plan.yml"], cwd)).code).toBe(0);
 });
 
+test("--update keeps the comments of a plan in JSON", async () => {
+  const blocker = (id, word) => JSON.stringify({ id, step: "build", evidence: "spawn", match: { argv: [word] } });
+  const steps = '"steps": [{ "name": "build", "command": "npm ci; yarn; true" }]';
+  const blockers = `${blocker("old", "pnpm")},\n// Until the installer is replaced\n${blocker("kept", "npm")}`;
+  const cwd = scratch({ "plan.json": `// The plan\n{ ${steps},\n"blockers": [\n${blockers}\n] }` });
+  expect((await cli(["plan.json", "--update"], cwd)).code).toBe(0);
+  expect(read(cwd, "plan.json")).toMatch(
+    /^\/\/ The plan\n.*\[\s*\/\/ Until the installer is replaced\n.*"kept".*"yarn-1"/s,
+  );
+  expect((await cli(["plan.json"], cwd)).code).toBe(0);
+});
+
 test.each([
   [[], "Give one plan file, or a program after --"],
   [["plan.yml", "--", "true"], "Give one plan file, or a program after --"],

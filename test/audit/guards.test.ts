@@ -8,14 +8,14 @@ import { auditOne } from "./support.js";
 
 const sandbox = { name: "workspace" };
 
-test("hideEnv keeps variables from the steps, from the settings file and as an option, which wins", async () => {
+test("hideEnv keeps variables from the steps, from the settings file and as an option, which adds to it", async () => {
   vi.stubEnv("PRIVATE_NOTE", "note");
   vi.stubEnv("OTHER_NOTE", "other");
   onTestFinished(() => void vi.unstubAllEnvs());
   const files = { "config.json": '{ "hideEnv": ["PRIVATE_*"] }' };
   const printed = async (options) => (await auditOne("echo $PRIVATE_NOTE,$OTHER_NOTE", options)).steps[0].stdout;
   expect(await printed({ files })).toBe(",other\n");
-  expect(await printed({ files, hideEnv: ["OTHER_NOTE"] })).toBe("note,\n");
+  expect(await printed({ files, hideEnv: ["OTHER_NOTE"] })).toBe(",\n");
 });
 
 test("a hidden variable's secret is still redacted", async () => {
