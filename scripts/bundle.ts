@@ -1,11 +1,12 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
-/** Zod is installed for its types. Most of its code is unused, and a bundle leaves that out. */
-const INSTALLED = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => name !== "zod");
+/** Most of Zod is unused, and a bundle leaves that out. The other is an ES module, which a CommonJS bundle cannot load. */
+const BUNDLED = ["zod", "get-east-asian-width"];
+const INSTALLED = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !BUNDLED.includes(name));
 
 /**
  * A compiled module with its imports, as the text of one file for the same directory.
@@ -45,6 +46,7 @@ export function keepLicences({ inputs }: Metafile): void {
     const [directory, name] = /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(file) ?? [];
     if (!directory || !name) continue;
     const kept = join("dist/licences", name.replace("/", "-"));
-    if (!existsSync(kept)) writeFileSync(kept, readFileSync(join(directory, "LICENSE")));
+    const licence = readdirSync(directory).find((entry) => /^license$/i.test(entry)) ?? "LICENSE";
+    if (!existsSync(kept)) writeFileSync(kept, readFileSync(join(directory, licence)));
   }
 }

@@ -2,7 +2,7 @@ import { formatBytes, KIB, MIB } from "../protocol/limits.js";
 import type { Omitted } from "../protocol/results.js";
 import { keep, sizeOf } from "../text/budget.js";
 import { nextCharacter } from "../text/bytes.js";
-import { type Cleaned, textOf } from "../text/clean.js";
+import { type Cleaned, cleaningNote, textOf } from "../text/clean.js";
 import { wholeLength } from "../text/escapes.js";
 import type { Span } from "../text/pattern.js";
 import type { LogView } from "./log-view.js";
@@ -10,7 +10,7 @@ import type { LogView } from "./log-view.js";
 export interface Excerpt {
   output: string;
   omitted?: Omitted;
-  /** That binary output is only described, that the log has a gap, how to read what was cut. */
+  /** What cleaning changed, that the log has a gap, how to read what was cut. */
   note?: string;
 }
 
@@ -32,7 +32,6 @@ interface Ends {
 const NOTHING: Cleaned = { lines: [], binary: false };
 /** Progress bars shrink to almost nothing, so the search for enough text has to end somewhere. */
 const MAX_WINDOW = MIB;
-const BINARY_NOTE = "Binary output is described, not shown: `hawser log --raw` has the bytes.";
 
 /** The clean text of a range; over the budget, its start and its end. Only those are read. */
 export function excerptOf(view: LogView, range: Range, budget: number): Excerpt {
@@ -44,7 +43,8 @@ export function excerptOf(view: LogView, range: Range, budget: number): Excerpt 
     if (dropped === 0 && end - start <= 2 * window) {
       const all = view.clean(view.read(start, end), start, range.continues);
       if (sizeOf(all.lines) > budget) return join({ head: all, headStop: 0, tail: all, tailStop: 0 }, budget, 0);
-      return all.binary ? { output: textOf(all.lines), note: BINARY_NOTE } : { output: textOf(all.lines) };
+      const note = cleaningNote([all]);
+      return { output: textOf(all.lines), ...(note && { note }) };
     }
     const ends = readEnds(view, range, stretches, window);
     if (window >= MAX_WINDOW || !gainsByWidening(view, range, ends, budget)) return join(ends, budget, dropped);
@@ -97,7 +97,8 @@ function join(ends: Ends, budget: number, dropped: number): Excerpt {
 
   const notes = head.text === "" && tail.text === "" && dropped > 0 ? [] : [howToRead(first, last)];
   if (dropped > 0) notes.push(gapNote(dropped));
-  if (ends.head.binary || ends.tail.binary) notes.push(BINARY_NOTE);
+  const cleaning = cleaningNote([ends.head, ends.tail]);
+  if (cleaning) notes.push(cleaning);
   const newline = head.text === "" || head.text.endsWith("\n") ? "" : "\n";
   return {
     output: `${head.text}${newline}${markerFor(first, last)}\n${tail.text}`,

@@ -103,7 +103,9 @@ function* matchesIn(view: LogView, pattern: Pattern, maxBytes: number): Generato
 function cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number | undefined): Buffer {
   const text = block.toString("latin1");
   const pieces: Buffer[] = [];
-  let alternate = startsAlternate;
+  // On a pipe, the alternate screen hides nothing.
+  const hasScreen = columns !== undefined;
+  let alternate = startsAlternate && hasScreen;
   for (let from = 0; from < block.length; ) {
     MOVE.lastIndex = from;
     const move = MOVE.exec(text)?.index;
@@ -118,7 +120,7 @@ function cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number 
     const bytes = block.subarray(isWiped ? wipe : start, from);
     const clean = textOf(cleanLines(bytes, { line: 1, alternate, columns }).lines);
     pieces.push(Buffer.from(`${clean.replace(/\n$/, "").replaceAll("\n", " ")}\n`));
-    alternate = alternateAfter(bytes, alternate);
+    alternate = hasScreen && alternateAfter(bytes, alternate);
   }
   return Buffer.concat(pieces);
 }

@@ -1,6 +1,6 @@
 import { CR, ESC, LF, Scratch, wordsOf } from "../text/bytes.js";
+import { endOfSequence } from "../text/escapes.js";
 import type { Span } from "../text/pattern.js";
-import { endOfSequence } from "../text/uncoloured.js";
 import { markerOf } from "./markers.js";
 
 export interface SecretSpan extends Span {

@@ -1,15 +1,11 @@
 import { KIB } from "../protocol/limits.js";
 import { CR, EMPTY, ESC, LF } from "../text/bytes.js";
+import { ERASE_IN_LINE, endOfSequence, SET_STYLE, standardFinal } from "../text/escapes.js";
 
 const SHIFT_OUT = 0x0e;
 const SHIFT_IN = 0x0f;
-const BRACKET = 0x5b;
-const ZERO = 0x30;
-const SEMICOLON = 0x3b;
 /** In UTF-8, the first byte of the C1 controls. */
 const C1_LEAD = 0xc2;
-const SET_STYLE = 0x6d;
-const ERASE_IN_LINE = 0x4b;
 const MOVE_TO_COLUMN = 0x47;
 const NOT_TEXT = [ESC, SHIFT_OUT, SHIFT_IN, C1_LEAD];
 const RECENT_STYLES = 1024;
@@ -20,7 +16,8 @@ export const BACKLOG_BYTES = 256 * KIB;
 export class Backlog {
   #buffer = EMPTY;
   #length = 0;
-  #state: "text" | "escape" | "parameters" | "c1" = "text";
+  /** The start of a sequence or character that the last chunk cut short. */
+  #unfinished = EMPTY;
 
   get length(): number {
     return this.#length;
@@ -32,24 +29,26 @@ export class Backlog {
    */
   isPlain(chunk: Buffer): boolean {
     // Four native searches cost far less than a look at each byte.
-    if (this.#state === "text" && !NOT_TEXT.some((byte) => chunk.includes(byte))) return true;
+    if (this.#unfinished.length === 0 && !NOT_TEXT.some((byte) => chunk.includes(byte))) return true;
+    const bytes = this.#unfinished.length === 0 ? chunk : Buffer.concat([this.#unfinished, chunk]);
+    const { length } = bytes;
+    this.#unfinished = EMPTY;
     let plain = true;
-    let state = this.#state;
-    for (let at = 0; at < chunk.length; at++) {
-      if (state === "text") at = skipText(chunk, at);
-      const byte = chunk[at];
-      if (byte === undefined) break;
-      if (state === "parameters" && isParameter(byte)) continue;
-      if (state === "escape" && byte === BRACKET) {
-        state = "parameters";
-        continue;
+    for (let at = 0; at < length; at++) {
+      const byte = bytes[at] as number;
+      if (byte > ESC ? byte !== C1_LEAD : byte <= CR) continue;
+      const end = byte === ESC ? endOfSequence(bytes, at) : at + (byte === C1_LEAD ? 2 : 1);
+      if (end > length) {
+        this.#unfinished = Buffer.from(bytes.subarray(at));
+        break;
       }
-      if (state === "parameters") plain &&= byte === SET_STYLE || byte === ERASE_IN_LINE || byte === MOVE_TO_COLUMN;
-      else if (state === "c1") plain &&= byte >= 0xa0;
-      else plain &&= state === "text" && byte !== SHIFT_OUT && byte !== SHIFT_IN;
-      state = byte === ESC ? "escape" : byte === C1_LEAD ? "c1" : "text";
+      if (byte === ESC) {
+        const final = standardFinal(bytes, at, end);
+        plain &&= final === SET_STYLE || final === ERASE_IN_LINE || final === MOVE_TO_COLUMN;
+        at = end - 1;
+      } else if (byte === C1_LEAD) plain &&= (bytes[at + 1] as number) >= 0xa0;
+      else plain &&= byte !== SHIFT_OUT && byte !== SHIFT_IN;
     }
-    this.#state = state;
     return plain;
   }
 
@@ -85,25 +84,6 @@ export class Backlog {
   }
 }
 
-/** Skips text, and the colours that lie whole within the chunk, in one tight loop: every byte of a flood comes through here. */
-function skipText(chunk: Buffer, from: number): number {
-  const { length } = chunk;
-  for (let at = from; at < length; at++) {
-    const byte = chunk[at] as number;
-    if (byte > ESC ? byte !== C1_LEAD : byte <= CR) continue;
-    if (byte !== ESC || at + 2 >= length || chunk[at + 1] !== BRACKET) return at;
-    let end = at + 2;
-    while (end < length - 1 && isParameter(chunk[end] as number)) end++;
-    if (chunk[end] !== SET_STYLE) return at;
-    at = end;
-  }
-  return length;
-}
-
-function isParameter(byte: number): boolean {
-  return byte >= ZERO && byte <= SEMICOLON;
-}
-
 /** A style sequence only assigns attributes, so nothing counts but the last use of each since the last reset. */
 function lastingStyles(bytes: Buffer): string {
   const styles = new Set<string>();
@@ -122,18 +102,18 @@ function lastingStyles(bytes: Buffer): string {
 
 /** Searches backwards. Remembering recent styles by their parameters, as a number in base 13, spares making a string of each repeat. */
 function previousNewStyle(bytes: Buffer, from: number, recent: Float64Array): number {
-  const last = bytes.length - 1;
   for (let start = from; start >= 0; start--) {
-    if (bytes[start] !== ESC || start + 2 > last) continue;
+    if (bytes[start] !== ESC) continue;
+    const final = endOfSequence(bytes, start) - 1;
+    if (bytes[final] !== SET_STYLE) continue;
     let digits = 0;
     let slot = 0;
-    let end = start + 2;
-    for (; end < last && isParameter(bytes[end] as number); end++) {
-      const digit = (bytes[end] as number) - ZERO + 1;
+    for (let at = start + 2; at < final; at++) {
+      const digit = ((bytes[at] as number) & 0x0f) + 1;
       digits = digits * 13 + digit;
       slot = (slot * 13 + digit) & (RECENT_STYLES - 1);
     }
-    if (bytes[end] !== SET_STYLE || recent[slot] === digits) continue;
+    if (recent[slot] === digits) continue;
     if (Number.isSafeInteger(digits)) recent[slot] = digits;
     return start;
   }

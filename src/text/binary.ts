@@ -7,6 +7,7 @@ const STRAY = byteClass(/[\0-\x06\x10-\x1a\x1c-\x1f\xc0\xc1\xf5-\xff]/);
 /** This many bytes in a row without a stray one are text again. */
 const TEXT_RUN = 128;
 const EDGE = 32;
+const MAX_LULL = 1024;
 /** A long stretch is judged by about this many of its bytes. */
 const SAMPLES = 4096;
 
@@ -16,7 +17,15 @@ export function binaryStretches(bytes: Buffer): Span[] {
   for (let start = 0; start < bytes.length; start++) {
     if (!STRAY[bytes[start] as number]) continue;
     const end = endOfStrays(bytes, start);
-    if (isData(bytes.subarray(start, end))) stretches.push(widen(bytes, start, end));
+    if (isData(bytes.subarray(start, end))) {
+      const stretch = widen(bytes, start, end);
+      const last = stretches.at(-1);
+      // Compressed data can go a while without a stray byte, and is no text meanwhile.
+      const continues =
+        last && stretch.start - last.end <= MAX_LULL && !isUtf8(bytes.subarray(last.end, stretch.start));
+      if (continues) last.end = stretch.end;
+      else stretches.push(stretch);
+    }
     start = end - 1;
   }
   return stretches;

@@ -1,7 +1,6 @@
+import { eastAsianWidth } from "get-east-asian-width";
 import { KIB } from "../protocol/limits.js";
 
-const WIDE =
-  /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\u303e\u3041-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u;
 const COMBINING = /[\p{Mn}\p{Me}\u200b-\u200d]/u;
 /** The further cells of a wide character or a tab. */
 const FILLER = "";
@@ -9,15 +8,12 @@ const TAB_STOP = 8;
 /** Shifting or blanking more cells than any line editor does would let a few bytes cost the length of a huge line, each time. */
 const MAX_EDITED = 8 * KIB;
 
-/** One more than the cells of each character that has been met, since the expressions above are slow. */
-const knownWidths = new Uint8Array(0x110000);
+/** Nothing before this is wide or combining. */
+const FIRST_COMBINING = 0x300;
 
-function widthOf(codePoint: number): number {
-  if (knownWidths[codePoint] === 0) {
-    const character = String.fromCodePoint(codePoint);
-    knownWidths[codePoint] = COMBINING.test(character) ? 1 : WIDE.test(character) ? 3 : 2;
-  }
-  return (knownWidths[codePoint] as number) - 1;
+function widthOf(character: string, codePoint: number): number {
+  if (codePoint < FIRST_COMBINING) return 1;
+  return COMBINING.test(character) ? 0 : eastAsianWidth(codePoint);
 }
 
 /** One line of a transcript, however long, as cells that can be written over. */
@@ -55,7 +51,7 @@ export class Row {
       const codePoint = text.codePointAt(i) as number;
       const character = codePoint > 0xffff ? String.fromCodePoint(codePoint) : (text[i] as string);
       i += character.length - 1;
-      const width = widthOf(codePoint);
+      const width = widthOf(character, codePoint);
       if (width === 0 && at > 0) cells[cells[at - 1] === FILLER ? at - 2 : at - 1] += character;
       else cells[at++] = character;
       if (width === 2) cells[at++] = FILLER;

@@ -1,5 +1,6 @@
 import { CONTROL, switchesScreen } from "./escapes.js";
-import { MAX_COLUMNS, Paper } from "./paper.js";
+import { Grid, MAX_COLUMNS } from "./grid.js";
+import { RECORD_END } from "./pipe-text.js";
 import type { Row } from "./row.js";
 
 /** A line of clean text, with its newline if it has one. */
@@ -12,23 +13,28 @@ export interface Line {
 export interface Start {
   line: number;
   alternate: boolean;
-  /** The width of the terminal, if there is one: moves within a line that wraps depend on it. */
+  /** The terminal's width, on which moves within a line that wraps depend: `Infinity` if unknown, and none for a pipe. */
   columns?: number | undefined;
 }
 
-/** What a terminal with endless paper would hold after some output. Only the alternate screen is left out. */
+/** What a terminal that forgets nothing would hold after some output, but for its alternate screen. A pipe has none. */
 export class Transcript {
-  readonly #paper: Paper;
+  readonly #grid: Grid;
+  readonly #isPipe: boolean;
   #alternate: boolean;
+  #recordEnded = false;
   #shown = new Map<Row, string>();
+  /** The last record that was shown, whose end the reader has yet to get. */
+  #openRecord: Row | undefined;
 
   constructor(start: Start) {
-    this.#paper = new Paper(start.line, start.columns ?? Infinity);
-    this.#alternate = start.alternate;
+    this.#grid = new Grid(start.line, start.columns ?? Infinity);
+    this.#isPipe = start.columns === undefined;
+    this.#alternate = start.alternate && !this.#isPipe;
   }
 
   write(text: string): void {
-    this.#paper.allowBlanksFor(text.length);
+    this.#grid.allowBlanksFor(text.length);
     let from = 0;
     CONTROL.lastIndex = 0;
     for (let match = CONTROL.exec(text); match; match = CONTROL.exec(text)) {
@@ -43,24 +49,25 @@ export class Transcript {
   /** Stands a description in for output that held this many newlines. */
   describe(description: string, newlines: number): void {
     this.#print(description);
-    this.#paper.line += newlines;
+    this.#grid.line += newlines;
   }
 
   /** The reader has what was written so far: `lines` is to give only what continues or replaces it. */
   markShown(): void {
-    this.#shown = new Map(this.#paper.allRows().map((row) => [row, this.#paper.textOf(row)]));
+    if (this.#isPipe) this.#openRecord = this.#grid.row;
+    this.#shown = new Map(this.#grid.allRows().map((row) => [row, this.#grid.textOf(row)]));
   }
 
   lines(): Line[] {
-    const rows = this.#paper.allRows();
-    const cursorRow = this.#paper.row;
+    const rows = this.#grid.allRows();
+    const cursorRow = this.#grid.row;
     while (rows.at(-1) !== cursorRow && rows.at(-1)?.width === 0) rows.pop();
     const lines: Line[] = [];
     for (const [index, row] of rows.entries()) {
       const isLast = index === rows.length - 1;
-      const whole = this.#paper.textOf(row);
+      const whole = this.#grid.textOf(row);
       const shown = this.#shown.get(row);
-      if (!row.used || (shown === whole && row.line === this.#paper.line)) continue;
+      if (!row.used || (shown === whole && row.line === this.#grid.line && row !== this.#openRecord)) continue;
       const continues = shown !== undefined && (whole.startsWith(shown) || whole === shown.trimEnd());
       const text = (continues ? whole.slice(shown.length) : whole) + (isLast ? "" : "\n");
       if (text !== "") lines.push({ line: row.line, text });
@@ -69,107 +76,115 @@ export class Transcript {
   }
 
   #print(text: string): void {
-    if (!this.#alternate) this.#paper.print(text);
+    if (this.#recordEnded && this.#grid.row.width > 0) this.#grid.newLine();
+    this.#recordEnded = false;
+    if (!this.#alternate) this.#grid.print(text);
   }
 
   #control(control: string): void {
-    const paper = this.#paper;
-    if (control === "\n") paper.line++;
+    const grid = this.#grid;
+    if (control === "\n") grid.line++;
     if (control === "\x1bc") {
       this.#alternate = false;
-      paper.newPage();
+      grid.newPage();
     }
     if (this.#alternate) return;
     switch (control) {
       case "\n":
       case "\x1bE":
-        paper.newLine();
+        grid.newLine();
         break;
       case "\r":
-        paper.toColumn(0);
+        grid.toColumn(0);
         break;
       case "\b":
-        paper.toColumn(paper.column - 1);
+        grid.toColumn(grid.column - 1);
+        break;
+      case RECORD_END:
+        this.#recordEnded = this.#isPipe;
         break;
       case "\t":
-        paper.tab();
+        this.#print("");
+        grid.tab();
         break;
       case "\v":
       case "\f":
       case "\x1bD":
-        paper.moveDown(1);
+        grid.moveDown(1);
         break;
       case "\x1bM":
-        paper.moveUp(1);
+        grid.moveUp(1);
         break;
       case "\x1b7":
-        paper.save();
+        grid.save();
         break;
       case "\x1b8":
-        paper.restore();
+        grid.restore();
         break;
     }
   }
 
   #sequence(parameters: string, final: string): void {
-    const paper = this.#paper;
-    this.#alternate = switchesScreen(parameters, final) ?? this.#alternate;
+    const grid = this.#grid;
+    const entered = switchesScreen(parameters, final);
+    if (entered !== undefined && this.#isPipe) grid.newPage();
+    else this.#alternate = entered ?? this.#alternate;
     if (this.#alternate || /[^\d;]/.test(parameters)) return;
     const first = Number.parseInt(parameters, 10) || 0;
     const count = Math.min(first || 1, MAX_COLUMNS);
     switch (final) {
       case "A":
-        paper.moveUp(count);
+        grid.moveUp(count);
         break;
       case "B":
-        paper.moveDown(count);
+        grid.moveDown(count);
         break;
       case "C":
-        paper.toColumn(paper.column + count);
+        grid.toColumn(grid.column + count);
         break;
       case "D":
-        paper.toColumn(paper.column - (first || 1));
+        grid.toColumn(grid.column - (first || 1));
         break;
       case "E":
-        paper.moveDown(count);
-        paper.toColumn(0);
+        grid.moveDown(count);
+        grid.toColumn(0);
         break;
       case "F":
-        paper.moveUp(count);
-        paper.toColumn(0);
+        grid.moveUp(count);
+        grid.toColumn(0);
         break;
       case "G":
       case "`":
-        paper.toColumn(count - 1);
+        grid.toColumn(count - 1);
         break;
       case "H":
       case "f":
-        paper.toScreenRow(count - 1);
-        paper.toColumn(Number(parameters.split(";")[1] || 1) - 1);
+        grid.toScreenRow(count - 1);
+        grid.toColumn(Number(parameters.split(";")[1] || 1) - 1);
         break;
       case "d":
-        paper.toScreenRow(count - 1);
+        grid.toScreenRow(count - 1);
         break;
       case "J":
-        paper.eraseInDisplay(first);
+        grid.eraseInDisplay(first);
         break;
       case "K":
-        paper.eraseInLine(first);
+        grid.eraseInLine(first);
         break;
       case "X":
-        paper.eraseCharacters(count);
+        grid.eraseCharacters(count);
         break;
       case "P":
-        paper.deleteCharacters(count);
+        grid.deleteCharacters(count);
         break;
       case "@":
-        paper.insertBlanks(count);
+        grid.insertBlanks(count);
         break;
       case "s":
-        paper.save();
+        grid.save();
         break;
       case "u":
-        paper.restore();
+        grid.restore();
         break;
     }
   }

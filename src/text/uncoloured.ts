@@ -1,10 +1,6 @@
 import { bytesEqualTo, ESC, Scratch, wordsOf } from "./bytes.js";
+import { endOfSequence, isColour } from "./escapes.js";
 
-const MAX_SEQUENCE = 64;
-const BRACKET = 0x5b;
-const PARENTHESIS = 0x28;
-const SET_STYLE = 0x6d;
-const ERASE_IN_LINE = 0x4b;
 /** Up to this many bytes are searched and copied sooner by a loop than by native calls. */
 const SHORT = 64;
 const WORD = 4;
@@ -81,25 +77,4 @@ function copyShortText(words: DataView, from: number, to: number): number {
     if (escapes !== 0) return count + ((31 - Math.clz32(escapes & -escapes)) >> 3);
   }
   return SHORT;
-}
-
-function isColour(bytes: Buffer, start: number, end: number): boolean {
-  const final = bytes[end - 1];
-  // `grep --color` puts "erase to the end of the line" after each colour, and `tput sgr0` a choice of characters before it.
-  return final === SET_STYLE || (end === start + 3 && (final === ERASE_IN_LINE || bytes[start + 1] === PARENTHESIS));
-}
-
-/** The end of the `ESC [` or `ESC (` sequence at `start`: past the buffer if it is cut short, `start + 1` if there is none. */
-export function endOfSequence(bytes: Buffer, start: number): number {
-  const length = bytes.length;
-  if (start + 1 >= length) return length + 1;
-  const introducer = bytes[start + 1];
-  if (introducer !== BRACKET && introducer !== PARENTHESIS) return start + 1;
-  for (let at = start + 2; at < start + MAX_SEQUENCE; at++) {
-    if (at === length) return length + 1;
-    const byte = bytes[at] as number;
-    if (byte < 0x20 || byte > 0x7e) break;
-    if (byte >= 0x40 || introducer === PARENTHESIS) return at + 1;
-  }
-  return start + 1;
 }

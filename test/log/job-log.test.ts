@@ -106,12 +106,13 @@ describe("polling", () => {
 
   test("leaves out the alternate screen, also from a start inside it", () => {
     const { log, write, path } = newLog();
+    log.columns = 120;
     const poll = reader(log);
     write("before\r\n\x1b[?10", "49h", "drawn\r\n".repeat(30_000));
     expect(poll()).toBe("before\n");
     write("more\x1b[?1049lafter\r\n");
     expect(poll()).toBe("after\n");
-    expect(JobLog.open(path).page({ offset: 29_990 }, BUDGET).output).toBe("after\n");
+    expect(Object.assign(JobLog.open(path), { columns: 120 }).page({ offset: 29_990 }, BUDGET).output).toBe("after\n");
   });
 });
 

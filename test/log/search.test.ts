@@ -7,6 +7,7 @@ const search = (log, source, limit = 50, signal = undefined) =>
 
 test("finds clean text, at the line numbers that pages use", async () => {
   const { log, write } = newLog();
+  log.columns = 120;
   write(numbered(1, 50_000), "\x1b[31mFA\x1b[1mIL\x1b[0m one\r\n", numbered(50_002, 90_000));
   write("FAIL gone\r\x1b[Kfine\n\x1b[?1049hFAIL drawn\n\x1b[?1049l\nxxIL two\rFA\nFAIL is fa");
   const { matches } = await search(log, "^FAIL");
@@ -27,8 +28,15 @@ test.each(["^error$", "(?i)^ERROR$"])(
   },
 );
 
+test("on a pipe, finds what the alternate screen or a lone CR would hide", async () => {
+  const { log, write } = newLog();
+  write("\x1b[?1049h\nFAIL drawn\nFAIL first\rsecond record\n");
+  expect((await search(log, "^FAIL")).matches.map(({ line }) => line)).toEqual([2, 3]);
+});
+
 test("finds a line that only the alternate screen wipes", async () => {
   const { log, write } = newLog();
+  log.columns = 120;
   write("kept\x1b[?1049h\r\x1b[Kdrawn\x1b[?1049l\n");
   expect((await search(log, "kept|drawn")).matches).toEqual([{ line: 1, text: "kept" }]);
 });

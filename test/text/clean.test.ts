@@ -1,7 +1,7 @@
 import xterm from "@xterm/headless";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cleanLines, cleanText, textOf } from "../../src/text/clean.js";
+import { cleaningNote, cleanLines, cleanText, textOf } from "../../src/text/clean.js";
 import { SEEDED } from "../support/output.js";
 
 test.each([
@@ -106,3 +106,62 @@ test("leaves no control character, whatever the input", () => {
     SEEDED,
   );
 });
+
+const onPipe = (input, shown = "") => {
+  const cleaned = cleanLines(Buffer.from(input, "latin1"), { line: 1, alternate: false }, Buffer.from(shown));
+  return { text: textOf(cleaned.lines), note: cleaningNote([cleaned]) };
+};
+
+test.each([
+  ["CRLF", "a\r\nb\r\n", "a\nb\n", /^CRLF is shown as LF: `hawser log --raw` has the bytes\.$/],
+  ["names that end in NUL", "./a b\0./c\0\n", "./a b\n./c\n", /NUL/],
+  ["letters that end in NUL", "a\0b\0c\0", "a\nb\nc", /NUL/],
+  ["lines that end in CR", "first line\rsecond\rthird\r", "first line\nsecond\nthird", /lone CR/],
+  ["numbered lines that end in CR", "row 1\rrow 2\rrow 3\n", "row 1\nrow 2\nrow 3\n", /lone CR/],
+  ["a table of percentages that ends in CR", "a,5%\rb,7%\rc,9%\n", "a,5%\nb,7%\nc,9%\n", /lone CR/],
+  ["an error among progress", "10%\r20%\rdisk full\r30%\r40%\n", "disk full\n40%\n", /lone CR/],
+  ["a counter", `${[..."123456789"].map((n) => `step ${n}`).join("\r")}\n`, "step 9\n", /the last is shown/],
+  ["a form feed", "page one\fpage two\n", "page one\npage two\n", /form feed/],
+  ["Latin-1", "caf\xe9\n", "caf\ufffd\n", /not UTF-8/],
+  ["UTF-16", Buffer.from("ok\r\nno\r\n", "utf16le").toString("latin1"), "ok\nno\n", /UTF-16/],
+])("on a pipe, keeps %s apart and says what it changed", (_, input, text, note) =>
+  expect(onPipe(input)).toEqual({ text, note: expect.stringMatching(note) }),
+);
+
+test.each([
+  ["colours", "\x1b[31mred\x1b[0m\n", "red\n"],
+  ["percentages", "10%\r50%\r100%\n", "100%\n"],
+  [
+    "git's progress",
+    "Receiving: 5% (1/20), 1 MiB\rReceiving: 100% (20/20), done.\n",
+    "Receiving: 100% (20/20), done.\n",
+  ],
+  ["frames that start with CR", "\rone\rtwo\n", "two\n"],
+  ["frames that erase", "fetching\r\x1b[Kdone\n", "done\n"],
+  ["the alternate screen", "a\n\x1b[?1049h\x1b[Hdrawn\n\x1b[?1049lb\n", "a\ndrawn\nb\n"],
+])("on a pipe, cleans %s without a note", (_, input, text) => expect(onPipe(input)).toEqual({ text, note: undefined }));
+
+test("a record that follows one already shown does not replace it", () => {
+  expect(onPipe("two\r", "one\r").text).toBe("\ntwo");
+});
+
+test("no record of a pipe is lost or joined to another", () => {
+  const record = fc.tuple(fc.stringMatching(/^[a-z]{2,12}$/), fc.constantFrom("\0", "\r", "\f", "\n", "\r\n"));
+  fc.assert(
+    fc.property(fc.array(record, { minLength: 1, maxLength: 7 }), (records) => {
+      const { text } = onPipe(records.flat().join(""));
+      expect(text.trimEnd().split("\n")).toEqual(records.map(([name]) => name));
+    }),
+    SEEDED,
+  );
+});
+
+test.each([1, 2, 3])(
+  "with no known width, a redraw that counts %d lines for a long one erases nothing above it",
+  (count) => {
+    const erase = `${"\x1b[2K\x1b[1A".repeat(count)}\x1b[2K\x1b[G`;
+    for (const up of [erase, `\x1b[${count}A\x1b[J`]) {
+      expect(onPipe(`error: kept\nwarning\n${"x".repeat(200)}\n${up}done\n`).text).toBe("error: kept\nwarning\ndone\n");
+    }
+  },
+);

@@ -1,13 +1,17 @@
+// The rows and the cursor behind a transcript. It differs from a terminal's screen in that nothing that was printed is
+// lost to the screen's size: rows never scroll away, a long line stays one row, and clearing the screen starts a new page.
+// So a row may stand for several lines of the screen, and cursor moves, which count those, are translated here.
 import { Row } from "./row.js";
 
 /** No screen is larger, so no move goes further into empty space. */
 const MAX_ROWS = 200;
 export const MAX_COLUMNS = 500;
+/** What a program that cannot ask takes the width to be. */
+const ASSUMED_COLUMNS = 80;
 /** Moves may leave this many blanks, and this many more for each character, so that little output cannot fill the memory. */
 const BLANKS = { atFirst: 100_000, perCharacter: 16 };
 
-/** Endless paper and a cursor on it. Long lines stay whole, and clearing the screen starts a new page. */
-export class Paper {
+export class Grid {
   /** The line of the log that is being written. */
   line: number;
   readonly #columns: number;
@@ -22,6 +26,8 @@ export class Paper {
   /** The row at the top of the screen, once the output has told. */
   #top: number | undefined;
   #saved: { x: number; y: number; rows: number; top: number | undefined } | undefined;
+  /** With no known width: the moves up that the cursor's row may still take, had the program counted it as wrapped. */
+  #wrapsLeft = 0;
   #blanksLeft = BLANKS.atFirst;
 
   constructor(line: number, columns: number) {
@@ -97,15 +103,18 @@ export class Paper {
     this.toColumn(this.column);
     for (let step = 0; step < count; step++) {
       if (this.#x >= this.#columns) this.#x -= this.#columns;
+      else if (this.#wrapsLeft > 0) this.#wrapsLeft--;
       else if (this.#y > Math.max(this.#top ?? -Infinity, this.#rows.length - 1 - MAX_ROWS)) {
         this.#y--;
         const last = Math.max(0, this.row.width - 1);
         this.#x += last - (last % this.#columns);
+        if (this.#columns === Infinity) this.#wrapsLeft = Math.floor(last / ASSUMED_COLUMNS);
       }
     }
   }
 
   moveDown(count: number): void {
+    this.#wrapsLeft = 0;
     this.toColumn(this.column);
     for (let step = 0; step < count; step++) {
       if (this.#left + this.#columns < this.row.width) this.#x += this.#columns;
@@ -116,7 +125,7 @@ export class Paper {
     }
   }
 
-  /** Until the top of the screen is known, a jump goes to fresh paper, where it overwrites nothing. */
+  /** Until the top of the screen is known, a jump goes to new rows, where it overwrites nothing. */
   toScreenRow(row: number): void {
     const bounded = Math.min(row, MAX_ROWS);
     if (this.#top === undefined || this.#rows.length - this.#top > MAX_ROWS + 1)
@@ -171,6 +180,7 @@ export class Paper {
   }
 
   #advanceTo(x: number): void {
+    this.#wrapsLeft = this.#columns === Infinity ? Math.floor((x - 1) / ASSUMED_COLUMNS) : 0;
     this.#x = x;
     this.#atMargin = this.#x > 0 && this.#x % this.#columns === 0;
   }
