@@ -1,35 +1,61 @@
+// Puts markers in the place of secrets, in a stream or in a text.
+//
+// A chunk is read as its reader will see it (plain-view.ts). The scanner finds where each rule's prefix stands in that,
+// and the rule (rules/) gives a verdict: a secret, none, or undecided because the chunk ends too soon. All that lies
+// before the first undecided secret is masked (mask.ts) and released. The rest is held, and is scanned again with the
+// next chunk, from the prefix that announced it. So the result is the same however reads split the stream.
 import { KIB } from "../protocol/limits.js";
 import { EMPTY, Scratch } from "../text/bytes.js";
 import { compilePattern } from "../text/pattern.js";
-import { Uncoloured } from "../text/uncoloured.js";
+import { cached } from "./cached.js";
+import { type Exceptions, exceptionsFor } from "./exceptions.js";
+import { markerOf } from "./markers.js";
 import { mask, type SecretSpan } from "./mask.js";
-import { BEARER_RULES, LABEL_RULES } from "./rules/labels.js";
+import { PlainView } from "./plain-view.js";
+import { AUTHORIZATION_RULES } from "./rules/authorization.js";
+import { Haystack } from "./rules/haystack.js";
+import { valueRules, variableRules } from "./rules/known.js";
+import { LABEL_RULES } from "./rules/labels.js";
+import { PLACE_RULES } from "./rules/places.js";
 import { PRIVATE_KEY_RULE } from "./rules/private-key.js";
-import { type Rule, valueRule } from "./rules/rule.js";
+import { GENERIC } from "./rules/rule.js";
 import { TOKEN_RULES } from "./rules/tokens.js";
 import { URL_RULES } from "./rules/url.js";
 import { isSecretName } from "./secret-names.js";
-import { type Finding, lastThreeBytes, SecretScanner } from "./secret-scanner.js";
+import { type Finding, SecretScanner } from "./secret-scanner.js";
 
-export type RedactSetting = boolean | { values?: string[] | undefined; patterns?: string[] | undefined };
+export type RedactSetting = boolean | Partial<Record<"values" | "patterns" | "except", string[] | undefined>>;
 
-const BUILT_IN_RULES = [...TOKEN_RULES, ...LABEL_RULES, ...BEARER_RULES, ...URL_RULES, PRIVATE_KEY_RULE];
+const BUILT_IN_RULES = [TOKEN_RULES, AUTHORIZATION_RULES, URL_RULES, LABEL_RULES, PLACE_RULES, PRIVATE_KEY_RULE].flat();
 const MIN_VARIABLE_LENGTH = 8;
-const MIN_TELLING_WORD = 20;
 const MAX_HELD = 128 * KIB;
 /** So few bytes of what may be a secret are shown while it is undecided: the end of a prompt, or a port. */
 const MAX_PREVIEWED = 5;
 
 const joined = new Scratch();
 
+/** Findings have offsets in the view. */
+interface Scan {
+  view: PlainView;
+  hay: Haystack;
+  findings: Finding[];
+}
+
 /** Replaces secrets in one stream of output, with the same result however it is split into chunks. */
 export class Redactor {
+  /** The kinds of the markers that it has made. Any other in its results was in the output already. */
+  readonly maskedKinds = new Set<string>();
   #scanner: SecretScanner | undefined;
-  #held = EMPTY;
-  #beforeHeld = 0;
+  readonly #exceptions: Exceptions | undefined;
+  /** The end of the stream, which has to be scanned again. */
+  #tail = EMPTY;
+  /** How much of the tail has been released, as a name is while its value is held. */
+  #released = 0;
+  #beforeTail = "";
 
-  constructor(scanner: SecretScanner | undefined) {
+  constructor(scanner?: SecretScanner, exceptions?: Exceptions) {
     this.#scanner = scanner;
+    this.#exceptions = exceptions;
   }
 
   /** What can be released now. A tail that could begin a secret is held back. */
@@ -41,51 +67,74 @@ export class Redactor {
   pushBorrowed(chunk: Buffer): Buffer {
     if (!this.#scanner) return chunk;
     let bytes = chunk;
-    if (this.#held.length > 0) {
-      bytes = joined.take(this.#held.length + chunk.length);
-      chunk.copy(bytes, this.#held.copy(bytes));
+    if (this.#tail.length > 0) {
+      bytes = joined.take(this.#tail.length + chunk.length);
+      chunk.copy(bytes, this.#tail.copy(bytes));
     }
-    const view = new Uncoloured(bytes);
-    const findings = this.#scanner.scan(view.bytes, this.#beforeHeld);
+    const scan = this.#scan(bytes, this.#beforeTail);
+    const { view, hay, findings } = scan;
     const maxHeld = MAX_HELD + 2 * this.#scanner.longestPrefix;
-    let cut = startOfUndecided(findings, view.bytes.length, maxHeld / 2);
-    if (bytes.length - view.originalOffset(cut) > maxHeld) cut = view.bytes.length;
+    let cut = startOfUndecided(findings, hay.length, maxHeld / 2);
+    let again = cut;
+    for (const { from, start } of findings) if (start >= cut && from < again) again = from;
+    if (bytes.length - view.originalOffset(again) > maxHeld) again = cut = hay.length;
 
-    const end = view.originalOffset(cut);
-    this.#beforeHeld = lastThreeBytes(view.bytes, cut, this.#beforeHeld);
-    this.#held = end === bytes.length ? EMPTY : Buffer.from(bytes.subarray(end));
-    return mask(bytes.subarray(0, end), secretsBefore(cut, findings, view));
+    const end = Math.max(this.#released, view.originalOffset(cut));
+    const result = this.#mask(bytes, secretsBefore(cut, scan), this.#released, end);
+    const tailStart = view.originalOffset(again);
+    this.#beforeTail = hay.before(again);
+    this.#tail = tailStart === bytes.length ? EMPTY : Buffer.from(bytes.subarray(tailStart));
+    this.#released = end - tailStart;
+    return result;
   }
 
   /** The held tail as it may be shown now: without any telling part of what may become a secret. */
   preview(): Buffer {
-    if (!this.#scanner || this.#held.length === 0) return EMPTY;
-    const view = new Uncoloured(this.#held);
-    const findings = this.#scanner.scan(view.bytes, this.#beforeHeld);
-    let cut = view.bytes.length;
-    for (const { unsure } of findings) {
-      if (unsure !== undefined && view.bytes.length - unsure > MAX_PREVIEWED) cut = Math.min(cut, unsure);
+    if (this.#tail.length === this.#released) return EMPTY;
+    const scan = this.#scan(this.#tail, this.#beforeTail);
+    const { length } = scan.hay;
+    let cut = length;
+    for (const { unsure } of scan.findings) {
+      if (unsure !== undefined && length - unsure > MAX_PREVIEWED) cut = Math.min(cut, unsure);
     }
-    const secrets = secretsBefore(cut + 1, findings, view);
-    const end = Math.max(view.originalOffset(cut), secrets.at(-1)?.end ?? 0);
-    return Buffer.from(mask(this.#held.subarray(0, end), secrets));
+    const secrets = secretsBefore(cut + 1, scan);
+    const end = Math.max(scan.view.originalOffset(cut), secrets.at(-1)?.end ?? 0);
+    return Buffer.from(this.#mask(this.#tail, secrets, this.#released, end));
   }
 
   /** Releases the held tail, as at the end of the output. */
   flush(): Buffer {
-    const held = this.#held;
-    if (held.length === 0) return held;
-    const rest = Buffer.from(mask(held, this.#secretsIn(held, this.#beforeHeld)));
-    this.#held = EMPTY;
-    this.#beforeHeld = 0;
+    const tail = this.#tail;
+    if (tail.length === 0) return tail;
+    const rest = Buffer.from(this.#mask(tail, this.#secretsIn(tail, this.#beforeTail), this.#released));
+    this.#tail = EMPTY;
+    this.#released = 0;
+    this.#beforeTail = "";
     return rest;
   }
 
   /** Redacts a text of its own, and leaves the stream alone. */
   text(text: string): string {
     const bytes = Buffer.from(text);
-    const secrets = this.#secretsIn(bytes, 0);
-    return secrets.length === 0 ? text : mask(bytes, secrets).toString();
+    const secrets = this.#secretsIn(bytes);
+    return secrets.length === 0 ? text : this.#mask(bytes, secrets).toString();
+  }
+
+  /** Redacts words that give each other their meaning, as a flag does the argument after it. */
+  words(words: readonly string[]): string[] {
+    const secrets = this.spans(words.join(" "));
+    let next = 0;
+    return words.map((word) => {
+      const from = next;
+      next += word.length + 1;
+      return secrets
+        .filter(({ start, end }) => start < from + word.length && end > from)
+        .reduceRight(
+          (text, { start, end, kind }) =>
+            text.slice(0, Math.max(0, start - from)) + markerOf(kind) + text.slice(end - from),
+          word,
+        );
+    });
   }
 
   /** Where the secrets are in `text`, as string indices, in order and without overlap. */
@@ -98,99 +147,84 @@ export class Redactor {
       offset = next;
       return index;
     };
-    return this.#secretsIn(bytes, 0).map(({ start, end, kind }) => ({
-      start: indexOf(start),
-      end: indexOf(end),
-      kind,
-    }));
+    return this.#secretsIn(bytes).map(({ start, end, kind }) => ({ start: indexOf(start), end: indexOf(end), kind }));
   }
 
   addSecret(value: string, kind: string): void {
     if (!this.#scanner) return;
     const { rules, patterns } = this.#scanner;
-    const added = rulesFor(value, kind).filter(({ prefix }) => !rules.some((rule) => rule.prefix.equals(prefix)));
+    const isNew = (prefix: Buffer): boolean => !rules.some((rule) => rule.kind === kind && rule.prefix.equals(prefix));
+    const added = valueRules(value, kind).filter(({ prefix }) => isNew(prefix));
     if (added.length > 0) this.#scanner = new SecretScanner([...rules, ...added], patterns);
   }
 
-  #secretsIn(bytes: Buffer, before: number): SecretSpan[] {
+  #scan(bytes: Buffer, earlier: string): Scan {
+    const view = new PlainView(bytes);
+    const hay = new Haystack(view.bytes, earlier);
+    const findings = this.#scanner?.scan(hay) ?? [];
+    this.#exceptions?.(findings, hay);
+    return { view, hay, findings };
+  }
+
+  #secretsIn(bytes: Buffer, earlier = ""): SecretSpan[] {
     if (!this.#scanner) return [];
-    const view = new Uncoloured(bytes);
-    return secretsBefore(view.bytes.length, this.#scanner.scan(view.bytes, before), view);
+    const scan = this.#scan(bytes, earlier);
+    return secretsBefore(scan.hay.length, scan);
+  }
+
+  /** Masks the bytes from `from` to `to`. The secrets before those have been released already. */
+  #mask(bytes: Buffer, secrets: SecretSpan[], from = 0, to = bytes.length): Buffer {
+    const fresh = from === 0 ? secrets : secrets.filter(({ end }) => end > from);
+    for (const secret of fresh) {
+      this.maskedKinds.add(secret.kind);
+      secret.start = Math.max(0, secret.start - from);
+      secret.end -= from;
+    }
+    return mask(bytes.subarray(from, to), fresh);
   }
 }
 
 /** Where to start holding back: at the first undecided finding within `reach` of the end, or at the first that overlaps it. */
 function startOfUndecided(findings: Finding[], length: number, reach: number): number {
   let cut = length;
-  for (const { from, unsure } of findings) if (unsure !== undefined && from < cut) cut = from;
+  for (const { start, unsure } of findings) if (unsure !== undefined && start < cut) cut = start;
   if (cut === length) return cut;
   cut = Math.max(cut, length - reach);
   // Findings come roughly in order, so that from the back one pass mostly settles it.
   for (let moved = true; moved; ) {
     const before = cut;
-    for (const { from, start, end } of findings.toReversed()) if (start < end && from < cut && end > cut) cut = from;
+    for (const { start, end } of findings.toReversed()) if (start < cut && end > cut) cut = start;
     moved = cut < before;
   }
   return cut;
 }
 
 /** The secrets that start before `limit`, with overlapping ones joined, at their offsets in the original. */
-function secretsBefore(limit: number, findings: Finding[], view: Uncoloured): SecretSpan[] {
+function secretsBefore(limit: number, { findings, view }: Scan): SecretSpan[] {
   const secrets: SecretSpan[] = [];
   const found = findings.filter(({ start, end }) => start < end && start < limit);
   found.sort((a, b) => a.start - b.start || b.end - a.end || (a.kind < b.kind ? -1 : 1));
   for (const finding of found) {
+    const { kind } = finding;
     const start = view.originalOffset(finding.start);
     const end = view.originalOffset(finding.end - 1) + 1;
     const last = secrets.at(-1);
-    if (last && start < last.end) last.end = Math.max(last.end, end);
-    else secrets.push({ start, end, kind: finding.kind });
+    if (last && start < last.end) {
+      last.end = Math.max(last.end, end);
+      if (last.kind === GENERIC) last.kind = kind;
+    } else secrets.push({ start, end, kind });
   }
   return secrets;
-}
-
-/** A value is also looked for as a terminal, a shell, JSON, a URL, a form and UTF-16 would have it. */
-function rulesFor(value: string, kind: string): Rule[] {
-  const plain = Buffer.from(value.trim()).toString();
-  if (plain === "") return [];
-  const forms = [
-    plain,
-    plain.replaceAll("\n", "\r\n"),
-    plain.replaceAll("'", "'\\''"),
-    JSON.stringify(plain).slice(1, -1),
-    encodeURIComponent(plain),
-    new URLSearchParams({ "": plain }).toString().slice(1),
-    // Clean text drops the zero bytes of UTF-16, and would put the value together again.
-    [...plain].join("\0"),
-  ];
-  // One of several lines may be printed indented, in part, or on one line, as an unquoted `echo` does.
-  const words = plain.split(/\s+/);
-  const telling = plain.includes("\n") ? words.filter(({ length }) => length >= MIN_TELLING_WORD) : [];
-  return [...new Set([...forms, words.join(" "), ...telling])].map((form) => valueRule(form, kind));
-}
-
-/** Remembers up to `capacity` answers. */
-function cached<T>(capacity: number, compute: (key: string) => T): (key: string) => T {
-  const answers = new Map<string, T>();
-  return (key) => {
-    let answer = answers.get(key);
-    if (answer === undefined) {
-      if (answers.size === capacity) answers.clear();
-      answer = compute(key);
-      answers.set(key, answer);
-    }
-    return answer;
-  };
 }
 
 const namesSecret = cached(4096, isSecretName);
 
 /** Jobs mostly have the same secrets, and then share one scanner. */
 const scannerFor = cached(16, (key) => {
-  const [variables, values, patterns] = JSON.parse(key) as [string[], string[], string[]];
+  const [variables, values, patterns] = JSON.parse(key) as [[string, string][], string[], string[]];
   const known = [
-    ...variables.flatMap((value) => rulesFor(value, "env")),
-    ...values.flatMap((value) => rulesFor(value, "value")),
+    ...variables.flatMap(([name, value]) => variableRules(name, value)),
+    ...values.flatMap((value) => valueRules(value, "value")),
   ];
   return new SecretScanner([...BUILT_IN_RULES, ...known], patterns.map(compilePattern));
 });
@@ -199,11 +233,12 @@ export function createRedactor(
   options: { redact?: RedactSetting | undefined; env?: Record<string, string | undefined> | undefined } = {},
 ): Redactor {
   const { redact = true, env = {} } = options;
-  if (redact === false) return new Redactor(undefined);
-  const { values = [], patterns = [] } = redact === true ? {} : redact;
+  if (redact === false) return new Redactor();
+  const { values = [], patterns = [], except = [] } = redact === true ? {} : redact;
   const variables = Object.keys(env)
-    .filter(namesSecret)
-    .map((name) => env[name] ?? "")
-    .filter((value) => value.trim().length >= MIN_VARIABLE_LENGTH);
-  return new Redactor(scannerFor(JSON.stringify([variables, values, patterns])));
+    .filter((name) => namesSecret(name) && !except.includes(name))
+    .map((name) => [name, env[name] ?? ""] as const)
+    .filter(([, value]) => value.trim().length >= MIN_VARIABLE_LENGTH);
+  const scanner = scannerFor(JSON.stringify([variables, values, patterns]));
+  return new Redactor(scanner, except.length > 0 ? exceptionsFor(except, env) : undefined);
 }

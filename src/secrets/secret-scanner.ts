@@ -1,9 +1,9 @@
 import { CR, LF, startOfLine, wordsOf } from "../text/bytes.js";
 import type { Pattern } from "../text/pattern.js";
 import { rarestPart } from "../text/rarity.js";
-import { Haystack } from "./rules/haystack.js";
+import type { Haystack } from "./rules/haystack.js";
 import { ALPHANUMERIC, type Rule, undecided, type Verdict } from "./rules/rule.js";
-import { nextTriple, noTriples } from "./triples.js";
+import { nextTriple, PAIRS, type Triples } from "./triples.js";
 
 export interface Finding extends Verdict {
   kind: string;
@@ -11,13 +11,23 @@ export interface Finding extends Verdict {
   from: number;
 }
 
-/** A triple at this offset in a rule's prefix, with the bits for its third byte. */
+/** A triple at this offset in a rule's prefix. The four bytes from there are `word`, in the bits that `known` has. */
 interface Anchor {
   rule: Rule;
   offset: number;
-  thirds: number;
+  word: number;
+  known: number;
 }
 
+interface Anchors {
+  triples: Triples;
+  /** For the first two bytes of a triple, where its anchors are in `lists`. */
+  byPair: Uint16Array;
+  lists: Anchor[][];
+}
+
+/** Up to this many bytes are searched sooner place by place than the table is made, so a short job never makes it. */
+const SHORT_TEXT = 512;
 /** A rule is looked for by its anchor: the four rarest bytes among this many at the start of its prefix. */
 const ANCHOR_REACH = 12;
 const ANY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
@@ -34,8 +44,7 @@ export class SecretScanner {
   readonly rules: Rule[];
   readonly patterns: Pattern[];
   readonly longestPrefix: number;
-  readonly #triples = noTriples();
-  readonly #byPair = new Map<number, Anchor[]>();
+  #anchors: Anchors | undefined;
   readonly #byFirstByte: (Rule[] | undefined)[] = new Array(256);
 
   constructor(rules: Rule[], patterns: Pattern[]) {
@@ -44,50 +53,64 @@ export class SecretScanner {
     this.longestPrefix = rules.reduce((longest, rule) => Math.max(longest, rule.prefix.length), 0);
     for (const rule of rules) {
       const first = rule.prefix[0] as number;
-      this.#byFirstByte[first] = [...(this.#byFirstByte[first] ?? []), rule];
-      const anchor = anchorOf(rule.prefix);
-      this.#addTriple(rule, anchor);
-      this.#addTriple(rule, anchor + 1);
+      this.#byFirstByte[first] ??= [];
+      this.#byFirstByte[first].push(rule);
     }
   }
 
-  /** `before` is the three bytes that came before these, the last one lowest. */
-  scan(bytes: Buffer, before: number): Finding[] {
+  scan(hay: Haystack): Finding[] {
     const findings: Finding[] = [];
-    const hay = new Haystack(bytes);
+    const { bytes, length } = hay;
+    if (length > SHORT_TEXT) this.#anchors ??= anchorsOf(this.rules);
     // Near the end a prefix may be cut off before its anchor, so there every place is tried.
-    const nearEnd = Math.max(0, hay.length - ANCHOR_REACH - 4);
-    this.#tryAnchors(hay, nearEnd, before, findings);
-    for (let at = nearEnd; at < hay.length; at++) {
-      for (const rule of this.#byFirstByte[bytes[at] as number] ?? []) tryRule(rule, hay, at, before, findings);
+    const nearEnd = this.#anchors ? Math.max(0, length - ANCHOR_REACH - 4) : 0;
+    if (this.#anchors && nearEnd > 0) tryAnchors(this.#anchors, hay, nearEnd, findings);
+    for (let at = nearEnd; at < length; at++) {
+      const rules = this.#byFirstByte[bytes[at] as number];
+      if (rules) for (const rule of rules) tryRule(rule, hay, at, findings);
     }
     if (this.patterns.length > 0) tryPatterns(this.patterns, bytes, findings);
     return findings;
   }
+}
 
-  /** Tries each rule whose anchor is there, and whose prefix would start before `limit`. */
-  #tryAnchors(hay: Haystack, limit: number, before: number, findings: Finding[]): void {
-    const { bytes, length } = hay;
-    const words = wordsOf(bytes);
-    const triples = this.#triples;
-    for (let at = nextTriple(triples, words, 0, length); at >= 0; at = nextTriple(triples, words, at + 2, length)) {
-      const third = 1 << (bytes[at + 2] as number);
-      for (const { rule, offset, thirds } of this.#byPair.get(words.getUint16(at, true)) as Anchor[]) {
-        if (thirds & third && at >= offset && at - offset < limit) tryRule(rule, hay, at - offset, before, findings);
-      }
+/** Tries each rule whose anchor is there, and whose prefix would start before `limit`. */
+function tryAnchors({ triples, byPair, lists }: Anchors, hay: Haystack, limit: number, findings: Finding[]): void {
+  const words = wordsOf(hay.bytes);
+  const { length } = hay;
+  for (let at = nextTriple(triples, words, 0, length); at >= 0; at = nextTriple(triples, words, at + 2, length)) {
+    const present = words.getInt32(at, true);
+    const anchors = lists[byPair[present & 0xffff] as number] as Anchor[];
+    for (let each = 0; each < anchors.length; each++) {
+      const { rule, offset, word, known } = anchors[each] as Anchor;
+      if ((present & known) === word && at >= offset && at - offset < limit) tryRule(rule, hay, at - offset, findings);
     }
   }
+}
 
-  /** A byte outside the prefix may be any. */
-  #addTriple(rule: Rule, offset: number): void {
-    const bytesAt = (at: number): number[] => (rule.prefix[at] === undefined ? ANY_BYTE : [rule.prefix[at]]);
-    const thirds = bytesAt(offset + 2).reduce((bits, byte) => bits | (1 << byte), 0);
-    for (const first of bytesAt(offset)) {
-      for (const second of bytesAt(offset + 1)) {
-        const pair = first | (second << 8);
-        this.#triples[pair] = (this.#triples[pair] as number) | thirds;
-        this.#byPair.set(pair, [...(this.#byPair.get(pair) ?? []), { rule, offset, thirds }]);
-      }
+function anchorsOf(rules: Rule[]): Anchors {
+  const anchors: Anchors = { triples: new Int32Array(PAIRS), byPair: new Uint16Array(PAIRS), lists: [] };
+  for (const rule of rules) {
+    const offset = anchorOf(rule.prefix);
+    addTriple(anchors, rule, offset);
+    addTriple(anchors, rule, offset + 1);
+  }
+  return anchors;
+}
+
+/** A byte outside the prefix may be any. */
+function addTriple({ triples, byPair, lists }: Anchors, rule: Rule, offset: number): void {
+  const bytes = [0, 1, 2, 3].map((at) => rule.prefix[offset + at]);
+  const pack = (each: (byte: number) => number): number =>
+    bytes.reduce<number>((word, byte, at) => (byte === undefined ? word : word | (each(byte) << (8 * at))), 0);
+  const anchor = { rule, offset, word: pack((byte) => byte), known: pack(() => 0xff) };
+  const [firsts = [], seconds = []] = bytes.map((byte) => (byte === undefined ? ANY_BYTE : [byte]));
+  for (const first of firsts) {
+    for (const second of seconds) {
+      const pair = first | (second << 8);
+      if (triples[pair] === 0) byPair[pair] = lists.push([]) - 1;
+      lists[byPair[pair] as number]?.push(anchor);
+      triples[pair] = (triples[pair] as number) | (bytes[2] === undefined ? -1 : 1 << bytes[2]);
     }
   }
 }
@@ -98,26 +121,21 @@ function anchorOf(prefix: Buffer): number {
   return rarestPart(prefix, 2) - 1;
 }
 
-function tryRule(rule: Rule, hay: Haystack, from: number, before: number, findings: Finding[]): void {
+function tryRule(rule: Rule, hay: Haystack, from: number, findings: Finding[]): void {
   const { bytes } = hay;
-  const { prefix, kind } = rule;
+  const { prefix } = rule;
   const present = Math.min(prefix.length, hay.length - from);
   for (let i = 0; i < present; i++) if (bytes[from + i] !== prefix[i]) return;
-  if (rule.startsWord && continuesWord(lastThreeBytes(bytes, from, before))) return;
+  if (rule.startsWord && continuesWord(hay.before(from, 3))) return;
   const verdict =
     present === prefix.length ? rule.judge(hay, from, from + present) : undecided(rule.announces ? hay.length : from);
-  if (verdict) findings.push({ kind, from, start: verdict.start, end: verdict.end, unsure: verdict.unsure });
+  if (!verdict) return;
+  const { kind = rule.kind, start, end, unsure } = verdict;
+  findings.push({ kind, from, start, end, unsure });
 }
 
-export function lastThreeBytes(bytes: Buffer, end: number, before: number): number {
-  let last = before;
-  for (let at = Math.max(0, end - 3); at < end; at++) last = ((last << 8) | (bytes[at] as number)) & 0xffffff;
-  return last;
-}
-
-function continuesWord(last: number): boolean {
-  if (!ALPHANUMERIC[last & 0xff]) return false;
-  return !ENDS_ESCAPE.test(String.fromCharCode(last >> 16, (last >> 8) & 0xff, last & 0xff));
+function continuesWord(before: string): boolean {
+  return ALPHANUMERIC[before.charCodeAt(before.length - 1)] === 1 && !ENDS_ESCAPE.test(before);
 }
 
 /** Nothing tells whether a line could go on to match a caller's pattern, so an unfinished one stays undecided. */
@@ -130,5 +148,6 @@ function tryPatterns(patterns: Pattern[], bytes: Buffer, findings: Finding[]): v
   if (last === undefined || last === LF) return;
   let word = bytes.length;
   if (last !== CR && ALPHANUMERIC[last]) while (word > 0 && (bytes[word - 1] as number) > 0x20) word--;
-  findings.push({ kind: "pattern", from: startOfLine(bytes, bytes.length), ...undecided(word) });
+  const line = startOfLine(bytes, bytes.length);
+  findings.push({ kind: "pattern", from: line, start: line, end: line, unsure: word });
 }

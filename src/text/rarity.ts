@@ -3,7 +3,8 @@ const BY_FREQUENCY =
   " etsoirnalc/d.pmu01-2:hg_fb3\"54,689=7vy()kwxETSAIRCNO[]LDP'MF;{}jB*UGH><#@zqWV|+\\K$Y&!X%`?JQZ^~";
 
 /** Their letters stand together far more often than by chance. */
-const COMMON_WORDS = "access account api app auth client data hook key package secret service session share token";
+const COMMON_WORDS =
+  "access account api app auth client data hook key load package pass path secret service session share token user";
 
 const RARITY = new Uint8Array(256).fill(40);
 for (const [rank, character] of [...BY_FREQUENCY].entries()) RARITY[character.charCodeAt(0)] = rank;

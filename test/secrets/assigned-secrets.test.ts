@@ -5,6 +5,9 @@ test.for([
   [String.raw`"s3cret\$value\n"`, [String.raw`s3cret\$value\n`, String.raw`s3cret$value\n`]],
   [String.raw`s3cret\!value`, [String.raw`s3cret\!value`, "s3cret!value"]],
   [String.raw`'s3cret\$value'`, [String.raw`s3cret\$value`]],
+  [String.raw`$'s3\x63ret\'value\041'`, [String.raw`s3\x63ret\'value\041`, "s3cret'value!"]],
+  [`"s3"'cret'value`, [`"s3"'cret'value`, "s3cretvalue"]],
+  ["s3cret$(date)", []],
   ['"$FROM_ELSEWHERE"', []],
 ])("the value %s is a secret as it is written and as the shell reads it", ([written, secrets]) => {
   expect(Object.values(assignedSecrets(`DB_PASSWORD=${written} deploy`) ?? {})).toEqual(secrets);

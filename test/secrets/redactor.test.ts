@@ -167,7 +167,7 @@ describe("ordinary text", () => {
     expect(parts("Name: ")).toEqual(["Name: ", ""]);
     expect(parts("is it fake")).toEqual(["is it ", "fake"]);
     expect(parts("is it fake-7c1e")).toEqual(["is it ", ""]);
-    expect(parts("on http://localhost:3000")).toEqual(["on http", "://localhost:3000"]);
+    expect(parts("on http://localhost:3000")).toEqual(["on http://localhost:", "3000"]);
     expect(parts(`t ghp_${filler(36)}`)).toEqual(["t ", "[REDACTED:github-token]"]);
   });
 

@@ -1,92 +1,163 @@
+// Secrets with no format of their own, known by the name that they are the value of, in any common syntax.
+// The scanner finds a stem such as `oken`. From there the rule reads on to the end of the name, over the link to the
+// value (`": "`, ` => '`, `>`), and back to the name's start. Name and link then say how much the value has to prove.
 import { byteClass } from "../../text/bytes.js";
-import type { Haystack } from "./haystack.js";
-import { BASE64, MAX_SECRET, type Rule, undecided, type Verdict, verdictOnRun } from "./rule.js";
+import { cached } from "../cached.js";
+import { secrecyOf } from "../secret-names.js";
+import { type Haystack, LOOK_BEHIND } from "./haystack.js";
+import {
+  ALPHANUMERIC,
+  announcedBy,
+  GENERIC,
+  type Rule,
+  unlessCutShort,
+  type Verdict,
+  VISIBLE,
+  verdictOnRun,
+} from "./rule.js";
+import { type Expectation, judgeValue } from "./value.js";
 
-const SEPARATOR = byteClass(/[\\"'`:=>,[\] \t]/);
-/** As in a header, a setting, a pair of strings or a table. */
-const ASSIGNS = /[:=\t]|["'], ?\\?["']| {2}/;
-const QUOTE = byteClass(/[\\"']/);
-const SPACE = byteClass(/[ \t]/);
-const CREDENTIAL = byteClass(/[\w.~+/=:%|-]/);
-const REST_OF_LINE = byteClass(/[^\0-\x1f']/);
-const SCHEME =
-  /^(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|dpop|ssws|jwt|digest|oauth|hawk|aws4-hmac-sha256)$/i;
-const SCHEME_WITH_PARAMETERS = /^(?:digest|oauth|hawk|aws4|token)/i;
-const PLACEHOLDER = /^(?:(?:[a-z]+_)*tokens?|header|scheme|auth(?:entication)?|credentials|your[a-z_-]*|\.+)[.:]?$/i;
-/** As in "failed authorization: token expired". */
-const PROSE = /^(?:token|key|basic|bot|jwt|oauth|digest) [a-z]{1,12}[.:]?$/;
+/** Every secret's name holds one. A word that is common in logs is known by a rarer part, with what stands next to it. */
+const STEMS = [
+  "oken OKEN cret CRET",
+  "ssw SSW phra PHRA _pas -pas .pas epas ypas bpas hpas rpas Pass PASS ass= ass: pwd Pwd _PW _pw dPW",
+  "_ke -ke .ke ey= ey: pik ssk etk tek ppk thk ivk Key KEY",
+  "uth= uth: Auth AUTH denti DENTI creds CREDS _PAT _pat psk PSK _sal _SAL",
+]
+  .flatMap((stems) => stems.split(" "))
+  .concat('ass"', "ass'", 'uth"', "uth'", "uth\\", "uth =");
 
-/** A label that source code uses too says little, so the value must look generated, and not like `someVariable`. */
-function looksGenerated(word: string): boolean {
-  if (word.length < 12) return false;
-  const start = word.length > 256 ? word.slice(0, 256) : word;
-  return /\d\D*\d/.test(start) && !(/[.:]/.test(start) && /:\/\/|^[A-Za-z_]\w*(?:\.[A-Za-z_]+)+$/.test(start));
+const REST_OF_NAME = byteClass(/[\w-]/);
+const NAME = byteClass(/[\w.-]/);
+const CLOSES_NAME = byteClass(/[\\"'`\]]/);
+const BLANK = byteClass(/[ \t]/);
+const STARTS_LINK = byteClass(/[=:>,(?!\r\nVv]/);
+const OBJECT_MEMBER = /^(?:this|self|\w)\./;
+const MAX_LINK = 128;
+const MAX_LEAD = 64;
+const SHORTEST = 8;
+
+const QUOTE = /\\{0,3}["'`]/.source;
+const ASSIGNS = /(?:: ?&?[Ss]tr(?:ing)? ?)?(?:[:?!]?={1,3}>?|:(?!:))/.source;
+const LINK = new RegExp(
+  `^(?:${[
+    // A record with the name in one field and the value in the next: Kubernetes, ECS, a HAR file, .NET's XML.
+    String.raw`((?:${QUOTE})?,?\s+(?:${QUOTE})?[Vv]alue(?:${QUOTE})? ?[:=] ?|",\\?"[Vv]alue\\?":)`,
+    String.raw`((?:${QUOTE})?\]?[ \t]*${ASSIGNS}(?:[ \t]*(?:[|>]-?)?\r?\n[ \t]+|[ \t]*)(?:[[bru@$](?=${QUOTE}))?)`,
+    String.raw`((?:${QUOTE}, ?|\()(?=${QUOTE}))`,
+    String.raw`("?>(?:<!\[CDATA\[)?)`,
+    String.raw`([ \t]+(?:is:? )?)`,
+  ].join("|")})(${QUOTE})?`,
+);
+
+/** Of the forms, the one that the link has holds its text. It has none of them before an argument. */
+interface Link extends Record<"field" | "assignment" | "element" | "blank", string | undefined> {
+  quote: string;
+  /** Where the value starts. */
+  end: number;
 }
 
-type JudgeValue = (hay: Haystack, start: number) => Verdict | undefined;
-
-function judgeAuthorization(hay: Haystack, first: number): Verdict | undefined {
-  const firstEnd = hay.endOfRun(first, CREDENTIAL, MAX_SECRET);
-  const scheme = hay.text(first, firstEnd);
-  const known = SCHEME.test(scheme);
-  if (!known && looksGenerated(scheme)) return verdictOnRun(hay, first, firstEnd, true);
-  if (firstEnd === hay.length) return undecided(known ? firstEnd : first);
-
-  const start = hay.endOfRun(firstEnd, SPACE, 16);
-  if (start === firstEnd) return undefined;
-  const end = hay.endOfRun(start, CREDENTIAL, MAX_SECRET);
-  const word = hay.text(start, end);
-  if (!known) return verdictOnRun(hay, start, end, looksGenerated(word));
-  if (SCHEME_WITH_PARAMETERS.test(scheme) && /^\w+=/.test(word)) {
-    return verdictOnRun(hay, start, hay.endOfRun(start, REST_OF_LINE, MAX_SECRET), true);
-  }
-  const isWording = !/\d/.test(word) && (PLACEHOLDER.test(word) || PROSE.test(hay.text(first, end)));
-  return verdictOnRun(hay, start, end, word.length >= 3 && !isWording);
-}
-
-function judgeGenerated(hay: Haystack, start: number): Verdict | undefined {
-  const end = hay.endOfRun(start, CREDENTIAL, MAX_SECRET);
-  return verdictOnRun(hay, start, end, looksGenerated(hay.text(start, end)));
-}
-
-function judgeBase64(hay: Haystack, start: number): Verdict | undefined {
-  const end = hay.endOfRun(start, BASE64, MAX_SECRET);
-  return verdictOnRun(hay, start, end, end - start >= 40);
-}
-
-/** Kind, labels, and what must follow the colon or the like. */
-const LABELS: [string, string, JudgeValue][] = [
-  ["authorization", "uthorization UTHORIZATION", judgeAuthorization],
-  ["api-key", "x-api-key X-Api-Key X-API-Key X-API-KEY", judgeGenerated],
-  ["npm-token", ":_authToken", judgeGenerated],
-  ["aws-secret-key", "secret_access_key SECRET_ACCESS_KEY SecretAccessKey secretAccessKey", judgeBase64],
-  ["aws-session-token", "aws_session_token AWS_SESSION_TOKEN SessionToken", judgeBase64],
-  ["azure-key", "AccountKey SharedAccessKey", judgeBase64],
-  ["private-key", "client-key-data", judgeBase64],
+/** Kinds that say more than that it is a secret, by name. */
+const KINDS: [RegExp, string][] = [
+  [/^x-api-key$/i, "api-key"],
+  [/^_authToken$/, "npm-token"],
+  [/secret_?access_?key$/i, "aws-secret-key"],
+  [/^(?:aws_session_token|SessionToken)$/i, "aws-session-token"],
+  [/^(?:Account|SharedAccess)Key$/, "azure-key"],
+  [/^client-key-data$/, "private-key"],
 ];
 
-/** Credentials with no mark of their own, known by the header or the setting that they are the value of. */
-export const LABEL_RULES = LABELS.flatMap(([kind, labels, judgeValue]) =>
-  labels.split(" ").map(
-    (label): Rule => ({
-      kind,
-      prefix: Buffer.from(label),
-      announces: true,
-      judge(hay, _, after) {
-        const value = hay.endOfRun(after, SEPARATOR, 64);
-        if (value === hay.length) return undecided(value);
-        return ASSIGNS.test(hay.text(after, value)) ? judgeValue(hay, value) : undefined;
-      },
-    }),
-  ),
-);
+const meaningOf = cached(4096, (name) => ({
+  secrecy: secrecyOf(name),
+  kind: KINDS.find(([pattern]) => pattern.test(name))?.[1] ?? GENERIC,
+  isVariable: /^[A-Z_][A-Z\d_]*$/.test(name),
+}));
 
-/** Wherever its header's name has gone: in a HAR file, a URL, or a list of Python's bytes. */
-export const BEARER_RULES = ["Bearer ", "Bearer\\ ", "Bearer%20"].map(
-  (scheme): Rule => ({
-    kind: "authorization",
-    prefix: Buffer.from(scheme),
-    announces: true,
-    judge: (hay, _, after) => judgeGenerated(hay, hay.endOfRun(after, QUOTE, 2)),
-  }),
-);
+/** Most mentions of a secret's name have no value, and are turned down here before any string is made. */
+function mayLink(hay: Haystack, nameEnd: number): boolean {
+  const closed = hay.endOfRun(nameEnd, CLOSES_NAME, 5);
+  const next = hay.endOfRun(closed, BLANK, MAX_LINK);
+  return next === hay.length || STARTS_LINK[hay.bytes[next] as number] === 1 || (closed === nameEnd && next > closed);
+}
+
+function linkAt(hay: Haystack, nameEnd: number): Link | undefined {
+  const match = LINK.exec(hay.text(nameEnd, nameEnd + MAX_LINK));
+  if (!match) return undefined;
+  const [{ length }, field, assignment, , element, blank, quote = ""] = match;
+  return { end: nameEnd + length, field, assignment, element, blank, quote };
+}
+
+function judgeLabel(hay: Haystack, stem: number): Verdict | undefined {
+  const nameEnd = hay.endOfRun(stem + 2, REST_OF_NAME, 48);
+  if (!mayLink(hay, nameEnd)) return undefined;
+  const link = linkAt(hay, nameEnd);
+  return (link && judgeLinked(hay, nameEnd, link)) ?? unlessCutShort(hay, nameEnd + MAX_LINK);
+}
+
+function judgeLinked(hay: Haystack, nameEnd: number, link: Link): Verdict | undefined {
+  if (hay.endOfRun(link.end, VISIBLE, SHORTEST) < Math.min(link.end + SHORTEST, hay.length)) return undefined;
+  const written = hay.runBefore(nameEnd, NAME);
+  const lead = hay.before(nameEnd, Math.min(written.length + MAX_LEAD, LOOK_BEHIND)).slice(0, -written.length);
+  const name = fullName(written, lead);
+  const expected = name && expectationOf(name, lead, link);
+  const verdict = expected ? judgeValue(hay, link.end, expected) : undefined;
+  if (verdict) verdict.kind = meaningOf(written).kind;
+  return verdict;
+}
+
+/** A word that is too common to count by itself may be settled by what comes before it. */
+function fullName(written: string, lead: string): string | undefined {
+  if (/^pwd$/i.test(written)) return lead.endsWith(";") ? "password" : undefined;
+  if (!/(?:^|\.)[Kk]ey$/.test(written)) return written;
+  if (/[?&]$/.test(lead)) return "query_key";
+  const name = `${/[A-Za-z]+ $/.exec(lead)?.[0] ?? ""}${written}`;
+  return /(?:api|access|secret|private|signing|encryption|master|license|app|auth).key$/i.test(name) ? name : undefined;
+}
+
+function expectationOf(name: string, lead: string, link: Link): Expectation | undefined {
+  const { secrecy, isVariable } = meaningOf(name);
+  const { field, assignment, element, blank, quote } = link;
+  if (secrecy === undefined) return undefined;
+  // A test runner's verdict; and a part of a path, an image or an ARN, followed by its line, tag or next part.
+  if (name === "PASS" && !assignment?.includes("=")) return undefined;
+  if (quote === "" && (assignment === ":" || blank !== undefined) && /[/:]/.test(lead.slice(-1))) return undefined;
+
+  const isFlag = name.startsWith("-");
+  const isPassword = secrecy === "password";
+  const shortest = secrecy === "possible" ? 16 : SHORTEST;
+  if (blank !== undefined) {
+    // A flag, SQL, Redis's settings and `.netrc` put a value there. Anything else is likely a sentence or a table.
+    if (isFlag || (isPassword && (quote !== "" || name === "requirepass" || /\blogin\s+\S+\s+$/.test(lead)))) {
+      return { quote, shortest, chosen: isPassword, literal: true, prose: false };
+    }
+    return { quote, shortest: isPassword ? 12 : 16, chosen: false, literal: false, prose: true };
+  }
+  const isPair = assignment === "=" && (isVariable || isFlag || /^[\s;?&"']?$/.test(lead.slice(-1)));
+  const isSetting = isPair || (assignment !== undefined && !assignment.includes("\n") && startsLine(lead));
+  const literal = (isSetting && !OBJECT_MEMBER.test(name)) || field !== undefined || element !== undefined;
+  const mayBeChosen = isPassword || (isVariable && secrecy === "token");
+  const chosen = mayBeChosen && (literal || (quote !== "" && assignment !== undefined));
+  return { quote, shortest: chosen ? shortest : Math.max(shortest, 12), chosen, literal, prose: false };
+}
+
+/** Only a byte order mark, indentation, a comment's or a list's sign, and what a diff or `grep -n` adds come before. */
+function startsLine(lead: string): boolean {
+  return /^(?:\S*\d:|\s*\d+\t)?[\0\x80-\xff \t#>+-]*$/.test(lead.slice(lead.lastIndexOf("\n") + 1));
+}
+
+export const LABEL_RULES = announcedBy(STEMS, GENERIC, judgeLabel);
+
+/** A known value that is an everyday word, and so is a secret only as the value of its own variable. */
+export function namedValueRule(name: string, value: string, kind: string): Rule {
+  const judgeWord = (hay: Haystack, start: number): Verdict | undefined => {
+    const word = hay.text(start, start + value.length);
+    const end = start + word.length;
+    if (!value.startsWith(word)) return undefined;
+    return verdictOnRun(hay, start, end, word === value && !ALPHANUMERIC[hay.bytes[end] ?? 0]);
+  };
+  const judge: Rule["judge"] = (hay, _, after) => {
+    const link = linkAt(hay, after);
+    return (link && judgeWord(hay, link.end)) ?? unlessCutShort(hay, after + MAX_LINK);
+  };
+  return { kind, prefix: Buffer.from(name), announces: true, startsWord: true, judge };
+}

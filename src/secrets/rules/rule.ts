@@ -7,8 +7,13 @@ export interface Verdict {
   /** The secret, were the output to end here. There is none if the two are equal. */
   start: number;
   end: number;
-  /** Set if more output could change the verdict: the bytes from here on may yet prove secret. */
+  /**
+   * Set if more output could change the verdict, which then never starts before `start`.
+   * The bytes from here on would tell too much to be shown meanwhile.
+   */
   unsure?: number | undefined;
+  /** In place of the rule's own. */
+  kind?: string;
 }
 
 export interface Rule {
@@ -23,12 +28,20 @@ export interface Rule {
   judge(hay: Haystack, start: number, after: number): Verdict | undefined;
 }
 
+/** The kind of a secret of which no more is known. Where another rule finds it too, that one names it. */
+export const GENERIC = "secret";
 export const MAX_SECRET = 16 * KIB;
 export const ALPHANUMERIC = byteClass(/[A-Za-z0-9]/);
+export const VISIBLE = byteClass(/[!-~]/);
 export const BASE64 = byteClass(/[A-Za-z0-9+/=]/);
 
 export function undecided(from: number): Verdict {
   return { start: from, end: from, unsure: from };
+}
+
+/** No secret, unless the output ends before all that the rule would read up to `reach`. It holds nothing back. */
+export function unlessCutShort(hay: Haystack, reach: number): Verdict | undefined {
+  return reach > hay.length ? undecided(hay.length) : undefined;
 }
 
 /** A secret that reaches to `end`, unless `found` is false, and that goes on if the output does. */
@@ -37,10 +50,7 @@ export function verdictOnRun(hay: Haystack, start: number, end: number, found: b
   return found ? { start, end, unsure: end } : undecided(start);
 }
 
-/** A known value. One of a few characters, as a typed password may be, counts only as a word of its own. */
-export function valueRule(value: string, kind: string): Rule {
-  const prefix = Buffer.from(value);
-  if (prefix.length >= 4) return { kind, prefix, judge: (_, start, end) => ({ start, end }) };
-  const judge: Rule["judge"] = (hay, start, end) => verdictOnRun(hay, start, end, !ALPHANUMERIC[hay.bytes[end] ?? 0]);
-  return { kind, prefix, startsWord: true, judge };
+/** One rule for each of the prefixes that announce a secret. */
+export function announcedBy(prefixes: string[], kind: string, judge: Rule["judge"]): Rule[] {
+  return prefixes.map((prefix) => ({ kind, prefix: Buffer.from(prefix), announces: true, judge }));
 }

@@ -1,0 +1,56 @@
+// What a value looks like: made by a generator, chosen by a person as a password, or standing in for a secret.
+// Entropy cannot tell `getAccessToken` from `Vt7rKq2mXw9zLb` at that length. How often a text breaks the habits of
+// words and identifiers can.
+
+/** For each letter from a to z, those that commonly follow it: 97% of the pairs in words of code and its manuals. */
+const FOLLOWERS =
+  "bcdfgiklmnprstuvwy aceilorsuy acehiklorstu adeilorsuy abcdefgilmnopqrstvwxy aefilortuy aeghilnorsu aeiortu " +
+  "abcdefglmnoprstvxz aeosu eis adefilopstuy abeimopsu acdefgiklnostuvy abcdfgiklmnoprstuvw aehiloprstuy u " +
+  "acdefgiklmnoprstuvy acefhiklopstuwy acdefhiloprstuy abcdefgilmnprst aeio adehinors aceipt imnpst e";
+const COMMON_AFTER = FOLLOWERS.split(" ").map((letters) =>
+  [...letters].reduce((bits, letter) => bits | (1 << letter.charCodeAt(0)), 0),
+);
+
+const SAMPLE = 128;
+
+const isLower = (code: number): boolean => code >= 0x61 && code <= 0x7a;
+const isLetter = (code: number): boolean => isLower(code | 0x20);
+const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
+
+/** How much the neighbours in a text differ from those in words: about 0.1 a character there, and 0.6 in random text. */
+function oddness(text: string): number {
+  let sum = 0;
+  for (let at = 1; at < Math.min(text.length, SAMPLE); at++) {
+    const first = text.charCodeAt(at - 1);
+    const second = text.charCodeAt(at);
+    if (!isLetter(first) || !isLetter(second)) {
+      if ((isLetter(first) && isDigit(second)) || (isDigit(first) && isLetter(second))) sum++;
+      else if (!isLetter(second) && !isDigit(second) && !"_-./:".includes(text.charAt(at))) sum += 0.5;
+    } else if (isLower(first) && !isLower(second)) sum += isLower(text.charCodeAt(at - 2)) ? 0.4 : 1;
+    else if (!(((COMMON_AFTER[(first | 0x20) - 0x61] as number) >> second) & 1)) sum++;
+  }
+  return sum;
+}
+
+export function looksGenerated(value: string): boolean {
+  if (value.length >= 16 && /^(?=.*[a-f])(?=.*\d)[\da-f-]+$/i.test(value.slice(0, SAMPLE))) return true;
+  // The cap lets a random part count beside a long readable prefix.
+  return oddness(value) >= Math.max(3, Math.min(value.length, 40) * 0.28);
+}
+
+/** As `Summer2024` or `p@ssw0rd`, and not as a word or an identifier such as `Uint8Array`. */
+export function looksChosen(value: string): boolean {
+  return /[a-z]/i.test(value) && /\d[!-/:-@_]*$|\d{3}|^\d|[a-z][013][a-z]|[a-z\d][!#$%^&*]|@./i.test(value);
+}
+
+const TEMPLATE = /\$[{(][\w ]|\{\{|#\{|<%|^\{\w*\}$|^\$[A-Za-z_]+\d?$|^%(\(\w+\))?[a-z]$|^%\w+%$|^<.*>$|^\[.*\]$/;
+const FILLER =
+  /\*{3}|x{5}|\.{3}|your|example|placeholder|redacted|change[_-]?(me|this|it)|replace|dummy|abcdefghijklmnopqrstuvwxyz/i;
+const STAND_IN_WORDS =
+  /pass(?:word|wd|phrase)?|pwd?|secret|token|api|key|access|auth|user(?:name)?|my|some|the|here|test|fake|sample|foo|bar|baz|db/gi;
+
+/** What templates, manuals and tests put in a secret's place. */
+export function isPlaceholder(value: string): boolean {
+  const sample = value.slice(0, SAMPLE);
+  return TEMPLATE.test(sample) || FILLER.test(sample) || /^[\W_]*.?$|^(.)\1*$/.test(sample.replace(STAND_IN_WORDS, ""));
+}

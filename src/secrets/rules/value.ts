@@ -1,0 +1,76 @@
+import { byteClass } from "../../text/bytes.js";
+import { isPlaceholder, looksChosen, looksGenerated } from "../looks.js";
+import type { Haystack } from "./haystack.js";
+import { MAX_SECRET, type Verdict } from "./rule.js";
+
+/** What the text before a value says of it. */
+export interface Expectation {
+  /** The quote that opened it, with any backslashes before that, or nothing. */
+  quote: string;
+  shortest: number;
+  /** It may be a password that a person chose. */
+  chosen: boolean;
+  /** No expression could stand here, so that punctuation is part of the value. */
+  literal: boolean;
+  /** A sentence could go on here, as a prompt's does. */
+  prose: boolean;
+}
+
+const TOKEN = byteClass(/[\w+/=.~%-]/);
+/** How far a value can go on from its first byte that no token has. */
+const MAX_REST = 160;
+const JUDGED = 256;
+/** An unquoted value stops short of the next pair of a query, a connection string or an object. */
+const REST_OF_BARE = /^(?:(?![;&,][\w.-]+[=:]|<\/)[!#-&(-[\]-_a-~])*/;
+const REST_OF_QUOTED: Record<string, RegExp> = {
+  '"': /^(?:\\(?:[!-mo-~]|$)|[!#-[\]-~])*/,
+  "'": /^[!-&(-~]*/,
+  "`": /^[!-_a-~]*/,
+};
+const REST_OF_ESCAPED = /^[!#-[\]-~]*/;
+
+const NOT_A_SECRET =
+  /:\/\/|^(?:sha\d+[-:]|arn:|urn:|ENC\[)|^#[\da-f]{3,8}$|^0x(?:[\da-f_]{1,19}|[\da-f]{40})[nul]*$|^[\^~v]?\d+\.\d+\.|^\d{4}-\d\d-\d\d|^[\w./~@-]*\.(?:[a-z]{2,4}|p12)$|\\[dswu]|\(\?|\[.-./i;
+/** A member, a call, an index, a type or an operator. */
+const EXPRESSION =
+  /^[!&*(-]*[A-Za-z_$@][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*)+!?(?:$|[^\w$])|^[!&*(]*[\w$]+(?:[([<].*[)\]>]|[([{])$|=>|\|\||&&|^[([{/].*[)\]}/][gimsuy]*$/;
+
+/** Judges the value at `start`, which a name or a flag has announced. */
+export function judgeValue(hay: Haystack, start: number, expected: Expectation): Verdict | undefined {
+  const { quote } = expected;
+  const tokenEnd = hay.endOfRun(start, TOKEN, MAX_SECRET);
+  const rest = quote === "" ? REST_OF_BARE : (REST_OF_QUOTED[quote] ?? REST_OF_ESCAPED);
+  const reach = tokenEnd + (rest.exec(hay.text(tokenEnd, tokenEnd + MAX_REST))?.[0].length ?? 0);
+  const end = quote === "" ? withoutPunctuation(hay, start, reach) : reach;
+  const value = hay.text(start, Math.min(end, start + JUDGED));
+  const isSentence = quote !== "" && hay.bytes[reach] === 0x20;
+  const found = !isSentence && isSecret(value, value.slice(0, tokenEnd - start), expected);
+  if (reach < hay.length) return found ? { start, end } : undefined;
+  if (found) return { start, end, unsure: reach };
+  const isWording = /^\**$/.test(value) || (expected.prose && /^\W?[A-Za-z][a-z]*\W*$/.test(value));
+  return { start, end: start, unsure: isWording ? reach : start };
+}
+
+/** Leaves out what closes the sentence, the statement or the brackets around a value. */
+function withoutPunctuation(hay: Haystack, start: number, reach: number): number {
+  const text = hay.text(Math.max(start, reach - JUDGED), reach);
+  const closing = /[([{]/.test(text) ? ",;.:" : ",;.:)]}";
+  let kept = text.length;
+  while (kept > 0 && closing.includes(text.charAt(kept - 1))) kept--;
+  return reach - text.length + kept;
+}
+
+/** `token` is as much of the value as could be one. */
+function isSecret(value: string, token: string, { quote, shortest, chosen, literal }: Expectation): boolean {
+  if (value.length < shortest) return false;
+  // In code only a token counts, and not one that is called or indexed.
+  const judged = literal || quote !== "" ? value : /^[([<]/.test(value.slice(token.length)) ? "" : token;
+  if (judged.length < shortest || !(looksGenerated(judged) || (chosen && looksChosen(judged)))) return false;
+  if (isPlaceholder(judged) || NOT_A_SECRET.test(value)) return false;
+  return quote !== "" || !EXPRESSION.test(value) || hasGeneratedPart(token);
+}
+
+/** As a token of several parts has, and a chain of members has not. */
+function hasGeneratedPart(token: string): boolean {
+  return token.split(".").some((part) => part.length >= 16 && looksGenerated(part));
+}
