@@ -47,7 +47,7 @@ const TEMPLATE = /\$[{(][\w ]|\{\{|#\{|<%|^\{\w*\}$|^\$[A-Za-z_]+\d?$|^%(\(\w+\)
 const FILLER =
   /\*{3}|x{5}|\.{3}|your|example|placeholder|redacted|change[_-]?(me|this|it)|replace|dummy|abcdefghijklmnopqrstuvwxyz/i;
 const STAND_IN_WORDS =
-  /pass(?:word|wd|phrase)?|pwd?|secret|token|api|key|access|auth|user(?:name)?|my|some|the|here|test|fake|sample|foo|bar|baz|db/gi;
+  /pass(?:word|wd|phrase)?|pwd?|secret|token|api|key|access|auth|user(?:name)?|my|some|the|here|test|fake|sample|foo|bar|baz|db|^(?:abc|xyz|123)$/gi;
 
 /** What templates, manuals and tests put in a secret's place. */
 export function isPlaceholder(value: string): boolean {

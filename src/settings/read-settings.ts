@@ -84,7 +84,13 @@ const schema: z.ZodType<Settings> = z
       .max(4 * MIB),
     redact: z.union([
       z.boolean(),
-      z.strictObject({ values: z.array(secretValue), patterns: z.array(secretPattern) }).partial(),
+      z
+        .strictObject({
+          values: z.array(secretValue),
+          patterns: z.array(secretPattern),
+          except: z.array(z.string().regex(/^[\w.-]+$/, "must be a name, such as DEV_PASSWORD")),
+        })
+        .partial(),
     ]),
     hideEnv: z.array(hiddenName),
     notify: z.union([z.boolean(), z.strictObject({ emptySuccess: z.boolean() })]),
@@ -141,8 +147,9 @@ function combine(saved: Settings, given: Settings): Settings {
   if (saved.policy && given.policy) settings.policy = overlay(saved.policy, given.policy);
   if (saved.hideEnv && given.hideEnv) settings.hideEnv = union(saved.hideEnv, given.hideEnv);
   if (typeof saved.redact === "object" && given.redact) {
-    const { values, patterns } = given.redact === true ? {} : given.redact;
+    const { values, patterns, except } = given.redact === true ? {} : given.redact;
     settings.redact = { values: union(saved.redact.values, values), patterns: union(saved.redact.patterns, patterns) };
+    if (saved.redact.except ?? except) settings.redact.except = union(saved.redact.except, except);
   }
   if (saved.sandbox && given.sandbox) {
     const [hidden, readOnly] = [

@@ -130,7 +130,8 @@ export interface HostMirror {
 /** What the settings file and `connect()` both take. */
 export interface Settings {
   maxOutputBytes?: number;
-  redact?: boolean | { values?: string[]; patterns?: string[] };
+  /** `except` has names, of variables or settings, whose values are shown. */
+  redact?: boolean | { values?: string[]; patterns?: string[]; except?: string[] };
   /** Names of variables that no job inherits, with `*` as a wildcard. */
   hideEnv?: string[];
   notify?: boolean | { emptySuccess: boolean };

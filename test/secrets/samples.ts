@@ -76,7 +76,7 @@ https://x-access-token:«»@example.org/a.git
 «rk_prod_Vt7rKq2mXw9zLb4dVt7r»
 `);
 
-export const HARMLESS = fill(String.raw`
+export const HARMLESS = fill(`
 postgres://user:pass@localhost postgres://user:password@host postgres://postgres:postgres@db
 ://$user:$password@ ://%v:%v@ ://{user}:{password}@host ://USER:PASSWORD@host ://me:your-password@host
 Authorization: Bearer test-token
@@ -89,6 +89,8 @@ const token = jwt.sign(payload2, x509Key);
 this.secretKey = crypto.randomBytes(32).toString("hex");
 token = b64decode(v2Token)
 password: Uint8Array
+;je.readToken=function(){this.x2=!0;try{this.y3()}}
+socks5h://<username>:<password>@proxy-host2 https://abc:xyz@example.org
 password: user.sha256Pwd,
 e.token=t.a||n.b,e.secret=r?i.x1:o.y2,e.apiKey=0===n?q9:z7
 "jsonwebtoken": "^9.0.2-rc1.x7", "js-tokens": "npm:js-tokens@4.0.0"

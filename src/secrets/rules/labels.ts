@@ -45,7 +45,7 @@ const LINK = new RegExp(
     String.raw`((?:${QUOTE})?,?\s+(?:${QUOTE})?[Vv]alue(?:${QUOTE})? ?[:=] ?|",\\?"[Vv]alue\\?":)`,
     String.raw`((?:${QUOTE})?\]?[ \t]*${ASSIGNS}(?:[ \t]*(?:[|>]-?)?\r?\n[ \t]+|[ \t]*)(?:[[bru@$](?=${QUOTE}))?)`,
     String.raw`((?:${QUOTE}, ?|\()(?=${QUOTE}))`,
-    String.raw`("?>(?:<!\[CDATA\[)?)`,
+    String.raw`("?>(?:<!\[CDATA\[)?(?=[^\s<]*(?:<|$)))`,
     String.raw`([ \t]+(?:is:? )?)`,
   ].join("|")})(${QUOTE})?`,
 );

@@ -33,7 +33,7 @@ const NOT_A_SECRET =
   /:\/\/|^(?:sha\d+[-:]|arn:|urn:|ENC\[)|^#[\da-f]{3,8}$|^0x(?:[\da-f_]{1,19}|[\da-f]{40})[nul]*$|^[\^~v]?\d+\.\d+\.|^\d{4}-\d\d-\d\d|^[\w./~@-]*\.(?:[a-z]{2,4}|p12)$|\\[dswu]|\(\?|\[.-./i;
 /** A member, a call, an index, a type or an operator. */
 const EXPRESSION =
-  /^[!&*(-]*[A-Za-z_$@][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*)+!?(?:$|[^\w$])|^[!&*(]*[\w$]+(?:[([<].*[)\]>]|[([{])$|=>|\|\||&&|^[([{/].*[)\]}/][gimsuy]*$/;
+  /^[!&*(-]*[A-Za-z_$@][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*)+!?(?:$|[^\w$])|^[!&*(]*[\w$]+(?:[([<].*[)\]>]|[([{])$|^function\b|=>|\|\||&&|^[([{/].*[)\]}/][gimsuy]*$/;
 
 /** Judges the value at `start`, which a name or a flag has announced. */
 export function judgeValue(hay: Haystack, start: number, expected: Expectation): Verdict | undefined {
