@@ -12,6 +12,7 @@ for (const [name, format] of [
     bundle: true,
     minify: true,
     platform: "node",
+    alias: { "node:fs": "./dist/audit/preload/fs.js" },
     format,
   });
 }

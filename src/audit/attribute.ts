@@ -27,7 +27,7 @@ export function attributeSpawns({ sentinelRecords, traceRecords, steps, watch }:
   const calls = traceRecords.map((trace): Call => {
     const [program = "", ...args] = trace.cmd;
     const script = scriptOf(trace.cmd);
-    const isDirect = watched.has(lastName(program)) || (script === undefined && !watch);
+    const isDirect = watched.has(lastName(program)) || (script === undefined && !watch && !trace.bypasses);
     return {
       trace,
       step: lastStep(({ startMs }) => startMs <= trace.ts),
@@ -64,13 +64,13 @@ class CallIndex {
   readonly #bunShells = new Map<string, Call[]>();
   readonly #shells = new Map<number, Call[]>();
   readonly #claimed = new Set<Call>();
-  /** For each shell that names a watched program by path. */
-  readonly #pathsRunUnder = new Map<number | null, Set<string>>();
+  /** The sentinels' paths and names, for each call that may launch a watched program without one. */
+  readonly #runUnder = new Map<number | null, Set<string>>();
 
   constructor(calls: Call[]) {
     for (const call of calls.toReversed()) {
-      const { cmd, pid, childPid } = call.trace;
-      if (call.mentions?.some(isByPath)) this.#pathsRunUnder.set(shellOf(call.trace), new Set());
+      const { cmd, pid, childPid, bypasses } = call.trace;
+      if (bypasses || call.mentions?.some(isByPath)) this.#runUnder.set(shellOf(call.trace), new Set());
       if (cmd[0] === BUN_SHELL) {
         for (const { program, args } of call.mentions ?? []) {
           const isLiteral = !args().some((arg) => /[$*?{~]/.test(arg));
@@ -78,14 +78,18 @@ class CallIndex {
         }
       } else if (childPid !== null) {
         if (call.argv) add(this.#direct, keyOf(childPid, call.argv), call);
-        if (call.mentions) add(this.#shells, childPid, call);
+        if (call.mentions || bypasses) add(this.#shells, childPid, call);
       }
     }
   }
 
   claim(sentinel: SentinelRecord, argv: string[], step: string | null): Call | undefined {
     const lineage = [sentinel.pid, ...sentinel.ancestors.map(({ pid }) => pid)];
-    if (sentinel.exe !== undefined) for (const pid of lineage) this.#pathsRunUnder.get(pid)?.add(sentinel.exe);
+    for (const pid of lineage)
+      this.#runUnder
+        .get(pid)
+        ?.add(sentinel.exe ?? "")
+        .add(lastName(sentinel.name));
 
     const direct = this.#direct.get(keyOf(sentinel.pid, argv))?.pop();
     if (direct) {
@@ -106,9 +110,13 @@ class CallIndex {
     const launches = call.argv && !this.#claimed.has(call) ? [call.argv] : [];
     const named = new Set<string>();
     for (const { program, args } of call.mentions?.filter(isByPath) ?? []) {
-      const wasSeen = this.#pathsRunUnder.get(shellOf(call.trace))?.has(program);
+      const wasSeen = this.#runUnder.get(shellOf(call.trace))?.has(program);
       if (!wasSeen && !named.has(program)) launches.push([lastName(program), ...args()]);
       named.add(program);
+    }
+    for (const [program = "", ...args] of call.trace.bypasses ?? []) {
+      const name = lastName(program);
+      if (!this.#runUnder.get(shellOf(call.trace))?.has(name)) launches.push([name, ...args]);
     }
     return launches;
   }

@@ -10,7 +10,7 @@ import { attributeSpawns } from "./attribute.js";
 import { classifySpawns } from "./classify.js";
 import { type Command, type GuardOptions, Guards } from "./guards.js";
 import { cannotMask, withoutMereMentions } from "./mask.js";
-import { notesOn } from "./notes.js";
+import { notesOn, notesOnUnseen } from "./notes.js";
 import { type Plan, planSchema, readBlockers, type Step } from "./plan.js";
 import { type AuditResult, hasEvidence, type StepResult } from "./records.js";
 import { redactAttempt, textRedactor } from "./redact.js";
@@ -80,7 +80,11 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
       watch,
       ...(mask && { masked: [...stage.masked.keys()] }),
       ...(blockersFile && { blockersFile }),
-      notes: [...notesOn(steps, watch, mask), ...leftovers],
+      notes: [
+        ...notesOn(steps, watch, mask),
+        ...(mask ? [] : notesOnUnseen(records.traceRecords, attempts, watch).map(hide)),
+        ...leftovers,
+      ],
       attempts: (mask ? withoutMereMentions(attempts, stage.masked) : attempts).map((one) => redactAttempt(one, hide)),
       steps: results,
       blockers,

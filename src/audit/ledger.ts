@@ -13,6 +13,7 @@ const traceSchema = z.object({
   namespace: z.int().optional(),
   cmd: z.array(z.string()).min(1),
   cwd: z.string(),
+  bypasses: z.array(z.array(z.string()).min(1)).optional(),
   stack: z.array(z.string()),
   childPid: z.int().nullable(),
   errorCode: z.string().optional(),

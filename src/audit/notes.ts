@@ -1,5 +1,8 @@
 import type { Step } from "./plan.js";
-import { lastName } from "./programs.js";
+import { lastName, mentionsOf } from "./programs.js";
+import type { Attempt, TraceRecord } from "./records.js";
+
+const COMMANDS_NAMED = 5;
 
 /** What a reader of the verdict should know of how the audit was set up, a sentence or two each. */
 export function notesOn(steps: readonly Step[], watch: readonly string[], mask: boolean): string[] {
@@ -21,4 +24,21 @@ export function notesOn(steps: readonly Step[], watch: readonly string[], mask: 
     ),
   ];
   return notes.filter((note) => typeof note === "string");
+}
+
+/** A shell can set its own `PATH`. Without a mask, a program that it then runs looks like one that it never reached. */
+export function notesOnUnseen(traces: TraceRecord[], attempts: Attempt[], watch: readonly string[]): string[] {
+  const watched = new Set(watch.map(lastName));
+  const explained = new Set(attempts.map(({ trace }) => trace));
+  const notes = traces.flatMap((trace) =>
+    explained.has(trace)
+      ? []
+      : mentionsOf(trace.cmd, watched)
+          .filter(({ isCommand }) => isCommand)
+          .map(
+            ({ program }) =>
+              `A shell command has ${program} in it, but no sentinel ran (${trace.stack.find((frame) => !frame.includes("node:")) ?? "no stack"}). Either the shell did not get there, or it changed PATH. --mask tells which.`,
+          ),
+  );
+  return [...new Set(notes)].slice(0, COMMANDS_NAMED);
 }

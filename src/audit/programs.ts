@@ -1,9 +1,17 @@
+import { shellQuote } from "../protocol/quote.js";
 import { BUN_SHELL } from "./records.js";
 import { splitCommands } from "./shell-words.js";
 
 export const DEFAULT_WATCH: readonly string[] = ["node", "nodejs", "npm", "npx", "pnpm", "pnpx", "yarn", "corepack"];
 
 const SHELLS = new Set(["sh", "ash", "bash", "dash", "ksh", "mksh", "zsh", "fish"]);
+/** Each runs the program that its arguments name. */
+const LAUNCHERS = new Set([
+  ...["env", "nice", "nohup", "timeout", "time", "xargs", "setsid", "stdbuf"],
+  ...["ionice", "taskset", "chrt", "flock", "sudo", "doas"],
+]);
+/** A variable, an option, a number or a keyword, as may come before the program in a command. */
+const PRECEDES_PROGRAM = /^(\w+=.*|-.*|[\d.]+[smhd]?|[!{]|exec|if|elif|then|else|while|until|do)$/s;
 const TAKES_VALUE = /^([-+][a-zA-Z]*[oO]c?|--rcfile|--init-file)$/;
 /** Scripts within scripts. Each level reads its text again, so this keeps the time linear. */
 const DEEPEST_SCRIPT = 16;
@@ -12,6 +20,8 @@ const DEEPEST_SCRIPT = 16;
 export interface Mention {
   /** As it is written, with or without a directory. */
   program: string;
+  /** It stands where the program of a command does, and not among the arguments. */
+  isCommand: boolean;
   /** The words that follow it in its command. */
   args(): string[];
 }
@@ -20,9 +30,10 @@ export function lastName(program: string): string {
   return program.slice(program.lastIndexOf("/") + 1);
 }
 
-/** The script of a command such as `bash -lc SCRIPT`. */
+/** The script of a command such as `bash -lc SCRIPT`, or what a launcher such as `timeout 5 git gc` is to run. */
 export function scriptOf([program = "", ...args]: readonly string[]): string | undefined {
   if (program === BUN_SHELL) return args[0];
+  if (LAUNCHERS.has(lastName(program))) return args.map(shellQuote).join(" ");
   if (!SHELLS.has(lastName(program))) return undefined;
   // `-o pipefail` and `--rcfile FILE` take a value, and the first word after the options is the script or its file.
   const operand = args.findIndex((arg, at) => !/^[-+]/.test(arg) && !TAKES_VALUE.test(args[at - 1] ?? ""));
@@ -32,20 +43,22 @@ export function scriptOf([program = "", ...args]: readonly string[]): string | u
 
 /** Looks inside quoted words and here-documents too: they may hold a script for another shell. */
 export function mentionsIn(script: string, watched: ReadonlySet<string>, depth = 0): Mention[] {
-  return splitCommands(script).flatMap((words) =>
-    words.flatMap((word, at) => {
+  return splitCommands(script).flatMap((words) => {
+    const programAt = words.findIndex((word) => !PRECEDES_PROGRAM.test(word) && !LAUNCHERS.has(word));
+    return words.flatMap((word, at) => {
       // As in `NODE=/bin/node`, and in `${NODE:-/bin/node}`.
       const program = word.replace(/^\w+=/, "").replace(/^\$\{\w+:?[-=+](.*)\}$/, "$1");
       // A space alone may be part of a directory's name.
       const isScript = /[\n;&|()`]|[ \t]\.{0,2}\//.test(program);
-      if (!isScript && watched.has(lastName(program))) return [{ program, args: () => words.slice(at + 1) }];
+      if (!isScript && watched.has(lastName(program)))
+        return [{ program, isCommand: depth === 0 && at === programAt, args: () => words.slice(at + 1) }];
       const looksInside = depth < DEEPEST_SCRIPT && (isScript || /[ \t]/.test(program));
       return looksInside ? mentionsIn(program, watched, depth + 1) : [];
-    }),
-  );
+    });
+  });
 }
 
-/** Whether a command runs a watched program, or is a shell whose script names one. */
-export function involves(cmd: readonly string[], watched: ReadonlySet<string>): boolean {
-  return watched.has(lastName(cmd[0] ?? "")) || mentionsIn(scriptOf(cmd) ?? "", watched).length > 0;
+/** The watched programs in a command's script, if it has one. */
+export function mentionsOf(cmd: readonly string[], watched: ReadonlySet<string>): Mention[] {
+  return mentionsIn(scriptOf(cmd) ?? "", watched);
 }

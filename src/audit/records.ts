@@ -35,6 +35,8 @@ export interface TraceRecord {
   /** The program and its arguments. For Bun's own shell it is `["Bun.$", script]`. */
   cmd: string[];
   cwd: string;
+  /** The watched programs that it reaches past the sentinels: by a link, a `#!` line or a `PATH` of its own. */
+  bypasses?: string[][];
   stack: string[];
   childPid: number | null;
   errorCode?: string;

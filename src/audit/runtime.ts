@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import type { Launch } from "../guard/launch.js";
 import { guardStandalone, type Situation } from "../guard/standalone.js";
 import { findProgram } from "../process/find-program.js";
-import { lastName, mentionsIn, scriptOf } from "./programs.js";
+import { lastName, mentionsOf } from "./programs.js";
 import type { AuditResult } from "./records.js";
 
 const BUN_NAMES = new Set(["bun", "bun.exe", "bunx"]);
@@ -13,7 +13,7 @@ export async function bunRuntime(
   situation: Situation,
 ): Promise<Pick<AuditResult, "bunVersion" | "bunRevision">> {
   for (const { argv, env, explicitEnv, cwd } of commands) {
-    const named = [argv[0] ?? "", ...mentionsIn(scriptOf(argv) ?? "", BUN_NAMES).map(({ program }) => program)];
+    const named = [argv[0] ?? "", ...mentionsOf(argv, BUN_NAMES).map(({ program }) => program)];
     const bun = named.find((program) => BUN_NAMES.has(lastName(program)));
     const file = bun && findProgram(bun.replace(/bunx$/, "bun"), env.PATH, cwd);
     if (!file) continue;

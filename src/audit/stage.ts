@@ -6,6 +6,7 @@ import type { Environment } from "../process/backend.js";
 import { findProgram } from "../process/find-program.js";
 import { HawserError } from "../protocol/errors.js";
 import { shellQuote } from "../protocol/quote.js";
+import { interpreterOf } from "./interpreter.js";
 import { Ledger } from "./ledger.js";
 import { cannotMask, filesToMask, maskCommand, SYSTEM_PATH } from "./mask.js";
 import { type Preloads, writePreloads } from "./preload/write.js";
@@ -60,12 +61,8 @@ export class Stage {
   }
 
   /** The command's own program is the one under audit, so it is the real one even if its name is watched. */
-  command([program = "", ...args]: readonly string[], env: Environment, cwd: string): string[] {
-    const found = findProgram(program, env.PATH ?? SYSTEM_PATH, cwd);
-    if (!found) return [...this.#maskCommand, program, ...args];
-    const file = realpathSync(found);
-    const start = this.masked.has(file) ? this.#unmaskedStart(file, found) : [found];
-    return [...this.#maskCommand, ...start, ...args];
+  command(argv: readonly string[], env: Environment, cwd: string): string[] {
+    return [...this.#maskCommand, ...this.#real(argv, env.PATH ?? SYSTEM_PATH, cwd)];
   }
 
   /** For the step at this place in the plan. */
@@ -92,6 +89,17 @@ export class Stage {
     rmSync(this.directory, { recursive: true, force: true });
   }
 
+  /** The interpreter in the `#!` line of the program under audit is part of that program. */
+  #real([program = "", ...args]: readonly string[], path: string, cwd: string, isInterpreter = false): string[] {
+    const found = findProgram(program, path, cwd);
+    if (!found) return [program, ...args];
+    const file = realpathSync(found);
+    const interpreter = isInterpreter ? undefined : interpreterOf(file);
+    if (interpreter && this.#settings.watch.map(lastName).includes(lastName(interpreter[0] ?? "")))
+      return this.#real([...interpreter, this.#unmasked(found), ...args], path, cwd, true);
+    return [...(this.masked.has(file) ? this.#unmaskedStart(file, found) : [found]), ...args];
+  }
+
   #writeKit(namespace?: number): Kit {
     const directory = join(this.directory, String(namespace ?? ""));
     const bin = join(directory, "bin");
@@ -104,7 +112,7 @@ export class Stage {
       throw new HawserError("unsupported", `Programs cannot run from ${this.directory}. Set TMPDIR to another place.`);
     }
     const mirror = this.#settings.mask ? this.#mirror : undefined;
-    return { bin, ...writePreloads(directory, { watch, file: this.ledger.traceFile, mirror, namespace }) };
+    return { bin, ...writePreloads(directory, { watch, bin, file: this.ledger.traceFile, mirror, namespace }) };
   }
 
   #writeSentinel(file: string, own: Pick<SentinelSettings, "names" | "namespace" | "bin">): void {

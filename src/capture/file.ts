@@ -4,7 +4,6 @@ import { z } from "zod";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { parseValue, readDocument } from "../settings/documents.js";
 import { readText } from "../settings/source.js";
-import type { Run } from "../terminal/rows.js";
 import { baselineSchema } from "./baseline/format.js";
 import { recordingOf } from "./baseline/read.js";
 import {
@@ -14,20 +13,13 @@ import {
   NOTHING_SEEN,
   observationSchema,
   type PartialCapture,
+  type Recording,
   SCHEMA_VERSION,
 } from "./format.js";
 import { LOWEST_EPHEMERAL_PORT } from "./normalize.js";
 
 /** A capture, the `details` of a failed one, or the path of either or of a baseline. */
 export type CaptureSource = Capture | PartialCapture | string;
-
-/** A capture as comparisons and reports see it. A failed one has no `exit` if none was seen, and other gaps are empty. */
-export interface Recording
-  extends Omit<Capture, "exit">,
-    Partial<Pick<Capture, "exit"> & Pick<PartialCapture, "failure">> {
-  /** Read from a baseline, which has only normalized text, and has these in place of the output as it was written. */
-  baseline?: { output: Run[][]; modesLeftOn: string[] };
-}
 
 const NO_CAPTURE = "this is not a capture. `hawser capture` makes one from a scenario";
 const versionSchema = z.object({ schemaVersion: z.int(NO_CAPTURE).min(1) }, NO_CAPTURE);

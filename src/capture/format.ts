@@ -1,5 +1,6 @@
 // What a capture holds. The schemas check a file as it is read, and the types follow from them.
 import { z } from "zod";
+import type { Run } from "../terminal/rows.js";
 import { STEP_KINDS, scenarioSchema } from "./scenario.js";
 
 /** Raise it for any change that an earlier Hawser could not read, a new key in scenarios included. */
@@ -186,6 +187,14 @@ export type PartialObservation = { [Name in keyof Observation]: Part<Observation
 export interface PartialCapture extends z.output<typeof envelopeSchema> {
   failure: { code: string; message: string };
   partialObservation: PartialObservation;
+}
+
+/** A capture as comparisons and reports see it. A failed one has no `exit` if none was seen, and other gaps are empty. */
+export interface Recording
+  extends Omit<Capture, "exit">,
+    Partial<Pick<Capture, "exit"> & Pick<PartialCapture, "failure">> {
+  /** Read from a baseline, which has only normalized text, and has these in place of the output as it was written. */
+  baseline?: { output: Run[][]; modesLeftOn: string[] };
 }
 
 /** Stands for the parts that a partial capture or a baseline lacks. */

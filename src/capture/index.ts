@@ -1,16 +1,10 @@
 export { HawserError } from "../protocol/errors.js";
 export { writeBaseline } from "./baseline/write.js";
-export {
-  type CompareOptions,
-  type Comparison,
-  compare,
-  type Dimension,
-  type DimensionResult,
-  type Verdict,
-} from "./compare/compare.js";
+export { type CompareOptions, compare } from "./compare/compare.js";
+export type { Comparison, Dimension, DimensionResult, Verdict } from "./compare/comparison.js";
 export type { Difference, DiffRow } from "./compare/difference.js";
 export { type CaptureError, isCaptureError } from "./failure.js";
-export { type CaptureSource, type Recording, readCapture, writeCapture } from "./file.js";
+export { type CaptureSource, readCapture, writeCapture } from "./file.js";
 export type {
   Capture,
   CapturedExit,
@@ -25,6 +19,7 @@ export type {
   Part,
   PartialCapture,
   PartialObservation,
+  Recording,
   Retention,
   SampledProcess,
 } from "./format.js";

@@ -1,6 +1,5 @@
 import type { Size } from "../terminal/history.js";
-import type { Recording } from "./file.js";
-import type { Frame } from "./format.js";
+import type { Frame, Recording } from "./format.js";
 import type { Step } from "./scenario.js";
 
 export type Played = { atMs: number; frame: Frame; step?: undefined } | { atMs: number; step: Step; frame?: undefined };

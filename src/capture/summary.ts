@@ -1,7 +1,7 @@
 import { formatBytes } from "../protocol/limits.js";
 import { shellQuote } from "../protocol/quote.js";
 import { showControls } from "./compare/lines.js";
-import type { Recording } from "./file.js";
+import type { Recording } from "./format.js";
 import { describeExit, FILE_CHANGES } from "./format.js";
 import { type Scenario, watchedPaths } from "./scenario.js";
 

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -125,3 +125,27 @@ testWith("bun")("names the Bun that a step runs", async () => {
   const { bunVersion, bunRevision, steps } = await auditOne("cd . && bun --revision");
   expect(`${bunVersion}+${bunRevision}\n`).toBe(steps[0].stdout);
 });
+
+for (const mask of [false, true]) {
+  const test = testWith("npm", ...(mask ? ["bwrap"] : []));
+  test(`the interpreter of the program under audit runs and does not count, with mask: ${mask}`, async () => {
+    const result = await auditOne(["npm", "--version"], { mask });
+    expect(result).toMatchObject({ ok: true, steps: [{ stdout: expect.stringMatching(/^\d+\./) }] });
+  });
+
+  test(`what such a script launches still counts, whatever its #! line, with mask: ${mask}`, async () => {
+    for (const line of [
+      "/usr/bin/env node",
+      "/usr/bin/env -S node --no-warnings",
+      `${process.execPath} --no-warnings`,
+    ]) {
+      const cwd = scratch({
+        cli: `#!${line}\nrequire("child_process").spawnSync("node", [process.argv[2], ...process.execArgv])`,
+      });
+      chmodSync(join(cwd, "cli"), 0o755);
+      expect(argvs(await auditOne(["./cli", "arg"], { cwd, mask }))).toEqual([
+        ["node", "arg", ...(line.match(/--.*/) ?? [])],
+      ]);
+    }
+  });
+}

@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DEFAULT_WATCH, involves, mentionsIn } from "../../src/audit/programs.js";
+import { DEFAULT_WATCH, mentionsIn, mentionsOf } from "../../src/audit/programs.js";
 import { splitCommands } from "../../src/audit/shell-words.js";
 import { shellQuote } from "../../src/protocol/quote.js";
 
 const watched = new Set(DEFAULT_WATCH);
+const involves = (cmd, names) => mentionsOf(cmd, names).length > 0;
 
 test.each([
   ["echo nodejs-like && nodemon --help", []],

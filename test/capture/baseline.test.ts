@@ -104,6 +104,13 @@ test("a menu that is gone by the end still counts", async () => {
   expect(compare(saved(await run("a b")), await run("a c")).firstDivergence.where).toBe("screen at step 1");
 });
 
+test("a menu counts also where the program waits for a timer too", async () => {
+  const menu = (choices) =>
+    `setTimeout(() => {}, 9e4); process.stdin.setRawMode(true).on("data", () => { console.log("\\r\\x1b[Kdone"); process.exit() }); process.stdout.write("${choices}")`;
+  const run = (choices) => capture({ argv: [process.execPath, "-e", menu(choices)], steps: [{ keys: ["Enter"] }] });
+  expect(compare(saved(await run("a b")), await run("a c")).firstDivergence.where).toBe("screen at step 1");
+});
+
 test("a number that only happened to be a pid in the baseline's run still matches", async () => {
   const first = await capture({ command: "echo $$ | tee n$$.x run.$$", fixture: scratch() });
   const number = first.processes[0].pid;

@@ -3,9 +3,11 @@ import { shellQuote } from "../../protocol/quote.js";
 import { BUN_SHELL } from "../records.js";
 import type { Launch } from "./recorder.js";
 import { settings } from "./settings.js";
-import { leaveMirror, tracer } from "./tracer.js";
+import { leaveMirror, traceExecve, tracer } from "./tracer.js";
 
-type SpawnArguments = [cmd: unknown[], options?: { cwd?: string }] | [options: { cmd: unknown[]; cwd?: string }];
+type SpawnOptions = { cwd?: string; env?: NodeJS.ProcessEnv };
+type SpawnArguments = [cmd: unknown[], options?: SpawnOptions] | [options: SpawnOptions & { cmd: unknown[] }];
+type Workers = { Worker: new (source: unknown, options?: { preload?: string | string[] }) => object };
 type ShellArguments = [strings: TemplateStringsArray, ...values: unknown[]];
 type Shell = (...args: ShellArguments) => unknown;
 
@@ -24,12 +26,14 @@ declare const Bun: {
 
 // Taken before the program runs, which may replace them with fakes. By then `node:fs` may be one too.
 const { file, randomUUIDv7 } = Bun;
+// Bun gives a child the environment that it started with itself, unless it is told otherwise.
+const { PATH } = process.env;
 let writer: Writer | undefined;
 
-const trace = tracer((call) => {
-  const loader = import.meta as unknown as { require(path: string): typeof import("./recorder.js") };
-  loader.require(settings.recorder).record(call, settings, write);
-});
+const loader = import.meta as unknown as { require<Module>(path: string): Module };
+const trace = tracer((call) =>
+  loader.require<typeof import("./recorder.js")>(settings.recorder).record(call, settings, write),
+);
 
 leaveMirror();
 try {
@@ -38,6 +42,9 @@ try {
   Bun.spawnSync = trace(Bun.spawnSync, describeSpawn);
   const Shell = new Proxy(Bun.$.Shell, { construct: (...args) => trace(Reflect.construct(...args), describeShell) });
   Bun.$ = trace(withOwnShell(Bun.$, Shell), describeShell);
+  traceExecve(trace);
+  preloadInWorkers(globalThis as unknown as Workers);
+  preloadInWorkers(loader.require<Workers>("node:worker_threads"));
 } catch {
   // A runtime that refuses the hooks still runs, and the sentinels still see its launches.
 }
@@ -47,6 +54,16 @@ function write(line: string): void {
   writer ??= file(`${settings.file}-${randomUUIDv7()}`).writer();
   writer.write(line);
   writer.flush();
+}
+
+/** Bun runs the preloads of `BUN_OPTIONS` on the main thread alone. */
+function preloadInWorkers(scope: Workers): void {
+  scope.Worker = new Proxy(scope.Worker, {
+    construct(target, [source, options]: ConstructorParameters<Workers["Worker"]>, newTarget) {
+      const preload = [settings.bunPreload, options?.preload ?? []].flat();
+      return Reflect.construct(target, [source, { ...options, preload }], newTarget);
+    },
+  });
 }
 
 /** `$.Shell` can be neither replaced nor hidden by a proxy, so this is a new function that shares all else with `$`. */
@@ -65,12 +82,12 @@ function withOwnShell(original: typeof Bun.$, Shell: typeof Bun.$.Shell): typeof
 }
 
 function describeSpawn([first, options]: SpawnArguments, child?: { pid: number }): Launch {
-  const { cmd, cwd } = Array.isArray(first) ? { cmd: first, cwd: options?.cwd } : first;
-  return { cmd, cwd, childPid: child?.pid };
+  const { cmd, cwd, env } = Array.isArray(first) ? { cmd: first, cwd: options?.cwd, env: options?.env } : first;
+  return { cmd, cwd, path: env ? env.PATH : PATH, childPid: child?.pid };
 }
 
 function describeShell([strings, ...values]: ShellArguments): Launch {
-  return { cmd: [BUN_SHELL, String.raw(strings, ...values.map(asShellText))] };
+  return { cmd: [BUN_SHELL, String.raw(strings, ...values.map(asShellText))], path: process.env.PATH };
 }
 
 function asShellText(value: unknown): string {

@@ -1,16 +1,18 @@
 // Every Node process of an audit loads this before its own code. Nothing waits: a later `require` could meet fakes.
+import { closeSync, openSync, writeSync } from "./fs.js";
 import { type Launch, record } from "./recorder.js";
 import { settings } from "./settings.js";
-import { leaveMirror, tracer } from "./tracer.js";
+import { leaveMirror, traceExecve, tracer } from "./tracer.js";
 
 interface Options {
   file: string;
   args?: string[];
   cwd?: string;
+  envPairs?: string[];
 }
 
-/** Newer versions of Node pass the same three in a row. */
-type SpawnArguments = [Options] | [file: string, args: string[], cwd?: string];
+/** Newer versions of Node pass the same four in a row. */
+type SpawnArguments = [Options] | [file: string, args: string[], cwd?: string, envPairs?: string[]];
 
 interface Spawner {
   spawn(...args: SpawnArguments): unknown;
@@ -21,17 +23,17 @@ interface Bindings {
   binding(name: "process_wrap"): { Process: { prototype: Spawner } };
 }
 
-// Taken before the program runs, which may replace them. `appendFileSync` would call the replacements.
-const { closeSync, openSync, writeSync } = require("node:fs") as typeof import("node:fs");
 const trace = tracer((call) => record(call, settings, append));
 
 leaveMirror();
 try {
+  traceExecve(trace);
   traceBindings();
 } catch {
   // A runtime that refuses the hooks still runs, and the sentinels still see its launches.
 }
 
+/** `appendFileSync` would call whatever the program has put in the place of these. */
 function append(line: string): void {
   const file = openSync(settings.file, "a");
   try {
@@ -59,9 +61,15 @@ function traceBindings(): void {
 }
 
 function launchOf([first, ...rest]: SpawnArguments, childPid: number | undefined, errno: number | undefined): Launch {
-  const { file, args = [], cwd } = typeof first === "string" ? { file: first, args: rest[0], cwd: rest[1] } : first;
+  const {
+    file,
+    args = [],
+    cwd,
+    envPairs,
+  } = typeof first === "string" ? { file: first, args: rest[0], cwd: rest[1], envPairs: rest[2] } : first;
+  const path = envPairs?.find((pair) => pair.startsWith("PATH="))?.slice("PATH=".length);
   const errorCode = !childPid && errno ? require("node:util").getSystemErrorName(errno) : undefined;
-  return { cmd: [file, ...args.slice(1)], cwd, childPid, errorCode };
+  return { cmd: [file, ...args.slice(1)], cwd, path, childPid, errorCode };
 }
 
 function withoutDeprecationWarning<T>(use: () => T): T {

@@ -1,10 +1,13 @@
-import { involves } from "../programs.js";
+import { lastName, mentionsOf } from "../programs.js";
 import type { TraceRecord } from "../records.js";
+import { launchesPastSentinels } from "./bypass.js";
 import type { PreloadSettings } from "./settings.js";
 
 export interface Launch {
   cmd: unknown[];
   cwd?: unknown;
+  /** The `PATH` that it was given. */
+  path: unknown;
   childPid?: number | undefined;
   errorCode?: string;
 }
@@ -21,8 +24,18 @@ export interface Call extends Launch {
 const STACK_FRAMES = 50;
 
 /** Writes the call's trace as a line, if it involves a watched program. */
-export function record(call: Call, { watch, namespace }: PreloadSettings, write: (line: string) => void): void {
-  if (!involves(call.cmd, new Set(watch))) return;
+export function record(call: Call, { watch, bin, namespace }: PreloadSettings, write: (line: string) => void): void {
+  const watched = new Set(watch);
+  const cwd = String(call.cwd || process.cwd());
+  const mentions = call.cmd.some((arg) => mayName(watch, arg)) ? mentionsOf(call.cmd, watched) : [];
+  const path = typeof call.path === "string" ? call.path : undefined;
+  let bypasses: string[][] = [];
+  try {
+    bypasses = launchesPastSentinels(call.cmd, mentions, { watched, bin, path, cwd });
+  } catch {
+    // The file is gone already. What the call itself says still counts.
+  }
+  if (!watched.has(lastName(call.cmd[0] ?? "")) && mentions.length + bypasses.length === 0) return;
   const trace: TraceRecord = {
     ts: call.ts,
     pid: process.pid,
@@ -30,12 +43,19 @@ export function record(call: Call, { watch, namespace }: PreloadSettings, write:
     namespace,
     // Through bytes and back, as the launched program gets them.
     cmd: call.cmd.map((arg) => Buffer.from(arg).toString()),
-    cwd: String(call.cwd || process.cwd()),
+    cwd,
+    ...(bypasses.length > 0 && { bypasses }),
     stack: stackBelow(call.wrapper),
     childPid: call.childPid || null,
     errorCode: call.thrown ? codeOf(call.thrown.error) : call.errorCode,
   };
   write(`${JSON.stringify(trace)}\n`);
+}
+
+/** Rules out most commands without reading them as a shell would. */
+function mayName(watch: readonly string[], argument: string): boolean {
+  const unquoted = argument.replace(/["'\\\n$]/g, "");
+  return watch.some((name) => unquoted.includes(name) || argument.includes(name));
 }
 
 function codeOf(error: unknown): string {

@@ -10,9 +10,13 @@ export interface Preloads {
 }
 
 /** Copies the bundled preloads into a directory, with their settings written into them. */
-export function writePreloads(directory: string, given: Omit<PreloadSettings, "recorder">): Preloads {
+export function writePreloads(directory: string, given: Omit<PreloadSettings, "recorder" | "bunPreload">): Preloads {
   const bundle = (name: string): string => packageFile(`dist/audit/bundles/${name}`);
-  const settings: PreloadSettings = { ...given, recorder: join(directory, "recorder.cjs") };
+  const settings: PreloadSettings = {
+    ...given,
+    recorder: join(directory, "recorder.cjs"),
+    bunPreload: join(directory, "bun.mjs"),
+  };
   copyFileSync(bundle("recorder.cjs"), settings.recorder);
 
   // The comment spares Bun the transpiling, and it then takes the file to be ASCII.

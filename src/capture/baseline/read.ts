@@ -1,5 +1,5 @@
 import type { Run } from "../../terminal/rows.js";
-import type { Recording } from "../file.js";
+import type { Recording } from "../format.js";
 import { type CapturedScreen, type FileChanges, type Frame, NOTHING_SEEN } from "../format.js";
 import { initialSize } from "../playback.js";
 import { actionOf } from "../scenario.js";

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { HawserError } from "../../protocol/errors.js";
 import { parseValue } from "../../settings/documents.js";
-import { type CaptureSource, type Recording, readCapture } from "../file.js";
+import { type CaptureSource, readCapture } from "../file.js";
+import type { Recording } from "../format.js";
 import { describeExit } from "../format.js";
 import { maskedKinds, normalizeText } from "../normalize.js";
 import { PRESET_NAMES, type PresetName } from "../presets.js";
@@ -14,35 +15,18 @@ import {
   type Step,
   watchedPaths,
 } from "../scenario.js";
-import { describeComparison } from "./describe.js";
-import { type Difference, valueDifference } from "./difference.js";
+import {
+  type Comparison,
+  type Dimension,
+  type DimensionResult,
+  describeComparison,
+  type Verdict,
+} from "./comparison.js";
+import { valueDifference } from "./difference.js";
 import { compareFiles } from "./files.js";
 import { type Line, sameLine } from "./lines.js";
 import { type Findings, leftoversOf, maskedDoubt, type Side, sideOf } from "./side.js";
 import { compareTerminal } from "./terminal.js";
-
-export type Verdict = "unchanged" | "changed" | "unknown";
-export type Dimension = "terminal" | "interactions" | "exit" | "files" | "processes";
-
-export interface DimensionResult {
-  verdict: Verdict;
-  /** What was truncated or could not be verified. */
-  reason?: string;
-  differences: Difference[];
-}
-
-export interface Comparison {
-  verdict: Verdict;
-  /** Those that the scenario did not ask for are left out. */
-  dimensions: Partial<Record<Dimension, DimensionResult>>;
-  firstDivergence?: Omit<Difference, "rows"> & { dimension: Dimension };
-  /** With these too, fewer differences would be left, or none. */
-  suggestedPresets: PresetName[];
-  /** What a reader of the verdict should know, a sentence each. */
-  notes: string[];
-  /** The verdicts and the differences, for people. */
-  diff: string;
-}
 
 export interface CompareOptions {
   /** Applied to both, on top of those that either scenario has. */

@@ -26,8 +26,8 @@ export function linesOf(screen: CapturedScreen, { tokenize }: Side): Line[] {
 }
 
 /**
- * What a baseline keeps: the lines shown, down to where the cursor was left, and the screens that are the same in every
- * run. The last screen is among them only where it is not simply the end of those lines.
+ * What a baseline keeps: the lines shown, down to where the cursor was left, checkpoints, and the screens at which the
+ * program waited. The last screen is among them only where it is not simply the end of those lines.
  */
 export function steadyView(side: Side): { output: Line[]; screens: CapturedScreen[] } {
   const output = linesShown(side);
@@ -39,7 +39,7 @@ export function steadyView(side: Side): { output: Line[]; screens: CapturedScree
   const isEndOfOutput =
     !last.alternate && (rowsInUse(last) === last.rows || linesOf(last, side).length === output.length);
   const screens = side.screens.filter((screen) =>
-    screen === last ? !isEndOfOutput : screen.checkpoint !== undefined || screen.settled === "yes",
+    screen === last ? !isEndOfOutput : screen.checkpoint !== undefined || screen.settled !== "no",
   );
   return { output, screens };
 }

@@ -1,4 +1,4 @@
-import type { Recording } from "../file.js";
+import type { Recording } from "../format.js";
 import { createTokenizer, placeholderTokenizer, type Tokenizer } from "../normalize.js";
 import type { PresetName } from "../presets.js";
 import type { Difference } from "./difference.js";

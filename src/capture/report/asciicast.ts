@@ -1,4 +1,4 @@
-import type { Recording } from "../file.js";
+import type { Recording } from "../format.js";
 import { rawText } from "../format.js";
 import { initialSize, type Played, playback } from "../playback.js";
 import { commandOf } from "../summary.js";

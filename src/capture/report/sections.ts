@@ -1,11 +1,10 @@
 import { BACKGROUND, FOREGROUND } from "../../terminal/palette.js";
 import type { Run } from "../../terminal/rows.js";
-import type { Comparison } from "../compare/compare.js";
-import { filesThatDiffer } from "../compare/describe.js";
+import { type Comparison, filesThatDiffer } from "../compare/comparison.js";
 import { type Difference, type DiffRow, lineDifference, placeOf } from "../compare/difference.js";
 import { showControls, splitLines } from "../compare/lines.js";
 import { nameScreen } from "../compare/terminal.js";
-import type { Recording } from "../file.js";
+import type { Recording } from "../format.js";
 import { type CapturedScreen, FILE_CHANGES, type FileChange } from "../format.js";
 import { describeStep } from "../scenario.js";
 import { commandOf, factsOf, warningsOf } from "../summary.js";

@@ -1,5 +1,28 @@
-import type { Comparison, Dimension, DimensionResult } from "./compare.js";
+import type { PresetName } from "../presets.js";
 import { type Difference, placeOf } from "./difference.js";
+
+export type Verdict = "unchanged" | "changed" | "unknown";
+export type Dimension = "terminal" | "interactions" | "exit" | "files" | "processes";
+
+export interface DimensionResult {
+  verdict: Verdict;
+  /** What was truncated or could not be verified. */
+  reason?: string;
+  differences: Difference[];
+}
+
+export interface Comparison {
+  verdict: Verdict;
+  /** Those that the scenario did not ask for are left out. */
+  dimensions: Partial<Record<Dimension, DimensionResult>>;
+  firstDivergence?: Omit<Difference, "rows"> & { dimension: Dimension };
+  /** With these too, fewer differences would be left, or none. */
+  suggestedPresets: PresetName[];
+  /** What a reader of the verdict should know, a sentence each. */
+  notes: string[];
+  /** The verdicts and the differences, for people. */
+  diff: string;
+}
 
 const DIFFERENCES_SHOWN = 20;
 const FILES_LISTED = 100;
