@@ -1,3 +1,5 @@
+import type { ProcessActivity } from "./activity.js";
+
 /** What Hawser needs from an operating system. `linux` and `portable` both implement it. */
 export interface Backend {
   readonly name: "linux" | "portable";
@@ -11,6 +13,8 @@ export interface Backend {
   adoptOrphans(): void;
   /** The TCP ports that listen on this machine, on IPv4 or IPv6. With `port`, the others may be left out. */
   listeners(port?: number): Promise<Listeners>;
+  /** Starts to measure a tree's use of the CPU. The function that it gives says what each member is doing by then. */
+  watchActivity(tree: ProcessTree): () => Promise<ProcessActivity[]>;
 }
 
 /** By port: a text that changes when other sockets listen there, if the back end can tell. */

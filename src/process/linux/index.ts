@@ -3,6 +3,7 @@ import type { Backend, Child, ChildListener, LaunchRequest } from "../backend.js
 import { RunningChild } from "../child.js";
 import { failLaunch } from "../launch-checks.js";
 import { newMark } from "../mark.js";
+import { watchActivity } from "./activity.js";
 import { inputWait } from "./input-wait.js";
 import { checked, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf, withMark } from "./marks.js";
@@ -32,6 +33,7 @@ export function linuxBackend(): Backend {
     findTree: (mark, leader) => new LinuxTree(mark, leader),
     adoptOrphans,
     listeners,
+    watchActivity,
   };
 }
 

@@ -15,7 +15,7 @@ const DEV_TTY = 5 << 8;
 /** What event loops use to wake themselves. */
 const WAKE_UPS = /^anon_inode:\[(eventfd|signalfd|io_uring)\]$/;
 
-const isStopped = ({ state }: Stat): boolean => state === "T" || state === "t";
+export const isStopped = ({ state }: Stat): boolean => state === "T" || state === "t";
 const roster = (members: Stat[]): string => members.map(({ pid, state, threads }) => [pid, state, threads]).join();
 const sameFile = (a: Stats, b: Stats | undefined): boolean => a.ino === b?.ino && a.dev === b.dev;
 
@@ -38,7 +38,7 @@ export function inputWait(input: InputFile, members: () => Stat[]): InputWait {
   return wait && runs() === before && roster(unstopped()) === roster(processes) ? wait : "no";
 }
 
-function tasksOf({ pid, threads, state }: Stat): string[] {
+export function tasksOf({ pid, threads, state }: Stat): string[] {
   if (threads === 1) return [`/proc/${pid}`];
   const alive = idsIn(`/proc/${pid}/task`).filter((tid) => tid !== pid || state !== "Z");
   return alive.map((tid) => `/proc/${pid}/task/${tid}`);
@@ -71,14 +71,18 @@ function isWakeUp(pid: number, fd: number): boolean {
   const file = fileAt(pid, fd);
   // A pipe to itself: the two ends were opened together, so they are neighbours.
   if (file?.isFIFO()) return sameFile(file, fileAt(pid, fd + 1));
-  return WAKE_UPS.test(unlessGone(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? "");
+  return WAKE_UPS.test(linkOf(pid, fd));
 }
 
-function fileAt(pid: number, fd: number): Stats | undefined {
+export function linkOf(pid: number, fd: number): string {
+  return unlessGone(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? "";
+}
+
+export function fileAt(pid: number, fd: number): Stats | undefined {
   return unlessGone(() => statSync(`/proc/${pid}/fd/${fd}`, { throwIfNoEntry: false }));
 }
 
-function unlessGone<Result>(look: () => Result): Result | undefined {
+export function unlessGone<Result>(look: () => Result): Result | undefined {
   try {
     return look();
   } catch {

@@ -28,6 +28,9 @@ export interface Stat extends Relations {
   terminal: number;
   foreground: number;
   threads: number;
+  /** The CPU time that it has used, and that of the children which it has reaped. */
+  ticks: number;
+  childTicks: number;
 }
 
 export const isBusy = ({ state }: Stat): boolean => state === "R" || state === "D";
@@ -55,6 +58,8 @@ export function statOf(pid: number): Stat | undefined {
     terminal: field(7),
     foreground: field(8),
     threads,
+    ticks: field(14) + field(15),
+    childTicks: field(16) + field(17),
     started: field(22),
   };
 }

@@ -2,6 +2,7 @@ import type { Backend, Child, ChildListener, Exit, LaunchRequest } from "../back
 import { RunningChild, type Streams } from "../child.js";
 import { checkedProgramOf, environOf, failLaunch } from "../launch-checks.js";
 import { shellArgv } from "../shell.js";
+import { watchActivity } from "./activity.js";
 import { startOnPipes } from "./pipes.js";
 import { listeners } from "./ports.js";
 import { openMasters, startOnTerminal } from "./terminal.js";
@@ -16,6 +17,7 @@ export const portableBackend: Backend = {
     "A process is lost if it leaves its job's session, outlives its parent and clears or hides its environment.",
     `Every job has one more variable, ${MARK_VARIABLE}, by which its processes are found.`,
     "Processes are listed with ps, which holds up other jobs meanwhile, and are signalled by pid.",
+    "What a job is doing comes from ps, which cannot tell what it waits for.",
     "Ports are seen with ss or netstat, and where there is neither, by connecting to them.",
     "On Linux, stdin text cannot be opened as /dev/stdin, and death by a real-time signal shows as code 0.",
   ],
@@ -24,6 +26,7 @@ export const portableBackend: Backend = {
   // Orphans fall to init, which reaps them.
   adoptOrphans() {},
   listeners,
+  watchActivity,
 };
 
 function launch(request: LaunchRequest, listener: ChildListener): Child {

@@ -1,0 +1,34 @@
+import { execFile } from "node:child_process";
+import { type Activity, IDLE, ON_DISK, type ProcessActivity, programName, SLEEPING, STOPPED } from "../activity.js";
+import type { ProcessTree } from "../backend.js";
+import { UTILITY_OPTIONS } from "./utilities.js";
+
+const PS_MS = 2000;
+const ROW = /^ *(\d+) +(\S)\S* +([\d.]+) +(\d+) *$/gm;
+/** By the first letter of the state. macOS has U where Linux has D. */
+const STATES: Record<string, Activity> = { T: STOPPED, t: STOPPED, D: ON_DISK, U: ON_DISK };
+
+/** `ps` keeps an average of its own, so there is no first look to take. */
+export function watchActivity(tree: ProcessTree): () => Promise<ProcessActivity[]> {
+  return async () => {
+    const members = new Map(tree.members().map((member) => [member.pid, member]));
+    if (members.size === 0) return [];
+    const args = ["-o", "pid=", "-o", "stat=", "-o", "pcpu=", "-o", "rss=", "-p", [...members.keys()].join()];
+    const table = await new Promise<string>((resolve) =>
+      execFile("ps", args, { ...UTILITY_OPTIONS, timeout: PS_MS }, (_, stdout) => resolve(stdout)),
+    );
+    return Array.from(table.matchAll(ROW), ([, pid, state = "", cpu, kibibytes]) => {
+      const { command = "", ppid } = members.get(Number(pid)) ?? {};
+      const asleep = programName(command) === "sleep" ? SLEEPING : IDLE;
+      return {
+        command,
+        // On Linux the average is over the whole life, which says nothing of a process that sleeps now.
+        cpuPercent: state === "R" || process.platform === "darwin" ? Number(cpu) : 0,
+        residentBytes: 1024 * Number(kibibytes),
+        blockedOn: state === "R" ? undefined : (STATES[state] ?? asleep),
+        // `ps` shows no descriptors, but a later part of a pipeline has an elder sibling.
+        readsPipe: [...members.values()].some((other) => other.ppid === ppid && other.pid < Number(pid)),
+      };
+    });
+  };
+}
