@@ -81,23 +81,56 @@ function* descendants(node: Jsonc.Node): Generator<Jsonc.Node> {
   for (const child of node.children ?? []) yield* descendants(child);
 }
 
-/** Takes an item and its comma out of a list. The library's own removal also takes the next item's comments. */
+/**
+ * Adds a last item to a list, or a last property to an object, laid out like its neighbours.
+ * The library's own insertion lays those out anew.
+ */
+export function withItem(text: string, path: Jsonc.JSONPath, value: unknown): string {
+  const parent = nodeAt(text, path.slice(0, -1)) as Jsonc.Node;
+  const last = parent.children?.at(-1);
+  const name = parent.type === "object" ? `${JSON.stringify(path.at(-1))}: ` : "";
+  const at = text.slice(0, endOf(parent) - 1).trimEnd().length;
+  const closing = text.slice(at, endOf(parent) - 1);
+  const comma = last && commaAfter(text, last) !== undefined ? "," : "";
+  const before = last && !comma ? `${text.slice(0, endOf(last))},${text.slice(endOf(last), at)}` : text.slice(0, at);
+  if (last && !closing.includes("\n")) return `${before} ${name}${JSON.stringify(value)}${comma}${text.slice(at)}`;
+
+  const step = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const margin = /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", parent.offset) + 1))?.[0] ?? "";
+  const lineBreak = (text.includes("\r\n") ? "\r\n" : "\n") + margin;
+  const item = `\n${name}${JSON.stringify(value, null, step)}${comma}`.replaceAll("\n", lineBreak + step);
+  return before + item + (closing.includes("\n") ? "" : lineBreak) + text.slice(at);
+}
+
+/** Takes an item or a property out, with its comma. The library's own removal also takes the next one's comments. */
 export function withoutItem(text: string, path: Jsonc.JSONPath): string {
-  const { createScanner, findNodeAtLocation, parseTree } = jsonc();
-  const root = parseTree(text);
-  const item = root && findNodeAtLocation(root, path);
+  const value = nodeAt(text, path);
+  const item = value?.parent?.type === "property" ? value.parent : value;
   if (!item) return text;
-  const scanner = createScanner(text, true);
-  const withoutCommaAfter = (node: Jsonc.Node, from: string): string => {
-    scanner.setPosition(node.offset + node.length);
-    scanner.scan();
-    const at = scanner.getTokenOffset();
-    return text[at] === "," ? from.slice(0, at) + from.slice(at + 1) : from;
-  };
-  const rest = withoutCommaAfter(item, text).slice(item.offset + item.length);
+  const without = (at: number | undefined, from: string): string =>
+    at === undefined ? from : from.slice(0, at) + from.slice(at + 1);
+  const comma = commaAfter(text, item);
+  const rest = without(comma, text).slice(endOf(item));
   const before = text.slice(0, item.offset);
-  const endsLine = /^[ \t]*[\r\n]/.test(rest);
-  const shorter = (endsLine ? before.replace(/\r?\n[ \t]*$/, "") : before) + rest;
   const [previous, last] = item.parent?.children?.slice(-2) ?? [];
-  return previous && last === item ? withoutCommaAfter(previous, shorter) : shorter;
+  if (!last && /[[{]\s*$/.test(before) && /^\s*[\]}]/.test(rest)) return before.trimEnd() + rest.trimStart();
+  const endsLine = /^[ \t]*[\r\n]/.test(rest);
+  const shorter = before.replace(endsLine ? /(\r?\n)?[ \t]*$/ : last === item ? / $/ : /$/, "") + rest;
+  return previous && last === item && comma === undefined ? without(commaAfter(text, previous), shorter) : shorter;
+}
+
+function nodeAt(text: string, path: Jsonc.JSONPath): Jsonc.Node | undefined {
+  const root = jsonc().parseTree(text);
+  return root && jsonc().findNodeAtLocation(root, path);
+}
+
+function endOf({ offset, length }: Jsonc.Node): number {
+  return offset + length;
+}
+
+function commaAfter(text: string, node: Jsonc.Node): number | undefined {
+  const scanner = jsonc().createScanner(text, true);
+  scanner.setPosition(endOf(node));
+  scanner.scan();
+  return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
 }

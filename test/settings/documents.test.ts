@@ -79,7 +79,7 @@ test("a number that stands for text keeps its spelling or is refused, in JSON to
 test.each([
   ["[\n  1,\n  // two\n  2\n]", 0, "[\n  // two\n  2\n]"],
   ["[\n  1, // one\n  2\n]", 1, "[\n  1 // one\n]"],
-  ["[1,2,]", 1, "[1]"],
+  ["[1,2,]", 1, "[1,]"],
   ["[1]", 0, "[]"],
 ])("taking an item out of %j leaves the others' comments", (text, at, rest) => {
   expect(withoutItem(text, [at])).toBe(rest);
