@@ -1,0 +1,40 @@
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { findProgram } from "../process/find-program.js";
+import { HawserError } from "../protocol/errors.js";
+import { packageFile } from "../protocol/package.js";
+import type { Variables } from "./host.js";
+
+/** This copy of Hawser, by absolute paths, since a host's PATH may lead to no Node or to another. */
+export interface Installation {
+  node: string;
+  cli: string;
+  shim: string;
+  skill: string;
+  bash: string;
+  /** The user's own `HAWSER_…` variables. A host that strips them would lose a policy that way. */
+  variables: Record<string, string>;
+}
+
+/** Homebrew moves the real file with each upgrade, and keeps these links. */
+const STABLE_NODES = ["/opt/homebrew/bin/node", "/usr/local/bin/node", "/home/linuxbrew/.linuxbrew/bin/node"];
+
+export function thisInstallation(env: Variables): Installation {
+  const bash = findProgram("bash", `/bin:/usr/bin:${env.PATH}`, "/");
+  if (!bash) throw new HawserError("unsupported", "Setting up a host needs bash, and there is none on the PATH.");
+  const { HAWSER_HOME, HAWSER_CONFIG, HAWSER_SCOPE, HAWSER_BACKEND } = env;
+  const variables = {
+    HAWSER_HOME: HAWSER_HOME && resolve(HAWSER_HOME),
+    HAWSER_CONFIG: HAWSER_CONFIG && resolve(HAWSER_CONFIG),
+    HAWSER_SCOPE,
+    HAWSER_BACKEND,
+  };
+  return {
+    node: STABLE_NODES.find((link) => existsSync(link) && realpathSync(link) === process.execPath) ?? process.execPath,
+    cli: packageFile("dist/cli/hawser.cjs"),
+    shim: packageFile("dist/shim/shim.cjs"),
+    skill: packageFile("SKILL.md"),
+    bash,
+    variables: Object.fromEntries(Object.entries(variables).filter((entry): entry is [string, string] => !!entry[1])),
+  };
+}
