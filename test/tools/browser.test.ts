@@ -11,6 +11,16 @@ const PAGES = {
     <button onclick="out.textContent = 'first'">Pick</button><button onclick="out.textContent = 'second'">Pick</button>`,
   "/next": "<h1>Second page</h1><p>fake-value-4f9a2c</p><script>missing()</script>",
   "/fault": `<script>console.error("-".repeat(290) + "fake-value-4f9a2c")</script>`,
+  ...Object.fromEntries(
+    [
+      ["/secret", "fake-value-4f9a2c"],
+      ["/other-secret", "c2a9f4-eulav-ekaf"],
+      ["/plain", "harmless-text-one"],
+    ].map(([path, word]) => [
+      path,
+      `<style>* { font: 16px monospace }</style><p>Key: <b>${word.slice(0, 5)}</b>${word.slice(5)}</p><input value="${word}"><iframe srcdoc="<p>${word}</p>"></iframe>`,
+    ]),
+  ),
   "/long": `<p>${"語".repeat(20_000)}</p>`,
 };
 
@@ -24,7 +34,10 @@ async function browsing() {
   );
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
-  const { hawser } = await connected({ tools: ["browser", "screenshot"], redact: { values: ["fake-value-4f9a2c"] } });
+  const { hawser } = await connected({
+    tools: ["browser", "screenshot"],
+    redact: { values: ["fake-value-4f9a2c", "c2a9f4-eulav-ekaf"] },
+  });
   const browser = (input, context) => hawser.callTool({}, "browser", input, context);
   return { hawser, browser, url: `http://127.0.0.1:${server.address().port}/` };
 }
@@ -53,6 +66,17 @@ testWith("chromium")("the browser reads a page, and works it by role and name", 
   expect(text).toContain("[REDACTED:");
   expect(isPng((await hawser.callTool({}, "screenshot", {})).image)).toBe(true);
   expect((await browser({ action: "navigate", url: `${url}fault` })).text).toMatch(/Page error: -+\[REDACTED:/);
+});
+
+testWith("chromium")("a picture of a page does not show its secrets", async () => {
+  const { hawser, browser, url } = await browsing();
+  const picture = async (path) => {
+    await browser({ action: "navigate", url: url + path });
+    return (await hawser.callTool({}, "screenshot", {})).image;
+  };
+  const masked = await picture("secret");
+  expect(await picture("other-secret")).toBe(masked);
+  expect(await picture("plain")).not.toBe(masked);
 });
 
 testWith("chromium")("a long page is cut, a wait can be aborted, and conversations do not share a page", async () => {

@@ -9,6 +9,7 @@ import { parseValue } from "../../settings/documents.js";
 import type { Settings } from "../../settings/settings.js";
 import { firstBytes } from "../../text/budget.js";
 import { type ToolResult, withoutNulls } from "../tool.js";
+import { elementsWithSecrets, type Redact } from "./secrets.js";
 import type { Tab, Tabs } from "./tabs.js";
 
 const WAIT_MS = 10_000;
@@ -62,7 +63,8 @@ export async function browse(
 export function photograph(tabs: Tabs, context: CallContext, settings: Settings): Promise<ToolResult> {
   return reporting(settings, context, async (redact) => {
     const { page } = await tabs.current(context.conversationId);
-    const image = (await page.screenshot({ timeout: WAIT_MS })).toString("base64");
+    const mask = await elementsWithSecrets(page, redact);
+    const image = (await page.screenshot({ mask, timeout: WAIT_MS })).toString("base64");
     const url = redact(page.url());
     return { text: `A picture of ${url}`, details: { url }, isError: false, image };
   });
@@ -86,8 +88,6 @@ function locate(page: Page, { role, name, nth }: Target): Locator {
   const matches = page.getByRole(role as Parameters<Page["getByRole"]>[0], { name, exact: true });
   return nth === undefined ? matches : matches.nth(nth - 1);
 }
-
-type Redact = (text: string) => string;
 
 async function describe(tab: Tab, status: number | undefined, redact: Redact, budget: number): Promise<ToolResult> {
   const { page, problems } = tab;
