@@ -1,6 +1,6 @@
 // The kernel tells a denial only to the program, as an ordinary error. So this reads the errors that programs print,
 // and checks the paths in them against the sandbox's rules: a missing file is blamed on the sandbox only if it is hidden.
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, relative } from "node:path";
 import { resolveFrom } from "../protocol/state-dir.js";
 import type { Layout } from "./workspace-layout.js";
@@ -15,6 +15,8 @@ export interface Confinement extends Layout {
 const READ_ONLY = /read-only file system|\bEROFS\b/i;
 /** What replacing or removing a mount point gives. */
 const BUSY = /resource busy|\bEBUSY\b/i;
+/** A denial even where its path tells nothing, as after a `cd` or with a temporary name. */
+const UNPLACED = /: Read-only file system|cannot (rename|move) .*resource busy/;
 const UNREADABLE =
   /no such file|permission denied|not found|does not exist|not accessible|cannot (connect|find|open)|can't open|not a git repository|\bE(NOENT|ACCES|CONNREFUSED)\b/i;
 const OFFLINE =
@@ -32,6 +34,8 @@ const LOGIN_FAILURES: [RegExp, string[]][] = [
   [/no password supplied/, [".pgpass"]],
 ];
 
+/** As in `/bin/bash: line 1: FILE: ERROR`. */
+const PROGRAM = /^\S+: (?=.*: )/;
 /** Text in quotes, or else a word. */
 const PATH = /['"‘`]([^'"‘’`]+)['"’`]|(?:unix:\/\/)?([^\s'"‘’`:,()[\]]+)/g;
 const LINE_CHARS = 1000;
@@ -41,10 +45,6 @@ const DENIALS_TOLD = 4;
 /** What the sandbox denied, going by this output, and the setting that allows each thing. */
 export function explainDenials(output: string, confinement: Confinement): string | undefined {
   const { network, withheld, unprotected } = confinement;
-  const errors = output.split("\n").filter((line) => [READ_ONLY, BUSY, UNREADABLE].some((error) => error.test(line)));
-  const onFiles = [...new Set(errors)]
-    .slice(-LINES_READ)
-    .map((line) => explainLine(line.slice(0, LINE_CHARS), confinement));
   const words = new Set(withheld.length > 0 ? output.split(/\W+/) : []);
   const created = unprotected.filter(existsSync).map((path) => shown(path, confinement));
   const denials = [
@@ -53,7 +53,7 @@ export function explainDenials(output: string, confinement: Confinement): string
     !network &&
       OFFLINE.test(output) &&
       "The sandbox has no network, and no other job's port can be reached from it. The setting `sandbox.network: true` allows that.",
-    ...onFiles,
+    ...explainFileErrors(output, confinement),
     ...missingLogins(output, confinement).map((rule) => hiding(rule, rule.path, confinement)),
     ...withheld
       .filter((name) => words.has(name))
@@ -62,36 +62,46 @@ export function explainDenials(output: string, confinement: Confinement): string
   return [...new Set(denials.filter(Boolean))].slice(0, DENIALS_TOLD).join(" ") || undefined;
 }
 
+function explainFileErrors(output: string, layout: Layout): string[] {
+  const errors = output.split("\n").filter((line) => [READ_ONLY, BUSY, UNREADABLE].some((error) => error.test(line)));
+  const lines = [...new Set(errors)].slice(-LINES_READ).map((line) => line.slice(0, LINE_CHARS));
+  const denials = lines.flatMap((line) => explainLine(line, layout) ?? []);
+  if (denials.length > 0 || !lines.some((line) => UNPLACED.test(line))) return denials;
+  return [
+    "The sandbox keeps git's hooks and config, agents' settings and all outside the project read-only. The setting `sandbox.writable` allows a path.",
+  ];
+}
+
 function explainLine(line: string, layout: Layout): string | undefined {
   const { rules, cwd, home } = layout;
-  // The path that an error is about comes after the program's own.
-  const named = [...line.matchAll(PATH)]
+  const named = [...line.replace(PROGRAM, "").matchAll(PATH)]
     .map(([, quoted, word = ""]) => quoted ?? word.replace(/\.$/, ""))
     .filter((word) => /[/.]/.test(word))
     .map((word) => realPathOf(resolveFrom(cwd, word, home)))
-    .map((path) => ({ path, rule: ruleAt(path, rules) }))
-    .reverse();
-  const find = (...kinds: Rule["access"][]) => named.find(({ rule }) => kinds.includes(rule.access));
+    .map((path) => ({ path, rule: ruleAt(path, rules) }));
+  // Of a source and a target, the target comes last.
+  const last = (...kinds: Rule["access"][]) => named.findLast(({ rule }) => kinds.includes(rule.access));
 
-  if (!READ_ONLY.test(line) && !BUSY.test(line)) {
-    const missing = find("hidden", "state", "temporary");
-    if (missing?.rule.access === "temporary") return replacing(missing.rule, missing.path, layout);
-    const isThere = missing && (existsSync(missing.path) || missing.path === missing.rule.path);
-    return isThere ? hiding(missing.rule, missing.path, layout) : undefined;
+  if (READ_ONLY.test(line) || BUSY.test(line)) {
+    const target = READ_ONLY.test(line) ? last("protected", "state", "hidden", "read") : last("protected");
+    return target && refusingWrite(target.rule, target.path, layout);
   }
-  const guarded = find("protected");
-  if (guarded) {
-    const name = shown(guarded.rule.path, layout);
-    return `The sandbox keeps ${name} read-only, because it takes effect outside. The setting ${entry("writable", name)} allows writing it.`;
+  const missing = last("hidden", "state", "temporary");
+  if (missing?.rule.access === "temporary") return replacing(missing.rule, missing.path, layout);
+  return missing && existsSync(missing.path) ? hiding(missing.rule, missing.path, layout) : undefined;
+}
+
+function refusingWrite(rule: Rule, path: string, layout: Layout): string {
+  if (rule.access === "state") return hiding(rule, path, layout);
+  const place = rule.access === "protected" ? rule.path : placeToOpen(path, layout.home);
+  const name = shown(place, layout);
+  const remedy = `The setting ${entry("writable", name)} allows`;
+  if (rule.access === "protected") {
+    return `The sandbox keeps ${name} read-only, because it takes effect outside. ${remedy} writing it.`;
   }
-  if (!READ_ONLY.test(line)) return undefined;
-  const outside = find("state", "hidden", "read");
-  if (!outside)
-    return "The sandbox keeps git's hooks and config, agents' settings and all outside the project read-only. The setting `sandbox.writable` allows a path.";
-  if (outside.rule.access === "state") return hiding(outside.rule, outside.path, layout);
-  const place = placeToOpen(outside.path, home);
-  const first = existsSync(place) ? "" : ", once that exists";
-  return `The sandbox denied writing in ${shown(place, layout)}, outside the project. The setting ${entry("writable", shown(place, layout))} allows it${first}.`;
+  const found = existsSync(place) && statSync(place, { throwIfNoEntry: false });
+  const proviso = found ? (found.isDirectory() ? "" : ", but not replacing the file") : ", once that exists";
+  return `The sandbox denied writing in ${name}, outside the project. ${remedy} it${proviso}.`;
 }
 
 /** The nearest directory that exists, unless that is one which may not be writable as a whole. */

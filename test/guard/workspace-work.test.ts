@@ -94,3 +94,10 @@ sandboxTest("an ordinary failure is not blamed on the sandbox", async () => {
     denial: undefined,
   });
 });
+
+sandboxTest("a denial whose path is unclear still names the setting, and no wrong path", async () => {
+  const dir = scratch({ ".claude/settings.json": "{}", ".mcp.json": "{}" });
+  for (const command of ["cd .claude; echo x > hook", "sed -i s/a/b/ .mcp.json"]) {
+    expect((await confined(command, dir)).denial).toMatch(/agents' settings .* `sandbox.writable` allows a path/);
+  }
+});
