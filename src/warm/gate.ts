@@ -1,8 +1,7 @@
-import { lstatSync } from "node:fs";
 import { type Location, locate } from "../client/locate.js";
 import { withoutHidden } from "../engine/environment.js";
 import type { Environment } from "../process/backend.js";
-import { settingsFileIn } from "../protocol/state-dir.js";
+import { findSettingsFile } from "../protocol/state-dir.js";
 import type { Invocation } from "./execution.js";
 import { type Argv, freshArgv, type Plan } from "./plan.js";
 
@@ -18,7 +17,7 @@ export type Gate = (invocation: Invocation, explicitEnv: Environment) => Promise
 /** Without a settings file there is none, which spares a session the loading of its parser. */
 export function gateFor(handler: string, location: Location): Gate | undefined {
   const { settingsFile, stateDir, project } = locate(location);
-  if (!settingsFile && !lstatSync(settingsFileIn(stateDir), { throwIfNoEntry: false })) return undefined;
+  if (!settingsFile && !findSettingsFile(stateDir)) return undefined;
 
   async function load() {
     const { readSettings } = await import("../settings/read-settings.js");
@@ -33,6 +32,6 @@ export function gateFor(handler: string, location: Location): Gate | undefined {
     if (!settings.policy && !settings.sandbox) return { env };
     const argv = freshArgv(handler, args, cwd, env.PATH);
     const launch = await guardStandalone({ argv, cwd, env, explicitEnv }, { settings, project, stateDir });
-    return { env: launch.env, confined: settings.sandbox && { fresh: launch.argv as Argv } };
+    return { env: launch.env, confined: settings.sandbox && { fresh: launch.argv as Argv, cold: "it is sandboxed" } };
   };
 }

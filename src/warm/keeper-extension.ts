@@ -65,7 +65,7 @@ class KeptWorkers implements WarmExtension {
   #release(worker: WorkerProcess): void {
     const retire = (): void => void this.#pool.retire(worker);
     this.#pool.release(worker);
-    if (worker.spent) retire();
+    if (worker.spentBecause) retire();
     else this.#idleTimers.set(worker, setTimeout(retire, IDLE_MS).unref());
   }
 }

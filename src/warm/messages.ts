@@ -21,19 +21,24 @@ export interface Context {
 export type StdioPaths = readonly [stdin: string, stdout: string, stderr: string];
 
 export type Request =
-  { type: "load"; module: string; context: Context } | { type: "run"; stdio: StdioPaths; context: Context };
+  | { type: "load"; module: string; context: Context }
+  | { type: "run"; stdio: StdioPaths; context: Context }
+  /** All of the command's input is in its pipe. */
+  | { type: "input-ended" };
+
+/** Something about a command that loaded code can remember. `configuration` is as `configurationOf` has it. */
+export type Aspect = "directory" | "configuration" | "arguments" | "streams";
 
 export interface Answer {
   type: "answer";
   exitCode: number;
   residentBytes: number;
-  /** False if the command left something behind that the next one could notice. */
-  reusable: boolean;
+  /** Set if the command left something behind that the next one could notice. */
+  spentBecause?: string;
   /** The files that the worker has come to depend on since its last answer. */
   dependencies: Dependency[];
-  /** Whether loaded code may have remembered the current directory. */
-  knowsDirectory: boolean;
-  startedProcesses: boolean;
+  /** What a later command must have in common with this one. */
+  bound: Aspect[];
 }
 
 export type Report =
@@ -41,6 +46,8 @@ export type Report =
   | { type: "unusable"; reason: string }
   /** The command's descriptors are open. */
   | { type: "started" }
+  /** The command has begun to read its input. */
+  | { type: "reading" }
   /** Node is ending the process as it would end a fresh one, so the exit status is the command's. */
   | { type: "exiting" }
   | Answer;
@@ -49,14 +56,13 @@ const FIELDS: Record<Report["type"], Record<string, string>> = {
   ready: {},
   unusable: { reason: "string" },
   started: {},
+  reading: {},
   exiting: {},
   answer: {
     exitCode: "number",
     residentBytes: "number",
-    reusable: "boolean",
     dependencies: "array",
-    knowsDirectory: "boolean",
-    startedProcesses: "boolean",
+    bound: "array",
   },
 };
 

@@ -14,6 +14,7 @@ export type Argv = [program: string, ...args: string[]];
 /** What makes one worker differ from another, besides its environment. */
 export interface WorkerPlan {
   node: string;
+  tool?: ToolName;
   /** The handler that it loads. */
   module: string;
   /** What its commands see as `process.argv[1]`. */
@@ -26,11 +27,8 @@ export interface WorkerPlan {
   env?: Environment;
 }
 
-export interface Plan {
-  fresh: Argv;
-  /** Absent if no worker could serve the command exactly. */
-  worker?: WorkerPlan;
-}
+/** A command as a fresh process runs it, with its worker, or with why none could serve it exactly. */
+export type Plan = { fresh: Argv } & ({ worker: WorkerPlan } | { worker?: undefined; cold: string });
 
 /** The name of a built-in handler, or the absolute path of a module. */
 export function resolveHandler(handler: string | URL, cwd: string): string {
@@ -66,11 +64,14 @@ function installationOf(tool: ToolName, cwd: string, path: string | undefined): 
 }
 
 export function planTool({ tool, script, shim, program }: Installation, { args, env }: Call, node: string): Plan {
-  if (!program) return { fresh: [script, ...args] };
+  const { majors, unserved } = TOOLS[tool];
+  if (!program) return { fresh: [script, ...args], cold: `only version ${majors.join(" or ")} can be kept warm` };
   const fresh: Argv = shim ? [script, ...args] : [node, script, ...args];
-  if (!TOOLS[tool].serves(args, env)) return { fresh };
+  const obstacle = unserved(args, env);
+  if (obstacle) return { fresh, cold: `no worker serves ${obstacle}` };
   const worker: WorkerPlan = {
     node,
+    tool,
     module: packageFile(`dist/warm/tools/${tool}.js`),
     script: shim?.target ?? script,
     program,

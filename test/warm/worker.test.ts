@@ -55,6 +55,15 @@ test("has real pipes, takes large input, and streams the exact bytes", async () 
   expect((await run("for await (const _ of process.stdin) return 1")).exitCode).toBe(0);
 });
 
+test("the end of the input is seen where the pipe itself never reports it, as on macOS", async () => {
+  const { run } = evaluator();
+  const holdOpen = "fs.openSync('/dev/stdin', fs.constants.O_RDWR);";
+  const count = "let n = 0; for await (const chunk of process.stdin) n += chunk.length; console.log(String(n))";
+  for (const stdin of ["", "abc", "x".repeat(1 << 20)]) {
+    expect((await run(holdOpen + count, { stdin })).stdout).toBe(`${stdin.length}\n`);
+  }
+});
+
 test.each(["console.group('a'); process.exit()", "console.count()", "console.time()"])(
   "the console does not remember `%s` from the command before",
   async (code) => {

@@ -31,8 +31,8 @@ export class CommandTree implements ProcessTree {
   }
 
   /** A worker whose command has left processes behind is retired, so that they are this job's alone. */
-  async commandEnded(mayHaveChildren: boolean): Promise<void> {
-    const hasLeftovers = mayHaveChildren && this.members().some(({ pid }) => pid !== this.#worker.pid);
+  async commandEnded(): Promise<void> {
+    const hasLeftovers = this.members().some(({ pid }) => pid !== this.#worker.pid);
     if (hasLeftovers) await this.#worker.retire();
     this.#session?.leaderReaped();
     if (!hasLeftovers) this.#session = undefined;
@@ -40,7 +40,7 @@ export class CommandTree implements ProcessTree {
 
   /** A worker that has had a signal serves no other job. */
   #disturbed(): Session | undefined {
-    if (this.#session) this.#worker.spend();
+    if (this.#session) this.#worker.spend("it was signalled");
     return this.#session;
   }
 }

@@ -37,7 +37,7 @@ export function launchOnWorker(
 
   const tree = new CommandTree(worker, sessionOf(pid));
   void outcome.then(async (exit) => {
-    await tree.commandEnded(command.mayHaveChildren);
+    await tree.commandEnded();
     giveBack();
     listener.exit(exit);
     listener.close?.();
@@ -46,7 +46,7 @@ export function launchOnWorker(
     pid,
     tree,
     get stdinWritable() {
-      return command.input?.writable ?? false;
+      return command.input !== undefined;
     },
     write: async (data) => (await command.input?.write(data)) ?? false,
     endInput: () => command.input?.end(),

@@ -1,32 +1,51 @@
+import { relative } from "node:path";
+import { configurationOf } from "../configuration.js";
+import type { Invocation } from "../execution.js";
 import { type Dependency, hasChanged } from "../fingerprint.js";
-import type { Answer } from "../messages.js";
+import type { Answer, Aspect } from "../messages.js";
 import type { WorkerLimits } from "../options.js";
+import type { WorkerPlan } from "../plan.js";
+import { TOOLS } from "../tools/catalog.js";
+
+/** A command, by each thing about it that loaded code can remember. */
+export type Aspects = Record<Aspect, string>;
+
+export function aspectsOf({ tool }: WorkerPlan, { args, cwd, streams }: Invocation): Aspects {
+  const rules = tool && TOOLS[tool].configuration;
+  const configuration = rules ? configurationOf(rules, cwd, args) : "";
+  return { directory: cwd, configuration, arguments: JSON.stringify(args), streams };
+}
 
 /** Whether a worker would still answer as a fresh process, going by what it has reported. */
 export class Fitness {
-  /** It will serve no further command. */
-  spent = false;
+  /** Why it will serve no further command. */
+  spentBecause: string | undefined;
   readonly #limits: WorkerLimits;
   readonly #dependencies: Dependency[] = [];
+  readonly #bound = new Map<Aspect, string>();
   #served = 0;
-  /** The only directory that it can serve, once its code may have remembered one. */
-  #directory: string | undefined;
 
   constructor(limits: WorkerLimits) {
     this.#limits = limits;
   }
 
-  record(answer: Answer, cwd: string): void {
+  record(answer: Answer, command: Aspects): void {
     const { commandLimit, residentLimitBytes } = this.#limits;
     for (const dependency of answer.dependencies) this.#dependencies.push(dependency);
-    if (answer.knowsDirectory) this.#directory = cwd;
+    for (const aspect of answer.bound) this.#bound.set(aspect, command[aspect]);
     this.#served += 1;
-    this.spent ||= !answer.reusable || this.#served >= commandLimit || answer.residentBytes > residentLimitBytes;
+    this.spentBecause ??= answer.spentBecause;
+    if (this.#served >= commandLimit) this.spentBecause ??= `its worker has served ${commandLimit} commands`;
+    if (answer.residentBytes > residentLimitBytes) this.spentBecause ??= "its worker has grown too large";
   }
 
-  holdsIn(cwd: string): boolean {
-    if (this.spent || (this.#directory ?? cwd) !== cwd) return false;
-    this.spent = this.#dependencies.some(hasChanged);
-    return !this.spent;
+  suits(command: Aspects): boolean {
+    return [...this.#bound].every(([aspect, value]) => command[aspect] === value);
+  }
+
+  /** Spends the worker if a file that it depends on has changed. */
+  checkFiles(cwd: string): void {
+    const changed = this.spentBecause ? undefined : this.#dependencies.find(hasChanged);
+    if (changed) this.spentBecause = `${relative(cwd, changed.path) || "."} has changed, which loaded code had read`;
   }
 }

@@ -85,19 +85,18 @@ const REOPEN_INTERVAL_MS = 10;
 export class InputPipe {
   readonly #path: string;
   readonly #socket: Socket;
+  readonly #onEnded: () => void;
   #opened = false;
   #ended = false;
   #lastWrite: Promise<unknown> = Promise.resolve();
   #reopening: NodeJS.Timeout | undefined;
 
-  constructor(path: string) {
+  /** `onEnded` is called once all of the input is in the pipe, and this end is closed. */
+  constructor(path: string, onEnded: () => void) {
     this.#path = path;
+    this.#onEnded = onEnded;
     this.#socket = new Socket({ fd: openSync(path, O_RDWR | O_NONBLOCK), readable: false });
     this.#socket.on("error", () => this.close());
-  }
-
-  get writable(): boolean {
-    return !this.#ended;
   }
 
   write(data: Uint8Array | string): Promise<boolean> {
@@ -132,6 +131,7 @@ export class InputPipe {
     void this.#lastWrite.then(() => {
       if (this.#socket.destroyed) return;
       this.#socket.destroy();
+      this.#onEnded();
       // Opening /dev/stdin on a named pipe waits for a writer, and nothing tells of that wait.
       this.#reopening = setInterval(() => this.#reopen(), REOPEN_INTERVAL_MS);
     });

@@ -2,7 +2,18 @@ import type { Invocation } from "../execution.js";
 import { PER_COMMAND_VARIABLES } from "../messages.js";
 import type { WorkerLimits } from "../options.js";
 import type { WorkerPlan } from "../plan.js";
+import { aspectsOf } from "./fitness.js";
 import { WorkerProcess } from "./worker-process.js";
+
+const FIRST_RUN = "no worker was ready for this command line, configuration and environment";
+
+interface Loan {
+  worker: WorkerProcess;
+  /** Set for a worker that has yet to start. */
+  newBecause?: string;
+  /** Resolves once the workers that it replaces are gone. */
+  vacated?: Promise<unknown>;
+}
 
 /** The workers of a session or a keeper: which one serves a command, and which makes room for it. */
 export class WorkerPool {
@@ -29,16 +40,19 @@ export class WorkerPool {
     return this.#taken.size >= this.#capacity;
   }
 
-  /** A worker for one command, until `release`. For a new one, `vacated` resolves once those it replaces are gone. */
-  take(plan: WorkerPlan, invocation: Invocation): { worker: WorkerProcess; vacated?: Promise<unknown> } {
+  /** A worker for one command, until `release`. */
+  take(plan: WorkerPlan, invocation: Invocation): Loan {
     const key = keyOf(plan, invocation);
-    const known = this.idle.findLast((worker) => this.#workers.get(worker) === key && worker.isCurrent(invocation.cwd));
+    const aspects = aspectsOf(plan, invocation);
+    const suited = this.idle.filter((worker) => this.#workers.get(worker) === key && worker.suits(aspects));
+    const known = suited.findLast((worker) => worker.isCurrent(invocation.cwd));
+    const newBecause = known ? undefined : (suited.at(-1)?.spentBecause ?? FIRST_RUN);
     const vacated = known ? undefined : this.#makeRoom();
     const worker = known ?? new WorkerProcess(plan, this.#limits);
     this.#workers.delete(worker);
     this.#workers.set(worker, key);
     this.#taken.add(worker);
-    return { worker, vacated };
+    return { worker, newBecause, vacated };
   }
 
   release(worker: WorkerProcess): void {
@@ -51,14 +65,14 @@ export class WorkerPool {
   }
 
   #makeRoom(): Promise<unknown> {
-    const spent = this.idle.filter((worker) => worker.spent);
+    const spent = this.idle.filter((worker) => worker.spentBecause);
     const leaving = this.#workers.size - spent.length < this.#capacity ? spent : this.idle.slice(0, 1);
     return Promise.all(leaving.map((worker) => this.retire(worker)));
   }
 }
 
 /** Commands with the same key can share a worker. */
-function keyOf(plan: WorkerPlan, { env, streams }: Invocation): string {
+function keyOf(plan: WorkerPlan, { env }: Invocation): string {
   const names = Object.keys(env).filter((name) => !PER_COMMAND_VARIABLES.includes(name));
-  return JSON.stringify([plan, streams, names.sort().map((name) => [name, env[name]])]);
+  return JSON.stringify([plan, names.sort().map((name) => [name, env[name]])]);
 }

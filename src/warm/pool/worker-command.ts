@@ -3,28 +3,32 @@ import { join } from "node:path";
 import type { Exit, StreamName } from "../../process/backend.js";
 import type { Execution, Invocation, OutputListener } from "../execution.js";
 import { PER_COMMAND_VARIABLES, type Request } from "../messages.js";
+import type { WorkerPlan } from "../plan.js";
+import { type Aspects, aspectsOf } from "./fitness.js";
 import { InputPipe, OutputPipe } from "./pipes.js";
+
+interface Worker {
+  stop(): Promise<void>;
+  inputEnded(): void;
+}
 
 /** One command on a worker: its pipes and its outcome. */
 export class WorkerCommand implements Execution {
   readonly outcome: Promise<Exit>;
   readonly request: Request & { type: "run" };
+  readonly aspects: Aspects;
   readonly input: InputPipe | undefined;
   /** Descriptors for a new worker's stdout and stderr. */
   readonly writers: readonly [number, number];
-  /** True unless its answer says that it started no process. */
-  mayHaveChildren = true;
-  readonly #worker: { stop(): Promise<void> };
+  /** Called when it begins to read its input. */
+  onReading: (() => void) | undefined;
+  readonly #worker: Worker;
   #outputs: OutputPipe[];
   #settle: (outcome: Exit | Error) => void = () => {};
 
-  constructor(
-    worker: { stop(): Promise<void> },
-    pipes: string,
-    script: string,
-    { args, cwd, env, umask, stdin, streams }: Invocation,
-    output: OutputListener,
-  ) {
+  constructor(worker: Worker, pipes: string, plan: WorkerPlan, invocation: Invocation, output: OutputListener) {
+    const { args, cwd, env, umask, stdin, streams } = invocation;
+    this.aspects = aspectsOf(plan, invocation);
     this.#worker = worker;
     this.outcome = new Promise((resolve, reject) => {
       this.#settle = (outcome) => (outcome instanceof Error ? reject(outcome) : resolve(outcome));
@@ -35,12 +39,12 @@ export class WorkerCommand implements Execution {
     const stderr = streams === "merged" ? stdout : open("stderr");
     this.#outputs = [...new Set([stdout, stderr])];
     this.writers = [stdout.writer, stderr.writer];
-    this.input = stdin === "open" ? new InputPipe(join(pipes, "stdin")) : undefined;
+    this.input = stdin === "open" ? new InputPipe(join(pipes, "stdin"), () => worker.inputEnded()) : undefined;
 
     const variables = Object.fromEntries(Object.entries(env).filter(([name]) => PER_COMMAND_VARIABLES.includes(name)));
     this.request = {
       type: "run",
-      context: { argv: [script, ...args], cwd, umask, variables },
+      context: { argv: [plan.script, ...args], cwd, umask, variables },
       stdio: [
         this.input ? join(pipes, "stdin") : devNull,
         join(pipes, "stdout"),

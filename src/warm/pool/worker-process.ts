@@ -6,7 +6,7 @@ import type { Invocation, OutputListener } from "../execution.js";
 import type { Answer, Report } from "../messages.js";
 import type { WorkerLimits } from "../options.js";
 import type { WorkerPlan } from "../plan.js";
-import { Fitness } from "./fitness.js";
+import { type Aspects, Fitness } from "./fitness.js";
 import { makePipes } from "./pipes.js";
 import { couldNotStart, WorkerChild } from "./worker-child.js";
 import { WorkerCommand } from "./worker-command.js";
@@ -38,22 +38,28 @@ export class WorkerProcess {
     return this.#child?.pid;
   }
 
-  /** It will serve no further command. */
-  get spent(): boolean {
-    return this.#fitness.spent || this.pid === undefined;
+  /** Why it will serve no further command. */
+  get spentBecause(): string | undefined {
+    return this.#fitness.spentBecause ?? (this.pid === undefined ? "its worker has ended" : undefined);
   }
 
-  /** Whether it would answer a command in this directory as a fresh process would. */
+  /** Whether its code has remembered nothing that sets this command apart from those before. */
+  suits(command: Aspects): boolean {
+    return this.#fitness.suits(command);
+  }
+
+  /** Whether the files that it has read are as they were. */
   isCurrent(cwd: string): boolean {
     // Something that tidies the temporary directory may have taken them.
-    if (!existsSync(this.#pipes)) this.spend();
-    return !this.spent && this.#fitness.holdsIn(cwd);
+    if (!existsSync(this.#pipes)) this.spend("its worker has ended");
+    this.#fitness.checkFiles(cwd);
+    return !this.spentBecause;
   }
 
   /** Starts a command. The listener is never called before this returns. */
   run(invocation: Invocation, output: OutputListener): WorkerCommand {
     this.#pipes ||= makePipes();
-    const command = new WorkerCommand(this, this.#pipes, this.#plan.script, invocation, (chunk, stream) => {
+    const command = new WorkerCommand(this, this.#pipes, this.#plan, invocation, (chunk, stream) => {
       if (this.#loading) this.#loadOutput.push([Buffer.from(chunk), stream]);
       output(chunk, stream);
     });
@@ -70,21 +76,24 @@ export class WorkerProcess {
     return command;
   }
 
-  /** Makes the current command its last. */
-  spend(): void {
-    this.#fitness.spent = true;
+  inputEnded(): void {
+    this.#child?.send({ type: "input-ended" });
   }
 
   /** Ends it and all that it started, and resolves once it is gone. */
   async stop(): Promise<void> {
-    this.spend();
+    this.spend("its worker was stopped");
     await this.#child?.terminate();
   }
 
   /** Ends an idle worker unnoticed: no fresh process would have seen a signal, or lost the children that it left. */
   async retire(): Promise<void> {
-    this.spend();
+    this.spend("its worker was stopped");
     await this.#child?.kill();
+  }
+
+  spend(because: string): void {
+    this.#fitness.spentBecause ??= because;
   }
 
   #start({ cwd, env }: Invocation, command: WorkerCommand): void {
@@ -131,6 +140,9 @@ export class WorkerProcess {
       case "started":
         command.input?.opened();
         break;
+      case "reading":
+        command.onReading?.();
+        break;
       case "exiting":
         this.#exiting = true;
         break;
@@ -141,10 +153,11 @@ export class WorkerProcess {
 
   #answered(command: WorkerCommand, answer: Answer): void {
     this.#command = undefined;
-    this.#fitness.record(answer, command.request.context.cwd);
-    command.mayHaveChildren = answer.startedProcesses;
+    // What the handler printed as it loaded is repeated on the streams that it went to then.
+    if (this.#loadOutput.length > 0) answer.bound.push("streams");
+    this.#fitness.record(answer, command.aspects);
     const pipesAreFree = command.finish({ code: answer.exitCode });
-    if (!pipesAreFree) this.spend();
+    if (!pipesAreFree) this.spend("it leaves a process running");
     this.#child?.keepOwnerAlive(false);
   }
 

@@ -2,41 +2,64 @@ import type { Environment } from "../../process/backend.js";
 
 export type ToolName = "prettier" | "eslint" | "tsc";
 
+/** How a tool finds the code that a project adds to it. */
+export interface ConfigurationRules {
+  /** The names that it looks for, from a file's directory upward. */
+  files: string[];
+  /** The usual flags that a file to check can follow. After any other, a word is taken to be that flag's value. */
+  beforeFiles: RegExp;
+}
+
 interface Tool {
   package: string;
   /** The package's program. */
   bin: string;
   /** The versions that the handler knows from the inside. */
   majors: number[];
-  /** Whether the handler gives exactly what the program would. */
-  serves(args: readonly string[], env: Environment): boolean;
+  /** The flag or variable, if there is one, with which the handler would not give exactly what the program does. */
+  unserved(args: readonly string[], env: Environment): string | undefined;
+  configuration?: ConfigurationRules;
 }
 
-const hasFlag = (args: readonly string[], flags: RegExp): boolean => args.some((arg) => flags.test(arg));
+const flagIn = (args: readonly string[], flags: RegExp): string | undefined => args.find((arg) => flags.test(arg));
+const variableIn = (env: Environment, ...names: string[]): string | undefined => names.find((name) => env[name]);
+const asCode = (stem: string): string[] => ["js", "mjs", "cjs", "ts", "mts", "cts"].map((end) => `${stem}.${end}`);
 
 export const TOOLS: Record<ToolName, Tool> = {
   prettier: {
     package: "prettier",
     bin: "bin/prettier.cjs",
     majors: [3],
-    serves: (args, env) => !env.PRETTIER_EXPERIMENTAL_CLI && !hasFlag(args, /^--(experimental-cli|debug-)/),
+    unserved: (args, env) =>
+      variableIn(env, "PRETTIER_EXPERIMENTAL_CLI") ?? flagIn(args, /^--(experimental-cli|debug-)/),
+    configuration: {
+      files: [
+        ...["", ".json", ".json5", ".yaml", ".yml", ".toml"].map((end) => `.prettierrc${end}`),
+        ...[".prettierrc", "prettier.config"].flatMap(asCode),
+        "package.json",
+        "package.yaml",
+      ],
+      beforeFiles: /^(-[clwu]|--(check|write|list-different|ignore-unknown|cache|stdin-filepath|no-.*|))$/,
+    },
   },
   eslint: {
     package: "eslint",
     bin: "bin/eslint.js",
     majors: [9, 10],
-    serves: (args, env) =>
-      env.ESLINT_USE_FLAT_CONFIG !== "false" &&
-      !env.TIMING &&
-      !env.DEBUG &&
-      !hasFlag(args, /^--(debug|init|mcp|inspect-config|env-info|stats|concurrency)(=|$)/),
+    unserved: (args, env) =>
+      (env.ESLINT_USE_FLAT_CONFIG === "false" ? "ESLINT_USE_FLAT_CONFIG" : variableIn(env, "TIMING", "DEBUG")) ??
+      flagIn(args, /^--(debug|init|mcp|inspect-config|env-info|stats|concurrency)(=|$)/),
+    configuration: {
+      files: asCode("eslint.config"),
+      beforeFiles: /^--(fix|fix-dry-run|quiet|cache|color|stdin-filename|no-.*|)$/,
+    },
   },
   tsc: {
     package: "typescript",
     bin: "bin/tsc",
     majors: [5, 6],
     // An argument that starts with @ names a file of further arguments.
-    serves: (args) => !hasFlag(args, /^@|^--?(b|build|w|watch|locale|generateCpuProfile)$/i),
+    unserved: (args) => flagIn(args, /^@|^--?(b|build|w|watch|locale|generateCpuProfile|generateTrace)$/i),
   },
 };
 

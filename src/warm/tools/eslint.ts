@@ -8,9 +8,9 @@ import { ROOT } from "./package-root.js";
 
 // ESLint's own program runs, on a linter that remembers its findings.
 
-/** The packages through which ESLint finds files and keeps its cache file. */
+/** The packages through which ESLint reads its arguments, finds files and keeps its cache file. */
 const HELPERS =
-  /\/node_modules\/(@humanfs|@humanwhocodes|@eslint\/config-array|find-up|locate-path|file-entry-cache|flat-cache)\//;
+  /\/node_modules\/(optionator|@humanfs|@humanwhocodes|@eslint\/config-array|find-up|locate-path|file-entry-cache|flat-cache)\//;
 observePlugins((file) => file.startsWith(ROOT) || HELPERS.test(file));
 
 interface Config {
@@ -54,7 +54,7 @@ function keyOf([text, configs, options]: VerifyArguments): string | undefined {
   if (!config) return undefined;
   const { project, projectService, programs } = config.languageOptions?.parserOptions ?? {};
   // Linting with types keeps a compiler that assumes it will see each file once.
-  if (project || projectService || programs) spendWorker();
+  if (project || projectService || programs) spendWorker("it lints with type information");
   if (!descriptions.has(config)) descriptions.set(config, memoKey(describe({ ...config })));
   // A processor's blocks have configurations of their own, and `--fix-type` hides its meaning in a function.
   if (config.processor || typeof options.fix === "function") return undefined;

@@ -19,7 +19,11 @@ for (const name of ["readFile", "stat", "lstat"] as const) {
 }
 observePlugins((file) => file.startsWith(ROOT));
 // Prettier warns of a deprecated option once in each process.
-beforeCalls(process.stderr, ["write"], ([message]) => String(message).includes("deprecated") && spendWorker());
+beforeCalls(
+  process.stderr,
+  ["write"],
+  ([message]) => String(message).includes("deprecated") && spendWorker("an option is deprecated"),
+);
 
 const apiUrl = pathToFileURL(join(ROOT, "index.mjs")).href;
 const api: { clearConfigCache(): Promise<void> } = await import(apiUrl);

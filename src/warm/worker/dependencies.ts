@@ -1,18 +1,19 @@
 import Module, { type ResolveFnOutput, type ResolveHookContext } from "node:module";
 import { isAbsolute } from "node:path";
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads";
-import { type Dependency, fingerprint } from "../fingerprint.js";
+import { type Dependency, type Detail, fingerprint } from "../fingerprint.js";
 import { pathsBehindImport, substituteFor } from "./import-hooks.js";
 import { intercept } from "./intercept.js";
 import { pathsBehind } from "./resolution.js";
 
 const seen = new Set<string>();
+const paths = new Set<string>();
 const unreported: Dependency[] = [];
 let loaderThread: MessagePort | undefined;
 
 /** Call it before the file is read: an edit in between then costs a worker, and never gives a stale answer. */
-export function dependOn(path: string, listed = false): void {
-  if (isNew(path, listed)) unreported.push(fingerprint(path, listed));
+export function dependOn(path: string, detail: Detail = "content"): void {
+  if (isNew(path, detail)) unreported.push(fingerprint(path, detail));
 }
 
 export function takeDependencies(): Dependency[] {
@@ -23,19 +24,20 @@ export function takeDependencies(): Dependency[] {
 /** The path of every dependency so far. */
 export function allDependencies(): ReadonlySet<string> {
   hearLoaderThread();
-  return seen;
+  return paths;
 }
 
 function hearLoaderThread(): void {
   while (loaderThread) {
     const dependency: Dependency | undefined = receiveMessageOnPort(loaderThread)?.message;
     if (!dependency) break;
-    if (isNew(dependency.path, false)) unreported.push(dependency);
+    if (isNew(dependency.path, dependency.detail)) unreported.push(dependency);
   }
 }
 
-function isNew(path: string, listed: boolean): boolean {
-  const key = listed ? `${path}/` : path;
+function isNew(path: string, detail: Detail): boolean {
+  const key = `${detail} ${path}`;
+  paths.add(path);
   return !seen.has(key) && Boolean(seen.add(key));
 }
 

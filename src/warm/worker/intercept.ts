@@ -23,7 +23,7 @@ export function beforeCalls(owner: object, names: string[], listener: (args: unk
 }
 
 /** The same for every way of starting a process. */
-export function beforeLaunches(listener: () => void): void {
+export function beforeLaunches(listener: (args: unknown[]) => void): void {
   beforeCalls(childProcess.ChildProcess.prototype, ["spawn"], listener);
   beforeCalls(childProcess, ["spawnSync", "execSync", "execFileSync"], listener);
 }

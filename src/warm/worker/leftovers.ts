@@ -4,18 +4,19 @@ import { Server } from "node:net";
 import timers from "node:timers";
 import timerPromises from "node:timers/promises";
 import type { Worker } from "node:worker_threads";
-import { beforeCalls, beforeLaunches, intercept } from "./intercept.js";
+import { beforeCalls, intercept } from "./intercept.js";
 import { spendWorker } from "./reuse.js";
 
 // What a command has under way dies with a fresh process. Here timers are cancelled, and anything else costs the worker.
 
 type Timer = (NodeJS.Timeout | NodeJS.Immediate) & { _destroyed?: boolean };
 
+const LEFT_RUNNING = "it leaves something running";
+
 const pending = new Map<Timer, (timer: never) => void>();
 const threads: Worker[] = [];
 let pruneAt = 1024;
 let tracking = false;
-let startedProcesses = false;
 
 const { setImmediate: nextTurn } = timers;
 
@@ -31,25 +32,16 @@ export function prepareLeftovers(): void {
   }
   // Work that does not hold the event loop would run on into the next command.
   for (const { prototype } of [ChildProcess, Server, DatagramSocket]) {
-    beforeCalls(prototype, ["unref"], () => tracking && spendWorker());
+    beforeCalls(prototype, ["unref"], () => tracking && spendWorker(LEFT_RUNNING));
   }
-  beforeLaunches(() => {
-    startedProcesses = true;
-  });
   process.on("worker", (thread) => tracking && threads.push(thread));
   beforeCalls(timerPromises, ["setTimeout", "setInterval"], ([, , options]) => {
-    if (tracking && Object(options).ref === false) spendWorker();
+    if (tracking && Object(options).ref === false) spendWorker(LEFT_RUNNING);
   });
 }
 
 export function trackLeftovers(): void {
   tracking = true;
-  startedProcesses = false;
-}
-
-/** Of the latest command. Only the owner can tell whether any is still there. */
-export function hasStartedProcesses(): boolean {
-  return startedProcesses;
 }
 
 export function cancelTimers(): void {
@@ -63,7 +55,7 @@ export async function clearLeftovers(): Promise<void> {
   await new Promise(nextTurn);
   cancelTimers();
   // A thread that has ended has no id.
-  if (threads.splice(0).some(({ threadId }) => threadId !== -1)) spendWorker();
+  if (threads.splice(0).some(({ threadId }) => threadId !== -1)) spendWorker(LEFT_RUNNING);
   tracking = false;
 }
 

@@ -4,11 +4,11 @@ import { encodeFrame, FrameReader } from "../../protocol/frames.js";
 import { FRAMES_FD, type Report, type Request } from "../messages.js";
 import { takeDependencies, watchModules } from "./dependencies.js";
 import { type Handler, loadHandler } from "./handler.js";
-import { hasStartedProcesses } from "./leftovers.js";
 import { prepareLifetime, runToEnd } from "./lifetime.js";
-import { knowsDirectory, observeLoad } from "./observer.js";
+import { observeLoad } from "./observer.js";
 import { enter, ProcessState } from "./process-state.js";
-import { isReusable } from "./reuse.js";
+import { boundAspects, whySpent } from "./reuse.js";
+import { endInput, prepareStdin } from "./stdin.js";
 import { attachStdio, prepareStdio } from "./stdio.js";
 
 const frames = new Socket({ fd: FRAMES_FD });
@@ -41,19 +41,22 @@ async function run({ stdio, context }: Request & { type: "run" }): Promise<void>
     type: "answer",
     exitCode,
     residentBytes: process.memoryUsage.rss(),
-    reusable: isReusable(),
+    spentBecause: whySpent(),
     dependencies: takeDependencies(),
-    knowsDirectory: knowsDirectory(),
-    startedProcesses: hasStartedProcesses(),
+    bound: [...boundAspects()],
   });
 }
 
 prepareStdio();
+prepareStdin(() => report({ type: "reading" }));
 prepareLifetime(() => report({ type: "exiting" }));
 watchModules();
 
 frames.on("data", (chunk) => {
-  for (const request of reader.push(chunk) as Request[]) void (request.type === "load" ? load(request) : run(request));
+  for (const request of reader.push(chunk) as Request[]) {
+    if (request.type === "input-ended") endInput();
+    else void (request.type === "load" ? load(request) : run(request));
+  }
 });
 // The owner is gone.
 for (const event of ["end", "error"]) frames.on(event, () => process.kill(process.pid, "SIGKILL"));
