@@ -82,6 +82,6 @@ export class Page {
   }
 }
 
-function gapMarker(first: number, last: number): string {
+export function gapMarker(first: number, last: number): string {
   return first === last ? `[... line ${first} omitted ...]\n` : `[... lines ${first}-${last} omitted ...]\n`;
 }
