@@ -38,8 +38,9 @@ export function looksGenerated(value: string): boolean {
   return oddness(value) >= Math.max(3, Math.min(value.length, 40) * 0.28);
 }
 
-/** As `Summer2024` or `p@ssw0rd`, and not as a word or an identifier such as `Uint8Array`. */
+/** As `Summer2024`, `p@ssw0rd` or a phrase of four words, and not as a word or an identifier such as `Uint8Array`. */
 export function looksChosen(value: string): boolean {
+  if (/^[a-z]{3,}(?:-[a-z]{3,}){3,}$/i.test(value)) return !/pass|token|secret|key/i.test(value);
   return /[a-z]/i.test(value) && /\d[!-/:-@_]*$|\d{3}|^\d|[a-z][013][a-z]|[a-z\d][!#$%^&*]|@./i.test(value);
 }
 

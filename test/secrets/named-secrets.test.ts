@@ -75,7 +75,7 @@ test.each([
 
 test("the start of a value is not shown while the rest is to come", () => {
   const redactor = createRedactor();
-  expect(`${redactor.push(Buffer.from("DB_PASSWORD=Vt7rKq2"))}${redactor.preview()}`).toBe("DB_PASSWORD=");
+  expect(`${redactor.push(Buffer.from("API_TOKEN=Vt7rKq2"))}${redactor.preview()}`).toBe("API_TOKEN=");
 });
 
 describe("a variable's value", () => {

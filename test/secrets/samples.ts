@@ -44,6 +44,14 @@ const apiKey: string = "«»";
 const API_KEY =⏎  "«»";
 'password' => '«»',
 headers.set("X-Token", "«»")
+const key = process.env.API_KEY ?? "«»";
+variable "api_token" {⏎  default = "«»"⏎}
+config.facebook.key = "«hex»"
+Unseal Key 1: «»
+DB_PASSWORD=«hunter2»
+DB_PASSWORD=«correct-horse-battery-staple»
+password: ${"$"}{DB_PASSWORD:-«»}
+<Pass encoding="base64"><![CDATA[«»]]></Pass>
 setPassword("«»")
 <password>«»</password>
 <add key="Password" value="«»" />
@@ -89,6 +97,7 @@ const token = jwt.sign(payload2, x509Key);
 this.secretKey = crypto.randomBytes(32).toString("hex");
 token = b64decode(v2Token)
 password: Uint8Array
+<a href="#digest-keylen-callback"><code>crypto.pbkdf2()</code></a>
 ;je.readToken=function(){this.x2=!0;try{this.y3()}}
 socks5h://<username>:<password>@proxy-host2 https://abc:xyz@example.org
 password: user.sha256Pwd,

@@ -3,16 +3,16 @@
 // value (`": "`, ` => '`, `>`), and back to the name's start. Name and link then say how much the value has to prove.
 import { byteClass } from "../../text/bytes.js";
 import { cached } from "../cached.js";
-import { secrecyOf } from "../secret-names.js";
+import { type Secrecy, secrecyOf } from "../secret-names.js";
 import { type Haystack, LOOK_BEHIND } from "./haystack.js";
 import {
   ALPHANUMERIC,
   announcedBy,
   GENERIC,
+  isWordShorter,
   type Rule,
   unlessCutShort,
   type Verdict,
-  VISIBLE,
   verdictOnRun,
 } from "./rule.js";
 import { type Expectation, judgeValue } from "./value.js";
@@ -25,27 +25,30 @@ const STEMS = [
   "uth= uth: Auth AUTH denti DENTI creds CREDS _PAT _pat psk PSK _sal _SAL",
 ]
   .flatMap((stems) => stems.split(" "))
-  .concat('ass"', "ass'", 'uth"', "uth'", "uth\\", "uth =");
+  .concat('ass"', "ass'", "ass =", 'uth"', "uth'", "uth\\", "uth =");
 
 const REST_OF_NAME = byteClass(/[\w-]/);
 const NAME = byteClass(/[\w.-]/);
 const CLOSES_NAME = byteClass(/[\\"'`\]]/);
 const BLANK = byteClass(/[ \t]/);
-const STARTS_LINK = byteClass(/[=:>,(?!\r\nVv]/);
+const STARTS_LINK = byteClass(/[=:>,()?!|{o\r\nVv]/);
 const OBJECT_MEMBER = /^(?:this|self|\w)\./;
 const MAX_LINK = 128;
 const MAX_LEAD = 64;
-const SHORTEST = 8;
+const SHORTEST: Record<Secrecy, number> = { password: 6, token: 8, possible: 16 };
 
 const QUOTE = /\\{0,3}["'`]/.source;
-const ASSIGNS = /(?:: ?&?[Ss]tr(?:ing)? ?)?(?:[:?!]?={1,3}>?|:(?!:))/.source;
+const ASSIGNS = /(?:: ?&?[Ss]tr(?:ing)? ?|\d(?=: ))?(?:[:?!]?={1,3}>?|:-(?=[\w$"'])|:(?!:))/.source;
 const LINK = new RegExp(
   `^(?:${[
     // A record with the name in one field and the value in the next: Kubernetes, ECS, a HAR file, .NET's XML.
     String.raw`((?:${QUOTE})?,?\s+(?:${QUOTE})?[Vv]alue(?:${QUOTE})? ?[:=] ?|",\\?"[Vv]alue\\?":)`,
+    // An assignment, with the value on the same line or indented on the next.
     String.raw`((?:${QUOTE})?\]?[ \t]*${ASSIGNS}(?:[ \t]*(?:[|>]-?)?\r?\n[ \t]+|[ \t]*)(?:[[bru@$](?=${QUOTE}))?)`,
-    String.raw`((?:${QUOTE}, ?|\()(?=${QUOTE}))`,
-    String.raw`("?>(?:<!\[CDATA\[)?(?=[^\s<]*(?:<|$)))`,
+    // An argument, or a default.
+    String.raw`((?:${QUOTE} ?, ?|\(|(?:${QUOTE}[)\]])? ?(?:\|\||\?\?|or) ?|"\s*\{\s+default\s*= ?)(?=${QUOTE}))`,
+    // An XML element.
+    String.raw`((?:"| \w+="\w*")?>(?!@)(?:<!\[CDATA\[)?)`,
     String.raw`([ \t]+(?:is:? )?)`,
   ].join("|")})(${QUOTE})?`,
 );
@@ -83,7 +86,7 @@ function mayLink(hay: Haystack, nameEnd: number): boolean {
 function linkAt(hay: Haystack, nameEnd: number): Link | undefined {
   const match = LINK.exec(hay.text(nameEnd, nameEnd + MAX_LINK));
   if (!match) return undefined;
-  const [{ length }, field, assignment, , element, blank, quote = ""] = match;
+  const [{ length }, field, assignment, , element, blank, quote = element ? ">" : ""] = match;
   return { end: nameEnd + length, field, assignment, element, blank, quote };
 }
 
@@ -95,7 +98,7 @@ function judgeLabel(hay: Haystack, stem: number): Verdict | undefined {
 }
 
 function judgeLinked(hay: Haystack, nameEnd: number, link: Link): Verdict | undefined {
-  if (hay.endOfRun(link.end, VISIBLE, SHORTEST) < Math.min(link.end + SHORTEST, hay.length)) return undefined;
+  if (isWordShorter(hay, link.end, SHORTEST.password)) return undefined;
   const written = hay.runBefore(nameEnd, NAME);
   const lead = hay.before(nameEnd, Math.min(written.length + MAX_LEAD, LOOK_BEHIND)).slice(0, -written.length);
   const name = fullName(written, lead);
@@ -108,10 +111,12 @@ function judgeLinked(hay: Haystack, nameEnd: number, link: Link): Verdict | unde
 /** A word that is too common to count by itself may be settled by what comes before it. */
 function fullName(written: string, lead: string): string | undefined {
   if (/^pwd$/i.test(written)) return lead.endsWith(";") ? "password" : undefined;
-  if (!/(?:^|\.)[Kk]ey$/.test(written)) return written;
+  if (!/^(?:this\.|\w\.)?[Kk]ey$/.test(written)) return written;
   if (/[?&]$/.test(lead)) return "query_key";
   const name = `${/[A-Za-z]+ $/.exec(lead)?.[0] ?? ""}${written}`;
-  return /(?:api|access|secret|private|signing|encryption|master|license|app|auth).key$/i.test(name) ? name : undefined;
+  return /(?:api|access|secret|private|signing|encryption|master|license|app|auth|unseal|recovery).key$/i.test(name)
+    ? name
+    : undefined;
 }
 
 function expectationOf(name: string, lead: string, link: Link): Expectation | undefined {
@@ -121,10 +126,11 @@ function expectationOf(name: string, lead: string, link: Link): Expectation | un
   // A test runner's verdict; and a part of a path, an image or an ARN, followed by its line, tag or next part.
   if (name === "PASS" && !assignment?.includes("=")) return undefined;
   if (quote === "" && (assignment === ":" || blank !== undefined) && /[/:]/.test(lead.slice(-1))) return undefined;
+  if (element !== undefined && !/[<":]/.test(lead.slice(-1))) return undefined;
 
   const isFlag = name.startsWith("-");
   const isPassword = secrecy === "password";
-  const shortest = secrecy === "possible" ? 16 : SHORTEST;
+  const shortest = SHORTEST[secrecy];
   if (blank !== undefined) {
     // A flag, SQL, Redis's settings and `.netrc` put a value there. Anything else is likely a sentence or a table.
     if (isFlag || (isPassword && (quote !== "" || name === "requirepass" || /\blogin\s+\S+\s+$/.test(lead)))) {
@@ -132,7 +138,9 @@ function expectationOf(name: string, lead: string, link: Link): Expectation | un
     }
     return { quote, shortest: isPassword ? 12 : 16, chosen: false, literal: false, prose: true };
   }
-  const isPair = assignment === "=" && (isVariable || isFlag || /^[\s;?&"']?$/.test(lead.slice(-1)));
+  const isPair =
+    (assignment?.trimEnd() === "=" || assignment === ":-") &&
+    (isVariable || isFlag || /^[\s;?&"']?$/.test(lead.slice(-1)));
   const isSetting = isPair || (assignment !== undefined && !assignment.includes("\n") && startsLine(lead));
   const literal = (isSetting && !OBJECT_MEMBER.test(name)) || field !== undefined || element !== undefined;
   const mayBeChosen = isPassword || (isVariable && secrecy === "token");

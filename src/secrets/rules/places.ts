@@ -1,7 +1,16 @@
 // Secrets that have neither a format nor a name, and are known by where they stand in a command, a header or a file.
 import { isPlaceholder, looksChosen, looksGenerated } from "../looks.js";
 import type { Haystack } from "./haystack.js";
-import { announcedBy, GENERIC, type Rule, unlessCutShort, type Verdict, VISIBLE, verdictOnRun } from "./rule.js";
+import {
+  announcedBy,
+  GENERIC,
+  isWordShorter,
+  type Rule,
+  unlessCutShort,
+  type Verdict,
+  VISIBLE,
+  verdictOnRun,
+} from "./rule.js";
 import { judgeValue } from "./value.js";
 
 const MAX_LINK = 96;
@@ -58,7 +67,7 @@ const PGPASS_FIELDS = /^["']?[\w.*/-]+:(?:\d{4,5}|\*):[\w.*-]+:[\w.*@-]+:/;
 
 /** A line of `.pgpass` is `host:port:database:user:password`. */
 function judgePgpass(hay: Haystack, _: number, after: number): Verdict | undefined {
-  if (hay.endOfRun(after, VISIBLE, 8) < Math.min(after + 8, hay.length)) return undefined;
+  if (isWordShorter(hay, after, 6)) return undefined;
   const head = hay.runBefore(after, VISIBLE);
   const wordEnd = hay.endOfRun(after, VISIBLE, 256);
   const word = head + hay.text(after, wordEnd);

@@ -39,6 +39,11 @@ export function undecided(from: number): Verdict {
   return { start: from, end: from, unsure: from };
 }
 
+/** Whether the word at `start` has ended before it is `length` bytes long. */
+export function isWordShorter(hay: Haystack, start: number, length: number): boolean {
+  return hay.endOfRun(start, VISIBLE, length) < Math.min(start + length, hay.length);
+}
+
 /** No secret, unless the output ends before all that the rule would read up to `reach`. It holds nothing back. */
 export function unlessCutShort(hay: Haystack, reach: number): Verdict | undefined {
   return reach > hay.length ? undecided(hay.length) : undefined;

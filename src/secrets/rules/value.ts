@@ -5,7 +5,7 @@ import { MAX_SECRET, type Verdict } from "./rule.js";
 
 /** What the text before a value says of it. */
 export interface Expectation {
-  /** The quote that opened it, with any backslashes before that, or nothing. */
+  /** The quote that opened it, with any backslashes before that; `>` after a tag; or nothing. */
   quote: string;
   shortest: number;
   /** It may be a password that a person chose. */
@@ -25,6 +25,7 @@ const REST_OF_BARE = /^(?:(?![;&,][\w.-]+[=:]|<\/)[!#-&(-[\]-_a-~])*/;
 const REST_OF_QUOTED: Record<string, RegExp> = {
   '"': /^(?:\\(?:[!-mo-~]|$)|[!#-[\]-~])*/,
   "'": /^[!-&(-~]*/,
+  ">": /^(?:(?!\]\]>)[!-;=-~])*/,
   "`": /^[!-_a-~]*/,
 };
 const REST_OF_ESCAPED = /^[!#-[\]-~]*/;
