@@ -52,6 +52,9 @@ DB_PASSWORD=«hunter2»
 DB_PASSWORD=«correct-horse-battery-staple»
 password: ${"$"}{DB_PASSWORD:-«»}
 <Pass encoding="base64"><![CDATA[«»]]></Pass>
+login failed for user:me, password:«dipPr17Gg!» from 10.0.0.1
+user=me,pwd=«hunter22»
+define('DB_PASSWORD', '«hunter22»');
 setPassword("«»")
 <password>«»</password>
 <add key="Password" value="«»" />
@@ -97,6 +100,7 @@ const token = jwt.sign(payload2, x509Key);
 this.secretKey = crypto.randomBytes(32).toString("hex");
 token = b64decode(v2Token)
 password: Uint8Array
+function f(password: bytes32, pwd=/tmp/tmp.Vt7rKq2mXw) PWD=/Vt7rKq2mXw9z
 <a href="#digest-keylen-callback"><code>crypto.pbkdf2()</code></a>
 ;je.readToken=function(){this.x2=!0;try{this.y3()}}
 socks5h://<username>:<password>@proxy-host2 https://abc:xyz@example.org

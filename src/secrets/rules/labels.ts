@@ -20,9 +20,9 @@ import { type Expectation, judgeValue } from "./value.js";
 /** Every secret's name holds one. A word that is common in logs is known by a rarer part, with what stands next to it. */
 const STEMS = [
   "oken OKEN cret CRET",
-  "ssw SSW phra PHRA _pas -pas .pas epas ypas bpas hpas rpas Pass PASS ass= ass: pwd Pwd _PW _pw dPW",
+  "ssw SSW phra PHRA _pas -pas .pas epas ypas bpas hpas rpas Pass PASS ass= ass: pwd Pwd PWD _PW _pw dPW pw: pw= PW: PW= SWD swd",
   "_ke -ke .ke ey= ey: pik ssk etk tek ppk thk ivk Key KEY",
-  "uth= uth: Auth AUTH denti DENTI creds CREDS _PAT _pat psk PSK _sal _SAL",
+  "uth= uth: Auth AUTH denti DENTI creds CREDS _PAT _pat earer EARER psk PSK _sal _SAL",
 ]
   .flatMap((stems) => stems.split(" "))
   .concat('ass"', "ass'", "ass =", 'uth"', "uth'", "uth\\", "uth =");
@@ -110,7 +110,7 @@ function judgeLinked(hay: Haystack, nameEnd: number, link: Link): Verdict | unde
 
 /** A word that is too common to count by itself may be settled by what comes before it. */
 function fullName(written: string, lead: string): string | undefined {
-  if (/^pwd$/i.test(written)) return lead.endsWith(";") ? "password" : undefined;
+  if (/^-*pwd$/i.test(written)) return written !== "PWD" || lead.endsWith(";") ? `${written}_password` : undefined;
   if (!/^(?:this\.|\w\.)?[Kk]ey$/.test(written)) return written;
   if (/[?&]$/.test(lead)) return "query_key";
   const name = `${/[A-Za-z]+ $/.exec(lead)?.[0] ?? ""}${written}`;
@@ -125,7 +125,8 @@ function expectationOf(name: string, lead: string, link: Link): Expectation | un
   if (secrecy === undefined) return undefined;
   // A test runner's verdict; and a part of a path, an image or an ARN, followed by its line, tag or next part.
   if (name === "PASS" && !assignment?.includes("=")) return undefined;
-  if (quote === "" && (assignment === ":" || blank !== undefined) && /[/:]/.test(lead.slice(-1))) return undefined;
+  const isPart = quote === "" && (assignment === ":" || blank !== undefined) && /[/:]/.test(lead.slice(-1));
+  if (isPart && secrecy !== "password") return undefined;
   if (element !== undefined && !/[<":]/.test(lead.slice(-1))) return undefined;
 
   const isFlag = name.startsWith("-");
@@ -141,10 +142,10 @@ function expectationOf(name: string, lead: string, link: Link): Expectation | un
   const isPair =
     (assignment?.trimEnd() === "=" || assignment === ":-") &&
     (isVariable || isFlag || /^[\s;?&"']?$/.test(lead.slice(-1)));
-  const isSetting = isPair || (assignment !== undefined && !assignment.includes("\n") && startsLine(lead));
+  const isSetting = isPair || (assignment?.includes("\n") === false && (isPassword || startsLine(lead)));
   const literal = (isSetting && !OBJECT_MEMBER.test(name)) || field !== undefined || element !== undefined;
   const mayBeChosen = isPassword || (isVariable && secrecy === "token");
-  const chosen = mayBeChosen && (literal || (quote !== "" && assignment !== undefined));
+  const chosen = mayBeChosen && (literal || (quote !== "" && (assignment !== undefined || isVariable)));
   return { quote, shortest: chosen ? shortest : Math.max(shortest, 12), chosen, literal, prose: false };
 }
 

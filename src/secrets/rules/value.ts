@@ -30,11 +30,27 @@ const REST_OF_QUOTED: Record<string, RegExp> = {
 };
 const REST_OF_ESCAPED = /^[!#-[\]-~]*/;
 
-const NOT_A_SECRET =
-  /:\/\/|^(?:sha\d+[-:]|arn:|urn:|ENC\[)|^#[\da-f]{3,8}$|^0x(?:[\da-f_]{1,19}|[\da-f]{40})[nul]*$|^[\^~v]?\d+\.\d+\.|^\d{4}-\d\d-\d\d|^[\w./~@-]*\.(?:[a-z]{2,4}|p12)$|\\[dswu]|\(\?|\[.-./i;
-/** A member, a call, an index, a type or an operator. */
-const EXPRESSION =
-  /^[!&*(-]*[A-Za-z_$@][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*)+!?(?:$|[^\w$])|^[!&*(]*[\w$]+(?:[([<].*[)\]>]|[([{])$|^function\b|=>|\|\||&&|^[([{/].*[)\]}/][gimsuy]*$/;
+const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"));
+
+const NOT_A_SECRET = anyOf(
+  // A URL, a digest, a resource's name, an encrypted value.
+  /:\/\/|^(?:sha\d+[-:]|arn:|urn:|ENC\[)/,
+  // A colour, a constant, a wallet's address, a version, a date.
+  /^#[\da-fA-F]{3,8}$|^0x(?:[\da-fA-F_]{1,19}|[\da-fA-F]{40})[nulUL]*$|^[\^~v]?\d+\.\d+\.|^\d{4}-\d\d-\d\d/,
+  // A path.
+  /^[\w./~@-]*\.(?:[a-z]{2,4}|p12)$|^[~.]*\/(?:[a-z.][a-z._-]+|Users)\//,
+  // A regular expression, a type.
+  /\\[dswu]|\(\?|\[.-.|^(?:u?int|bytes|float|base|utf|sha)\d+$/,
+);
+
+const EXPRESSION = anyOf(
+  // A member.
+  /^[!&*(-]*[A-Za-z_$@][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$#][\w$]*)+(?:$|[^\w$])/,
+  // A call, an index, a generic type, a function.
+  /^[!&*(]*[\w$]+(?:[([<].*[)\]>]|[([{])$|^function\b|=>/,
+  // An operator, or a literal in brackets or slashes.
+  /\|\||&&|^[([{/].*[)\]}/][gimsuy]*$/,
+);
 
 /** Judges the value at `start`, which a name or a flag has announced. */
 export function judgeValue(hay: Haystack, start: number, expected: Expectation): Verdict | undefined {
