@@ -8,6 +8,7 @@ import { each, type Steps } from "../slices.js";
 import type { Entry } from "./entry.js";
 import type { Page } from "./page.js";
 import { readEntries, startOfLineAt } from "./read.js";
+import { isFirst } from "./seen.js";
 
 interface Hunk {
   lines: number[];
@@ -54,8 +55,8 @@ export function* siftFiles(view: LogView, middle: Span): Steps<Entry[]> {
   );
 }
 
-/** Gives a note if some files are not even named. */
-export function* fillWithDiff(page: Page, entries: Entry[], budget: number): Steps<string | undefined> {
+/** Gives whether every file is named. */
+export function* fillWithDiff(page: Page, entries: Entry[], budget: number): Steps<boolean> {
   const names: number[] = [];
   const hunks: Hunk[] = [];
   const changes = new Set<string>();
@@ -78,7 +79,7 @@ export function* fillWithDiff(page: Page, entries: Entry[], budget: number): Ste
     if (text.startsWith("@@")) isInHeading = false;
     hunk.lines.push(index);
     // A change of a number is a change, so only the very same line is a repeat.
-    if (!isInHeading && /^[-+]/.test(text) && changes.size < changes.add(text).size) hunk.isNew = true;
+    if (!isInHeading && /^[-+]/.test(text) && isFirst(changes, text)) hunk.isNew = true;
   });
   for (const { lines, file, isNew } of hunks) {
     if (isNew) file.size += lines.reduce((size, index) => size + (entries[index] as Entry).text.length, 0);
@@ -88,5 +89,5 @@ export function* fillWithDiff(page: Page, entries: Entry[], budget: number): Ste
   const rankOf = ({ file, isNew }: Hunk): number => (file.isGenerated ? 2 : isNew ? 0 : 1);
   hunks.sort((a, b) => rankOf(a) - rankOf(b) || a.file.size - b.file.size);
   hunks.every(({ lines }) => lines.every((index) => page.add(index, budget)));
-  return unnamed.length > 0 ? "There are too many files to name them all: `git diff --stat` lists them." : undefined;
+  return unnamed.length === 0;
 }

@@ -1,7 +1,7 @@
 import type { Line } from "../../text/transcript.js";
-import { failureIndex, type Kind, kindOf, shapeOf, withoutPrefix, wordingOf } from "./rules.js";
+import { failureIndex, type Kind, kindOf, shapeOf, withoutPrefix, withoutSpelledColours, wordingOf } from "./rules.js";
 
-const MAX_CHARACTERS = 400;
+const MAX_CHARACTERS = 480;
 /** Of a long line, this much of the start is kept beside a failure further on. */
 const START_CHARACTERS = 100;
 
@@ -13,6 +13,7 @@ export class Entry {
   readonly isCut: boolean;
   /** The text without a runner's prefix. */
   readonly body: string;
+  readonly hasPrefix: boolean;
   readonly kind: Kind;
   readonly indent: number;
   /** Whether the lines just before it were not read. */
@@ -21,19 +22,24 @@ export class Entry {
   times = 1;
   #wording: string | undefined;
   #shape: string | undefined;
+  #lead: string | undefined;
 
   constructor({ line, text }: Line) {
     const whole = text.endsWith("\n") ? text.slice(0, -1) : text;
+    const plain = withoutSpelledColours(whole);
     this.line = line;
-    this.isCut = whole.length > MAX_CHARACTERS;
-    this.text = this.isCut ? cut(whole) : whole;
-    this.body = withoutPrefix(this.text).trimEnd();
+    this.isCut = plain.length > MAX_CHARACTERS || whole.length > 2 * MAX_CHARACTERS;
+    this.text = this.isCut ? cut(plain) : whole;
+    const read = this.isCut ? this.text : plain;
+    const rest = withoutPrefix(read);
+    this.hasPrefix = rest.length < read.length;
+    this.body = rest.trimEnd();
     this.kind = kindOf(this.body);
     this.indent = this.body.length - this.body.trimStart().length;
   }
 
   get wording(): string {
-    this.#wording ??= `${this.kind} ${wordingOf(this.body.trimStart())}`;
+    this.#wording ??= wordingOf(this.kind, this.body.trimStart());
     return this.#wording;
   }
 
@@ -44,7 +50,8 @@ export class Entry {
 
   /** Its kind and how it begins, which the items of one list have in common. */
   get lead(): string {
-    return `${this.indent} ${/^\w+ \W*\w*/.exec(this.shape)?.[0]}`;
+    this.#lead ??= `${this.indent} ${/^\w+ [^a-z]*[a-z]*/i.exec(this.shape)?.[0]}`;
+    return this.#lead;
   }
 
   get isAlarming(): boolean {
@@ -56,7 +63,7 @@ function cut(text: string): string {
   const part = (from: number, length: number): string =>
     text.slice(from, from + length).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "") +
     (from + length < text.length ? "…" : "");
-  const at = failureIndex(text);
+  const at = text.length > MAX_CHARACTERS ? failureIndex(text) : 0;
   if (at < MAX_CHARACTERS - START_CHARACTERS) return part(0, MAX_CHARACTERS);
   return part(0, START_CHARACTERS) + part(at - START_CHARACTERS / 2, MAX_CHARACTERS - START_CHARACTERS);
 }

@@ -1,45 +1,68 @@
 import { each, type Steps } from "../slices.js";
 import type { Entry } from "./entry.js";
-import { anyOf, DIAGNOSTIC } from "./rules.js";
-
-/** A `document` is whatever is read in order: source code, prose, a listing, a history. */
-export type Genre = "log" | "diff" | "document";
+import { anyOf, DIAGNOSTIC, DIFF_HEADING } from "./rules.js";
+import { isFirst } from "./seen.js";
 
 const DIFF = /^(?:[ +\\-]|@@|diff |index |$)/;
-const HUNK = /^@@+ -\d/;
-
-/** A time or a level, progress, or a duration. */
+const CHANGE = /^[-+]/;
+/** A level, a request, progress, a duration or a traced command. */
 const LOGGED = anyOf([
-  /^\W*(?:INFO|DEBUG|TRACE|info|debug)\b[^.(]|\b(?:level|severity)"?[=:]"?\w|\bHTTP\/\d|^(?:\S+ )?(?:GET|POST) \//,
+  /^\W*(?:INFO|DEBUG|TRACE)\b[^.(]|\b(?:level|severity)"?[=:]"?\w|\bHTTP\/[\d.]+" |^(?:\S+ )?(?:GET|POST) \/|^\++ [a-z]/,
   /^\s*(?:\[ *\d+(?:%|\/\d+)\]|[A-Z][a-z]+ing \S+(?: \S+){0,3}$)|\d ?m?s\)?$|^\[?\w{3} +\d+ \d\d:\d\d:\d\d /,
 ]);
-const WRITTEN = anyOf([
-  // Code, and data as people write it.
-  /[;{}[(,]$|^\s*(?:\/[/*]|\*|#|<\/?\w|"[^"]*":|[\w-]+:(?: \S+)?$|(?:def|class|import|from|return|if|for|end)\b)|\w [:+]?= /,
-  // Prose, a history, a long listing and the matches of a search.
-  /(?:\b[a-z]+,? ){7}|^(?:commit |Author:|Date:|[*| ]*[\da-f]{7,40} |[-dl][-r][-w][-xs]\S{6})|^[^\s:]+:\d+:(?!\d)/,
+/** A path, perhaps after its size or its mode, or a match of a search. */
+const LISTED = anyOf([
+  /^(?:[\d.]+\w?\s+)?[\w./@+~-]+:?$|^[-dl][-r][-w][-xs]\S{6}/,
+  /^[\w./@+-]*[a-z][:-]\d+[:-](?!\d+[: ]| (?:error|warning|note)\b)/,
 ]);
+const CODE =
+  /[;{[(,]$|^\s*(?:\/\/|\*|#\s*[a-z]|(?:def|class|import|from|return|if|for|except|catch)\b)|\/\*|\w [:+]?= |^\s.*\w\(.*\)$/;
+/** Markup, data as people write it, prose and a history. */
+const WRITTEN =
+  /^\s*(?:#|<\/?\w|"[^"]*":|[\w-]+:(?: \S+)?$)|(?:\b[a-z]+,? ){7}|^(?:commit |Author:|Date:|[*| ]*[\da-f]{7,40} )/;
 /** A run that failed says so within this many lines of its end. */
-const ENDING = 6;
+const ENDING = 12;
+/** One reported failure outweighs this many lines that look written. */
+const FAILURE_WEIGHT = 10;
 
-export function* genreOf(entries: Entry[]): Steps<Genre> {
+export function isDiff(entries: Entry[]): boolean {
+  const share = (pattern: RegExp): number => entries.filter(({ text }) => pattern.test(text)).length / entries.length;
+  const endsInFailure = entries.slice(-ENDING).some(({ kind, text }) => kind === "failure" && !DIFF.test(text));
+  return share(DIFF_HEADING) > 0 && share(DIFF) > 0.7 && share(CHANGE) > 0.02 && !endsInFailure;
+}
+
+/** A `document` is read in order: source code, prose, a history, a plain listing. A `listing` has failures among its items. */
+export function* genreOf(entries: Entry[]): Steps<"log" | "listing" | "document"> {
   const lines = entries.filter(({ kind }) => kind !== "blank");
-  const count = { diff: 0, hunks: 0, logged: 0, written: 0, failures: 0, lastFailures: 0, repeats: 0 };
+  const count = { logged: 0, listed: 0, written: 0, repeats: 0, failures: 0, lastFailures: 0 };
   const wordings = new Set<string>();
   yield* each(lines, (entry, index) => {
-    const { text, body, kind } = entry;
-    if (DIFF.test(text)) count.diff++;
-    if (HUNK.test(text)) count.hunks++;
-    const isReport = kind === "pass" || kind === "frame" || kind === "library" || DIAGNOSTIC.test(body);
-    if (isReport || body.length < text.trimEnd().length || LOGGED.test(body)) count.logged++;
-    else if (kind !== "failure" && WRITTEN.test(body)) count.written++;
-    else if (wordings.size === wordings.add(entry.wording).size && /[a-z]{3} .*\b[a-z]{3}/i.test(body)) count.repeats++;
-    if (kind !== "failure") return;
-    count.failures++;
-    if (index >= lines.length - ENDING && entry.indent < 4) count.lastFailures++;
+    const { text, body, kind, indent } = entry;
+    if (LISTED.test(text)) count.listed++;
+    else if (kind === "failure" && !CODE.test(body)) {
+      count.logged++;
+      // What a document quotes, it indents.
+      if (indent > 3 || body.startsWith("\t")) return;
+      count.failures++;
+      if (index >= lines.length - ENDING) count.lastFailures++;
+    } else if (isLogged(entry)) count.logged++;
+    else {
+      if (CODE.test(body) || WRITTEN.test(body)) count.written++;
+      if (!isFirst(wordings, entry.wording) && /[a-z]{3} .*\b[a-z]{3}/i.test(body)) count.repeats++;
+    }
   });
   const share = (part: number): number => part / lines.length;
-  if (count.hunks > 0 && share(count.diff) > 0.7 && count.lastFailures === 0) return "diff";
-  if (share(count.logged) > 0.25 || share(count.repeats) > 0.6 || count.lastFailures > 0) return "log";
-  return count.failures > 0 && count.written < count.logged + count.failures + 0.15 * lines.length ? "log" : "document";
+  const isRepetitive = share(count.repeats) > 0.6;
+  if (share(count.listed) > 0.8) return count.failures > 0 ? "listing" : "document";
+  if (share(count.logged) > 0.25 || count.lastFailures > 0) return "log";
+  if (count.failures === 0) return isRepetitive && share(count.written) < 0.2 ? "log" : "document";
+  return isRepetitive || share(count.written - count.logged - FAILURE_WEIGHT * count.failures) < 0.15
+    ? "log"
+    : "document";
+}
+
+function isLogged({ kind, body, hasPrefix }: Entry): boolean {
+  return (
+    hasPrefix || kind === "pass" || kind === "frame" || kind === "library" || DIAGNOSTIC.test(body) || LOGGED.test(body)
+  );
 }

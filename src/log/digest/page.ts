@@ -3,6 +3,8 @@ import type { Entry } from "./entry.js";
 
 /** The lines that a digest shows, and the size of their text with its markers. */
 export class Page {
+  /** What to print under a line, in the room that `add` kept for it. */
+  readonly remarks = new Map<Entry, string>();
   readonly #entries: Entry[];
   readonly #first: number;
   readonly #last: number;
@@ -36,16 +38,16 @@ export class Page {
 
   /** Shows the lines of each gap that are no longer than its marker. */
   closeSmallGaps(): void {
-    for (const index of [...this.#shown]) {
+    for (const index of [-1, ...this.#shown]) {
       let size = 0;
       let end = index + 1;
-      for (; this.#follows(end) && !this.#shown.has(end) && size <= this.#markerSize; end++) size += this.#sizeOf(end);
-      if (size > this.#markerSize || !this.#follows(end)) continue;
-      for (let at = index + 1; at < end; at++) this.#shown.add(at);
+      const isOpen = (): boolean => size <= this.#markerSize && this.#follows(end);
+      for (; isOpen() && end < this.#entries.length && !this.#shown.has(end); end++) size += this.#sizeOf(end);
+      if (isOpen()) for (let at = index + 1; at < end; at++) this.#shown.add(at);
     }
   }
 
-  render(remarks = new Map<Entry, string>()): { output: string; omitted?: Omitted } {
+  render(): { output: string; omitted?: Omitted } {
     let output = "";
     const missing: number[] = [];
     let next = this.#first;
@@ -56,7 +58,7 @@ export class Page {
     };
     for (const entry of this.shown) {
       skipTo(entry.line);
-      output += `${entry.text}\n${remarks.get(entry) ?? ""}`;
+      output += `${entry.text}\n${this.remarks.get(entry) ?? ""}`;
       if (entry.isCut) missing.push(entry.line);
       next = Math.max(next, entry.line + 1);
     }
@@ -67,10 +69,9 @@ export class Page {
       : { output, omitted: { fromLine, lines: Math.max(...missing) - fromLine + 1 } };
   }
 
-  /** Whether the entry at `index` is the very next line after the one before it. */
+  /** Whether no line is missing between the entry at `index`, or the end, and the one before it, or the start. */
   #follows(index: number): boolean {
-    const [before, entry] = [this.#entries[index - 1], this.#entries[index]];
-    return before !== undefined && entry?.line === before.line + 1;
+    return (this.#entries[index]?.line ?? this.#last + 1) === (this.#entries[index - 1]?.line ?? this.#first - 1) + 1;
   }
 
   #joins(neighbour: number, index: number): boolean {

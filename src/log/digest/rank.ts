@@ -3,55 +3,80 @@
 import { each, type Steps } from "../slices.js";
 import type { Entry } from "./entry.js";
 import { DETAIL, TITLE } from "./rules.js";
+import { isFirst } from "./seen.js";
 import type { Tally } from "./tally.js";
 
 /** What a line is worth by itself, if it is the first of its kind. */
-const WORTH = { failure: 1, trouble: 0.5, warning: 0.3, rare: 0.25, routine: 0.1, start: 0.7, end: 0.9 };
-/** What is left of a failure's value after one step away from it. */
-const FADE = { after: 0.87, before: 0.72, detail: 0.97, library: 0.78, routine: 0.5, pass: 0.3 };
-const MIN_VALUE = 0.1;
+const WORTH = { failure: 1, trouble: 0.5, warning: 0.3, rare: 0.25, routine: 0.15, start: 0.7, end: 0.9, copy: 0.5 };
+/** What is left of a failure's value after one step away from it, by the line that is stepped on. */
+const FADE = { under: 0.93, after: 0.88, before: 0.78, detail: 0.93, library: 0.75, routine: 0.5, pass: 0.3 };
+const MIN_VALUE = 0.08;
 const MAX_STEPS = 120;
 /** This many lines under a failure can make it new, where its own line is not. */
 const BODY_LINES = 3;
+/** A shorter line is cheap, and likely to mean something new in each place. */
+const MIN_COPY = 30;
 
-export function* rankLog(entries: Entry[], tally: Tally): Steps<Float32Array> {
+export interface Ranked {
+  index: number;
+  value: number;
+}
+
+/** The lines that are worth showing, best first. */
+export function* rankLog(entries: Entry[], tally: Tally): Steps<Ranked[]> {
   const values = new Float32Array(entries.length);
   const raise = (index: number, value: number): void => {
     values[index] = Math.max(values[index] as number, value);
   };
-  const spread = (from: number, value: number): void => {
-    raise(from, value);
-    raise(headingOf(entries, from) ?? from, 0.9 * value);
-    for (const step of [1, -1]) passOn(entries, tally, from, step, value, raise);
-  };
-  const hasFailure = entries.some(({ kind }) => kind === "failure");
+  // Without a plain failure, lesser signs are all that there is to go by.
+  const boost = entries.some(({ kind }) => kind === "failure") ? 1 : 1.6;
 
   yield* each(entries, (entry, index) => {
+    const { kind } = entry;
     // Of two lines that are otherwise equal, the later is more likely to be why the run ended.
-    const lateness = 0.9 + (0.1 * index) / entries.length;
+    const lateness = 1 - (kind === "failure" ? 0.1 : 0.35) * (1 - index / entries.length);
     const novelty = tally.noveltyOf(entry);
-    if (entry.isAlarming) {
-      const worth = entry.kind === "failure" ? WORTH.failure : WORTH.trouble * (hasFailure ? 1 : 1.6);
-      const body = bodyOf(entries, index).map((line) => 0.95 * tally.noveltyOf(line));
-      spread(index, worth * lateness * Math.max(novelty, ...(entry.kind === "failure" ? body : [])));
-    } else if (entry.kind === "warning") raise(index, WORTH.warning * lateness * novelty);
-    else if (entry.kind === "plain")
-      raise(index, (tally.isRoutine(entry) ? WORTH.routine : WORTH.rare) * lateness * novelty);
+    if (kind === "plain" && novelty > 0) {
+      const value = (tally.isRoutine(entry) ? WORTH.routine : WORTH.rare) * lateness * novelty;
+      raise(index, value);
+      if (DETAIL.test(entries[index + 1]?.body ?? "")) raise(index + 1, value);
+    }
+    if (kind !== "failure" && kind !== "trouble" && kind !== "warning") return;
+    const body = kind === "failure" ? bodyOf(entries, index).map((line) => 0.9 * tally.noveltyOf(line)) : [];
+    const value = WORTH[kind] * boost * lateness * Math.max(novelty, ...body);
+    if (value < MIN_VALUE) return;
+    raise(index, value);
+    raise(headingOf(entries, index) ?? index, 0.9 * value);
+    for (const step of [1, -1]) passOn(entries, tally, index, step, value, raise);
   });
 
   const filled = [...entries.keys()].filter((index) => entries[index]?.kind !== "blank");
-  for (const [rank, index] of filled.slice(0, 2).entries()) raise(index, WORTH.start / (1 + rank));
+  const [first = 0, second = 0] = filled;
+  raise(first, WORTH.start);
+  if (entries[second]?.shape !== entries[first]?.shape) raise(second, WORTH.start / 2);
   let value = WORTH.end;
   for (const index of filled.slice(-MAX_STEPS).reverse()) {
     const entry = entries[index] as Entry;
     const isDull = entry.kind === "pass" || entry.kind === "library" || tally.isRoutine(entry);
     if (!isDull || index === filled.at(-1)) raise(index, value);
-    value *= isDull ? 0.75 : hasFailure ? 0.9 : 0.95;
+    value *= isDull ? FADE.before : FADE.detail;
   }
-  return values;
+  return inOrderOfValue(entries, values);
 }
 
-/** Walks away from a failure, forwards or backwards. Details, such as a place or a value, fade slowest. */
+/** Many tools print a failure twice, as it happens and at the end. The copy is worth less. */
+function inOrderOfValue(entries: Entry[], values: Float32Array): Ranked[] {
+  const byValue = (a: Ranked, b: Ranked): number => b.value - a.value;
+  const ranked = Array.from(values, (value, index) => ({ index, value })).filter(({ value }) => value >= MIN_VALUE);
+  const texts = new Set<string>();
+  for (const line of ranked.sort(byValue)) {
+    const text = (entries[line.index] as Entry).body.trimStart();
+    if (text.length >= MIN_COPY && !isFirst(texts, text)) line.value *= WORTH.copy;
+  }
+  return ranked.sort(byValue);
+}
+
+/** Walks away from a failure, forwards or backwards. Details, such as a place or a value, are worth more from afar. */
 function passOn(
   entries: Entry[],
   tally: Tally,
@@ -61,31 +86,49 @@ function passOn(
   raise: (index: number, value: number) => void,
 ): void {
   const failure = entries[from] as Entry;
+  const passed = new Set([failure.lead]);
   let near = value;
   let far = value * (step > 0 ? 0.95 : 0.85);
   let library = value;
   for (let at = from + step; far > MIN_VALUE && Math.abs(at - from) < MAX_STEPS; at += step) {
     const entry = entries[at];
     if (!entry || entries[Math.max(at, at - step)]?.followsGap) return;
-    if (entry.kind === "blank") continue;
-    // The next item of the same list has a value of its own.
-    if (entry.isAlarming && entry.lead === failure.lead) return;
-    if (entry.kind === "library") {
-      library *= FADE.library;
-      raise(at, Math.min(near, library));
+    const { kind } = entry;
+    if (kind === "blank") continue;
+    if (isInLibrary(entries, at)) {
+      if (kind === "library") library *= FADE.library;
+      raise(at, Math.min(near, library) * (kind === "library" ? 1 : FADE.routine));
       continue;
     }
     const isUnder = step > 0 && entry.indent > failure.indent;
+    // The next item of a list of failures has a value of its own.
+    if (kind === "failure" || kind === failure.kind) {
+      if (passed.has(entry.lead)) return;
+      if (tally.isRoutine(entry)) passed.add(entry.lead);
+    }
     const isTitle = TITLE.test(entry.body);
-    const isDetail = isTitle || entry.kind === "frame" || entry.isAlarming || DETAIL.test(entry.body);
-    const isOther =
-      entry.kind === "pass" || (!isUnder && (entry.kind === "warning" || (!isDetail && tally.isRoutine(entry))));
-    const fade = entry.kind === "pass" ? FADE.pass : FADE.routine;
-    near *= isOther ? fade : step > 0 ? FADE.after : FADE.before;
-    if (entry.kind !== "pass") raise(at, (isDetail && !isOther ? far : near) * (tally.isCopy(entry) ? 0.8 : 1));
-    far *= isOther ? fade : isDetail ? FADE.detail ** 3 : FADE.detail;
+    const isDetail = isTitle || kind === "frame" || entry.isAlarming || DETAIL.test(entry.body);
+    if (kind === "pass" || (!isUnder && (kind === "warning" || (!isDetail && tally.isRoutine(entry))))) {
+      const fade = kind === "pass" ? FADE.pass : FADE.routine;
+      near *= fade;
+      far *= fade;
+      if (kind !== "pass") raise(at, near);
+      continue;
+    }
+    near *= isUnder ? FADE.under : step > 0 ? FADE.after : FADE.before;
+    raise(at, isDetail ? Math.max(near, far) : near);
+    far *= isDetail ? FADE.detail : Math.sqrt(FADE.detail);
     if (isTitle && step < 0) return;
   }
+}
+
+/** Some stack traces give a frame two lines: a call over its place, or a place over its source. */
+function isInLibrary(entries: Entry[], index: number): boolean {
+  const { kind, indent, body } = entries[index] as Entry;
+  const [above, below] = [entries[index - 1], entries[index + 1]];
+  if (kind !== "plain") return kind === "library";
+  if (above?.kind === "library" && indent > above.indent) return true;
+  return below?.kind === "library" && below.indent > indent && /^\S+\(.*\)$|^\s*\d+: /.test(body);
 }
 
 /** The nearest line above that is indented less, such as the file that a linter's findings stand under. */

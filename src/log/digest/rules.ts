@@ -26,23 +26,36 @@ export const STEMS = [
   ...["0", "2", "3", "4"].flatMap((digit) => [` 50${digit}`, `=50${digit}`, `":50${digit}`]),
 ];
 
-/** What a runner puts before each line of the program that it runs: a time, a step's number, a container's name. */
-const PREFIX =
-  /^(?:[\w.-]*[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z]*\]? )+/;
+/** What a runner puts before each line of the program that it runs: a time, or the name or number of a step. */
+const PREFIX = new RegExp(
+  `^(?:${
+    anyOf([
+      /(?:[^\t]+\t[^\t]+\t)?\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z]*\]? /,
+      /[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[\d+\] |[\w@/-]+:[a-z][\w-]*: /,
+    ]).source
+  }){1,3}`,
+);
+/** Colour codes that were made printable, as `cat -v` and the viewers of CI logs do. */
+const SPELLED_COLOUR = /\^\[\[[\d;]*[mK]/g;
 
+const SERVER_ERROR = /(?:HTTP\/[\d.]+"|\b(?:GET|POST|PUT|PATCH|DELETE) \S+(?: \W+)?|status\w*"?[=:]) ?(50[0234])\b/;
 const FAILURE = anyOf([
-  /(?<![\w./-])(?:ERROR|ERR(?:_\w+)?|FAIL(?:ED|URE)?|FATAL|PANIC|CRITICAL|SEVERE|DATA RACE)(?![\w/-]|\.\w)/,
+  /(?<![\w./-])(?:ERROR|ERR|(?<=\[)ERR_\w+|FAIL(?:ED|URE)?|FATAL|PANIC|CRITICAL|SEVERE|DATA RACE)(?![\w/-]|\.\w)/,
   /(?<![\w./-])(?:[Ee]rror|[Ff]atal|[Pp]anic|[Ff]ail(?:ure|ed)|[Ee]xception)(?: ?\(?[A-Z]*\d+\)?|\[[\w/-]+\])?[:!](?!:)/,
-  /^\s*(?:\S+\s+)?(?:[Ee]rror|Failed)\s|\[(?:error|crit|fatal)\]|(?:level|severity)"?[=:] ?"?(?:error|fatal)/,
+  /^\s*(?:(?:[\d:]+|[A-Z]\w+|npm)\s+)?(?:[Ee]rror|Failed)\s|\[(?:error|crit|fatal)\]|(?:level|severity)"?[=:] ?"?(?:error|fatal)/,
   /[a-z](?:Error|Exception)(?:: |:?$| \[)|[A-Z]Error: |\bError \d+$|Exception in |Traceback \(|panicked at/,
   new RegExp(`^\\s*(?:\\S+ )?[${CROSSES}] .*\\w\\W+\\w`),
   /^\s*not ok\b|^E {3}|Segmentation fault|core dumped|undefined reference|[Aa]ssertion\b.* failed|\*Failed|\bCONFLICT\b/,
   /\b[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?)\b|\bexit (?:code|status):? [1-9]|[ .]failed\.?$/i,
-  /(?:HTTP\/[\d.]+"|\b(?:GET|POST|PUT|PATCH|DELETE) \S+(?: \W+)?|status\w*"?[=:]) ?50[0234]\b/,
+  SERVER_ERROR,
 ]);
 const TROUBLE = new RegExp(`(?<![\\w./-])(?:${FAILURE_WORDS.join("|")})[a-z]{0,4}(?![\\w/-]|\\.\\w)`, "i");
+/** How Unix programs begin a complaint: with their own name. */
+const COMPLAINT = /^[a-z./][\w./+-]*: /;
 /** A place and a message, as compilers and linters print them. */
 export const DIAGNOSTIC = /^[^\s:]+\.\w+:\d+:\d+: (?!note)\S/;
+/** In a log, a diff is what a check has found wrong. */
+export const DIFF_HEADING = /^\+\+\+ \S*[./]/;
 const NO_FAILURE =
   /\b(?:0|no|without) (?:\w+ )?(?:errors?|fail\w+)|(?:error|fail)\w*"?(?:[:=] ?| )(?:0|null|nil|false)\b/gi;
 const WARNING = /(?<![\w./-])warn(?:ing)?\b(?![/-]|\.\w)|[a-z]Warning: |\bdeprecated\b|⚠/i;
@@ -50,8 +63,11 @@ const PASS = anyOf([
   /^\s*(?:\S+ )?[✓✔√✅○↓] |^\s*(?:ok|PASS|SKIP)\s|^\W*(?:PASS|SKIP|RUN|OK)\b/,
   /\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b|\.\. *(?:ok|ignored|skipped|[Pp]assed)\b/,
 ]);
-/** Quoted source, and what a tool says about itself after every failure. */
-const HARMLESS = /^\s*>?\s*\d+ *[|│]|^\s*(?:\/\/|\* )|;$|\b(?:re-?run|for more info|to see the full|complete log)/i;
+const SOURCE = /^\s*>?\s*\d+ *[|│]|^\s*(?:\/\/|\* |(?:echo|trap|raise|except) )|^\s.*;$/;
+/** What a tool says about itself after every failure. */
+const ADVICE = /\b(?:re-?run|for more info|to see the full|complete log)/i;
+
+const CHATTER = /^\W*(?:DEBUG|TRACE)\b/;
 
 const FRAME =
   /^\s+at \S.*(?:\d|\))(?: \{)?$|^\s*File ".*", line \d|^\s+(?:#\d+ |\d+: |from |❯ )\S.*(?::\d|::)|^\s+\S+:\d+(?: \+0x|:in )/;
@@ -62,14 +78,16 @@ const LIBRARY = anyOf([
 
 /** A line that names what follows it, such as a test. */
 export const TITLE = /^\s*(?:[-_=─⎯]{2,} ?[^-_=─⎯\s].* ?[-_=─⎯]{2,}$|\d+\) \S)/;
+export const PLACE = /\w\.[a-z]{1,6}(?::\d|\(\d|:\[\d|"?,? line \d)|^\s*\d+:\d+ /i;
 /** What a reader wants of a failure besides its message: a place, a marked line, what was expected and what came. */
 export const DETAIL = anyOf(
-  [
-    /\w\.[a-z]{1,6}(?::\d|\(\d|:\[\d|"?,? line \d)|^\s*[-+>](?![-+>])/,
-    /\b(?:expect\w*|actual|received|got|want|left|right|caused by)\b/,
-  ],
+  [PLACE, /^\s*[-+>](?![-+>])|\b(?:expect\w*|actual|received|got|want|left|right|caused by)\b/],
   "i",
 );
+
+export function withoutSpelledColours(text: string): string {
+  return text.includes("^[[") ? text.replace(SPELLED_COLOUR, "") : text;
+}
 
 export function withoutPrefix(text: string): string {
   return text.replace(PREFIX, "");
@@ -77,16 +95,17 @@ export function withoutPrefix(text: string): string {
 
 /** `body` is a line without its prefix. */
 export function kindOf(body: string): Kind {
-  if (!/[\p{L}\d]/u.test(body)) return "blank";
+  if (!/[^\W_]/.test(body) && !/\p{L}/u.test(body)) return "blank";
   if (FRAME.test(body)) return LIBRARY.test(body) ? "library" : "frame";
   if (PASS.test(body) && !/\bFAILED\b/.test(body)) return "pass";
+  if (SOURCE.test(body)) return "plain";
   const claims = body.replace(NO_FAILURE, "");
   const failure = claims.search(FAILURE);
   const warning = claims.search(WARNING);
   if (warning >= 0 && (failure < 0 || (warning < failure && !/\d warn/.test(claims)))) return "warning";
-  if (HARMLESS.test(body)) return failure >= 0 && /\berror\b.*: /.test(body) && !/^\s/.test(body) ? "failure" : "plain";
-  if (failure >= 0) return "failure";
-  return TROUBLE.test(claims) || DIAGNOSTIC.test(body) ? "trouble" : "plain";
+  if (failure >= 0) return ADVICE.test(body) || CHATTER.test(body) ? "trouble" : "failure";
+  if (TROUBLE.test(claims)) return COMPLAINT.test(body) ? "failure" : "trouble";
+  return DIAGNOSTIC.test(body) || DIFF_HEADING.test(body) ? "trouble" : "plain";
 }
 
 /** Where a long line says that something failed, or -1. */
@@ -94,9 +113,16 @@ export function failureIndex(text: string): number {
   return text.search(TROUBLE);
 }
 
-/** The same for lines that differ only in numbers, times, ids and paths. */
-export function wordingOf(body: string): string {
-  return body.replace(/[\w./\\-]+/g, (word) => (/[\d/\\]/.test(word) ? "0" : word)).replace(/\s+/g, " ");
+/** The same for lines that differ only in numbers, times and ids. */
+export function withoutNumbers(body: string): string {
+  return body.replace(/\b[\da-f]{4,}\b|\d+/g, "0");
+}
+
+/** The same for lines of a kind that differ only in numbers, times, ids and paths. A server's status is no mere number. */
+export function wordingOf(kind: Kind, body: string): string {
+  const status = (kind === "failure" && SERVER_ERROR.exec(body)?.[1]) || "";
+  const words = body.replace(/(?<![\w./\\-])[a-z_.-]*(?:[\d/\\][\w./\\-]*|\.[a-z]+(?=[:(]\d))/gi, "0");
+  return `${kind}${status} ${words.replace(/\s\s+/g, " ")}`;
 }
 
 /** The same for wordings that differ only in names: what is quoted, or is written like an identifier. */

@@ -18,6 +18,11 @@ export class Seen<Value> {
   }
 }
 
+/** Adds `key`, and gives whether it is new. */
+export function isFirst(keys: Set<string>, key: string): boolean {
+  return keys.size < keys.add(key).size;
+}
+
 interface Likeness {
   shape: string;
   wording: string;

@@ -1,5 +1,6 @@
 import type { Entry } from "./entry.js";
-import { FEW } from "./seen.js";
+import { PLACE, withoutNumbers } from "./rules.js";
+import { FEW, isFirst } from "./seen.js";
 
 /** Lines that have something in common: how many there are, and how many different ones. */
 export interface Group {
@@ -15,6 +16,8 @@ interface Standing {
   inWording: number;
   inShape: number;
   inLead: number;
+  /** Whether an earlier line differs from it only in numbers. */
+  isRenumbered: boolean;
 }
 
 /** Up to this many alike lines are a list, of which each item tells a little. More are repeats. */
@@ -25,6 +28,7 @@ const ROUTINE = { lines: 6, shapes: 20 };
 /** Groups lines at three levels: by wording (numbers aside), by shape (names aside too) and by how they begin. */
 export class Tally {
   readonly #texts = new Set<string>();
+  readonly #numberless = new Set<string>();
   readonly #wordings = new Map<string, Group>();
   readonly #shapes = new Map<string, Group>();
   readonly #leads = new Map<string, Group>();
@@ -34,31 +38,29 @@ export class Tally {
     const wording = join(this.#wordings, entry.wording, entry);
     const shape = join(this.#shapes, entry.shape, entry);
     const lead = join(this.#leads, entry.lead, entry);
-    const inWording = this.#texts.size < this.#texts.add(entry.body.trimStart()).size ? wording.variants++ : -1;
+    const inWording = isFirst(this.#texts, entry.body.trimStart()) ? wording.variants++ : -1;
     const inShape = inWording === 0 ? shape.variants++ : -1;
     const inLead = inShape === 0 ? lead.variants++ : lead.variants;
-    this.#standings.set(entry, { wording, shape, lead, inWording, inShape, inLead });
+    const isRenumbered = wording.variants <= LIST && !isFirst(this.#numberless, withoutNumbers(entry.body));
+    this.#standings.set(entry, { wording, shape, lead, inWording, inShape, inLead, isRenumbered });
   }
 
   /** 1 for the first line of its kind, less for each further item of a list, and 0 for a repeat. */
   noveltyOf(entry: Entry): number {
-    const { wording, shape, inWording, inShape, inLead } = this.#of(entry);
-    const crowding = Math.max(0.4, 1 / (1 + Math.max(0, inLead - FEW) / LIST));
+    const { wording, shape, inWording, inShape, inLead, isRenumbered } = this.#of(entry);
     if (inWording < 0) return 0;
-    if (inWording > 0)
-      return wording.variants > LIST || shape.variants > LIST ? 0 : (0.8 * crowding) / (1 + inWording / FEW);
+    const hasPlace = entry.isAlarming && PLACE.test(entry.body);
+    if (isRenumbered && !hasPlace && wording.lines >= ROUTINE.lines) return 0;
+    const crowding = Math.max(hasPlace ? 0.85 : 0.45, 1 / (1 + Math.max(0, inLead - FEW) / LIST));
+    const isList = this.groupOf(entry).lines <= 2 * LIST && Math.max(wording.variants, shape.variants) <= LIST;
+    if (inWording > 0) return isList ? (0.8 * crowding) / (1 + inWording / LIST) : 0;
     if (inShape === 0 || shape.variants <= FEW) return crowding;
-    return shape.variants > LIST ? 0 : crowding / (1 + inShape / LIST);
+    return isList ? crowding / (1 + inShape / LIST) : 0;
   }
 
   isRoutine(entry: Entry): boolean {
     const { shape, lead } = this.#of(entry);
     return shape.lines >= ROUTINE.lines || (!entry.isAlarming && lead.variants >= ROUTINE.shapes);
-  }
-
-  /** Whether an earlier line has the very same text. */
-  isCopy(entry: Entry): boolean {
-    return this.#of(entry).inWording < 0;
   }
 
   /** The lines that count as being like this one. */
