@@ -7,4 +7,6 @@ const filename = `${__filename}.bundle`;
 const bytecode = `${__filename}.${process.version}-${process.arch}`;
 const cachedData = existsSync(bytecode) ? readFileSync(bytecode) : undefined;
 const run = new Script(readFileSync(filename, "utf8"), { filename, cachedData }).runInThisContext();
-run(require, __dirname, __filename, (specifier) => import(specifier));
+// Another of these bundles needs no ES module loader, which is slow to start.
+const load = async (specifier) => (specifier.endsWith(".cjs") ? require(specifier) : import(specifier));
+run(require, module, __dirname, __filename, load);

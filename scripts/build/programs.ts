@@ -5,8 +5,11 @@ import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { bundle } from "../bundle.js";
 
+const BACK_ENDS = ["linux/index.js", "portable/index.js"];
+
 await program("dist/cli/main.js", "dist/cli/hawser.cjs", ["start-keeper.js", "commands/mcp.js"]);
-await program("dist/keeper/main.js", "dist/keeper/keeper.cjs", ["linux/index.js", "portable/index.js"]);
+await program("dist/cli/keeper-main.js", "dist/keeper/keeper.cjs", BACK_ENDS);
+await program("dist/direct/direct.js", "dist/direct/direct.cjs", BACK_ENDS);
 
 // Installed, the MCP SDK would take 14 MB, mostly types and source maps. So the server ships only as this bundle.
 const server = await bundle("dist/mcp/serve.js", [], { format: "esm", minifyWhitespace: true });
@@ -18,8 +21,10 @@ writeFileSync("dist/mcp/serve.js", server);
 async function program(entry: string, launcher: string, neededEarly: string[]): Promise<void> {
   const define = { "import.meta.dirname": "__dirname", "import.meta.url": "__filename" };
   // A script that comes from bytecode cannot import, so the launcher does that for it.
-  const body = (await bundle(entry, neededEarly, { format: "cjs", define })).replaceAll(/\bimport\(/g, "importModule(");
-  const source = `(function (require, __dirname, __filename, importModule) {\n"use strict";\n${body}})`;
+  const body = (await bundle(entry, neededEarly, { format: "cjs", define }))
+    .replaceAll(/\bimport\(/g, "importModule(")
+    .replace('/direct/direct.js")', '/direct/direct.cjs")');
+  const source = `(function (require, module, __dirname, __filename, importModule) {\n"use strict";\n${body}})`;
   writeFileSync(`${launcher}.bundle`, source);
   writeFileSync(`${launcher}.${process.version}-${process.arch}`, bytecodeOf(source, `${launcher}.bundle`));
   copyFileSync("scripts/launcher.cjs", launcher);

@@ -1,4 +1,4 @@
-import { constants } from "node:os";
+import { shellCodeOf } from "../process/exit.js";
 import { isHawserError } from "../protocol/errors.js";
 import { printJson } from "./print.js";
 
@@ -14,6 +14,6 @@ export async function untilInterrupted(run: (signal: AbortSignal) => Promise<num
     if (!isHawserError(error) || error.code !== "cancelled") throw error;
     if (json) printJson({ error: { code: error.code, message: error.message } });
     else process.stderr.write(`${error.message}\n`);
-    return 128 + constants.signals[interruption.signal.reason as (typeof SIGNALS)[number]];
+    return shellCodeOf(interruption.signal.reason as NodeJS.Signals);
   }
 }

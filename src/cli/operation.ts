@@ -6,10 +6,12 @@ import type { Link } from "../client/link.js";
 import type { Location } from "../client/locate.js";
 import { HawserError } from "../protocol/errors.js";
 import type { ActionName, Item, Params } from "../protocol/operations.js";
-import type { JobEvent } from "../protocol/results.js";
+import type { JobEvent, JobResult } from "../protocol/results.js";
+import { joinNotes } from "../protocol/text.js";
 import { exitCodeOf } from "./exit-code.js";
 import { parseInvocation } from "./flags.js";
 import { printFields, printFooter, printJson, printResult } from "./print.js";
+import { readStdin, stdinProbe, UNREAD_INPUT_NOTE } from "./stdin.js";
 
 export function linkAt(location: Location): Link {
   return createLink(location, "cli");
@@ -27,11 +29,20 @@ export async function act(name: ActionName | "exec", args: string[]): Promise<nu
   const link = linkAt(location);
   if (switches.size > 0) return streamLog(link, params as Params<"log">, switches);
 
-  const result = await link.call(name, params);
+  const result = await (name === "exec" ? exec(link, params as Params<"exec">) : link.call(name, params));
   if (json) printJson(result);
   else if ("image" in result && result.image) await printPicture(result.image);
   else printResult(result);
   return name === "exec" || name === "poll" ? exitCodeOf(result, params as Params<"exec">) : 0;
+}
+
+async function exec(link: Link, params: Params<"exec">): Promise<JobResult> {
+  // The keeper takes bytes here as well as text.
+  if (params.stdin === "-") return link.call("exec", { ...params, stdin: (await readStdin()) as never });
+  const [result, inputWaits] = await Promise.all([link.call("exec", params), stdinProbe()]);
+  return params.stdin === undefined && inputWaits()
+    ? { ...result, note: joinNotes(result.note, UNREAD_INPUT_NOTE) }
+    : result;
 }
 
 export async function show(args: string[]): Promise<number> {

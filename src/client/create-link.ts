@@ -1,15 +1,17 @@
 import { existsSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { confinement, ownAttributes } from "../protocol/attributes.js";
 import { HawserError } from "../protocol/errors.js";
 import { packageVersion } from "../protocol/package.js";
 import type { IncomingCall } from "../protocol/peer.js";
-import { confinement, type Interface, PROTOCOL_VERSION } from "../protocol/session.js";
+import { type Interface, PROTOCOL_VERSION } from "../protocol/session.js";
 import { resolveFrom, settingsFileIn } from "../protocol/state-dir.js";
 import type { Approve, CustomSandbox, HostMirror, MirrorEntry, Sandbox, Settings } from "../settings/settings.js";
+import { currentCaller } from "./caller.js";
 import { dialOrStart } from "./dial.js";
 import { Link } from "./link.js";
-import { currentDirectory, type Location, locate } from "./locate.js";
+import { type Location, locate } from "./locate.js";
 
 export interface LinkSettings extends Location, Omit<Settings, "sandbox" | "mirror"> {
   /** A private keeper that keeps no records, and ends with this process. */
@@ -32,6 +34,7 @@ export function createLink(options: LinkSettings, via: Interface): Link {
   const sharedFile = ephemeral && existsSync(settingsFileIn(stateDir)) ? settingsFileIn(stateDir) : undefined;
 
   return new Link({
+    stateDir,
     dial: () => dialOrStart(ephemeral ? mkdtempSync(join(tmpdir(), "hawser-")) : stateDir, ephemeral),
     opening: {
       ...place,
@@ -39,6 +42,7 @@ export function createLink(options: LinkSettings, via: Interface): Link {
       version: packageVersion(),
       interface: via,
       confinement: confinement(),
+      attributes: ownAttributes(),
       settingsFile: settingsFile ?? sharedFile,
       settings: custom ? settings : { ...settings, sandbox },
       callbacks: {
@@ -48,19 +52,8 @@ export function createLink(options: LinkSettings, via: Interface): Link {
       },
     },
     serve: (call) => (call.name === "mirror" && host ? writeEntry(host, call) : callBack(call, approve, custom)),
-    caller: () => ({
-      cwd: defaultDirectory || currentDirectory(),
-      env: copyOfEnvironment(),
-      umask: process.umask(),
-    }),
+    caller: () => currentCaller(defaultDirectory),
   });
-}
-
-/** Each launch pays for this, and spreading `process.env` takes twice as long. */
-function copyOfEnvironment(): Record<string, string> {
-  const copy: Record<string, string> = {};
-  for (const name of Object.getOwnPropertyNames(process.env)) copy[name] = process.env[name] as string;
-  return copy;
 }
 
 function isHostMirror(mirror: LinkSettings["mirror"]): mirror is HostMirror {

@@ -1,11 +1,13 @@
 import { createConnection, type Socket } from "node:net";
 import { errnoOf, HawserError, messageOf } from "../protocol/errors.js";
+import type { NoKeeper } from "../protocol/session.js";
 import { prepareStateDir, withSocketPath } from "../protocol/state-dir.js";
 
 const START_WITHIN_MS = 30_000;
 const RETRY_MS = 10;
 /** A keeper that holds the lock and does not listen may be starting or leaving, so another is tried now and then. */
 const START_AGAIN_MS = 500;
+const FORBIDDEN = ["EPERM", "EACCES", "EROFS", "EAFNOSUPPORT"];
 const NOBODY_LISTENS = ["ENOENT", "ECONNREFUSED", "ECONNRESET", "ENOTSOCK", "EAGAIN"];
 
 /** A connection to the state directory's keeper, if one listens. */
@@ -26,7 +28,21 @@ function connectTo(path: string): Promise<Socket> {
 }
 
 /** A connection to the state directory's keeper, which is started if there is none. */
-export async function dialOrStart(stateDir: string, ephemeral = false): Promise<Socket> {
+export function dialOrStart(stateDir: string, ephemeral = false): Promise<Socket> {
+  return dialUntilStarted(stateDir, ephemeral).catch((error) => Promise.reject(allowingDirectMode(error)));
+}
+
+/** Where the system forbids the socket or the state directory, as a sandbox does, a command can still run. */
+function allowingDirectMode(error: HawserError): HawserError {
+  if (!FORBIDDEN.includes(errnoOf(error.cause) ?? "")) return error;
+  const noKeeper: NoKeeper = {
+    cause: `this caller may not reach a keeper (${messageOf(error.cause)})`,
+    remedy: "Run it outside the sandbox, or allow Unix sockets and writing to the state directory (HAWSER_HOME).",
+  };
+  return new HawserError(error.code, error.message, { cause: error.cause, details: { noKeeper } });
+}
+
+async function dialUntilStarted(stateDir: string, ephemeral: boolean): Promise<Socket> {
   const deadline = Date.now() + START_WITHIN_MS;
   let nextStart = 0;
   let lifeline: Socket | undefined;

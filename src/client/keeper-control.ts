@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { confinement, ownAttributes } from "../protocol/attributes.js";
 import { isHawserError } from "../protocol/errors.js";
 import { Peer } from "../protocol/peer.js";
 import type { KeeperStatus } from "../protocol/results.js";
@@ -12,7 +13,7 @@ export function keeperStatus(stateDir: string): Promise<KeeperStatus | undefined
 /** Resolves once the keeper is gone, with whether there was one. */
 export async function stopKeeper(stateDir: string, force: boolean): Promise<boolean> {
   const stopped = await ask(stateDir, async (peer) => {
-    await peer.call("stop", { force });
+    await peer.call("stop", { force, rights: { confinement: confinement(), attributes: ownAttributes() } });
     await peer.closed;
     return true;
   });

@@ -1,58 +1,57 @@
-import type { Socket } from "node:net";
+import type { DirectMode } from "../direct/direct.js";
+import { directRecords } from "../protocol/direct-files.js";
 import { HawserError, isHawserError } from "../protocol/errors.js";
 import { type Item, type OperationName, operations, type Params, type Result } from "../protocol/operations.js";
-import { type IncomingCall, Peer } from "../protocol/peer.js";
-import type { Origin } from "../protocol/results.js";
-import type { Caller, Opening, WireContext } from "../protocol/session.js";
+import type { JobResult, Origin } from "../protocol/results.js";
+import type { Caller, NoKeeper } from "../protocol/session.js";
 import type { Settings } from "../settings/settings.js";
-
-/** How often in a row one call follows a keeper's death or retirement to the next keeper. */
-const MAX_ATTEMPTS = 5;
-/** An attempt that lasted this long ends the row, since a loop over the events may run for months. */
-const STEADY_MS = 10_000;
-/** A keeper may have left to make way for a newer client's, which a loop over the events must not forestall. */
-const MAKE_WAY_MS = 1000;
-const LAST_WRITES_MS = 10_000;
+import { type Outgoing, Reconnecting, type ReconnectingOptions } from "./reconnecting.js";
 
 /** The second argument of every call. All but `signal` becomes the record's `origin`. */
 export interface CallContext extends Origin {
   signal?: AbortSignal;
 }
 
-export interface LinkOptions {
-  dial(): Promise<Socket>;
-  opening: Opening;
-  /** Answers the keeper's calls back. */
-  serve(call: IncomingCall): unknown;
-  /** What a job launched now inherits. */
-  caller(): Caller;
+export interface LinkOptions extends ReconnectingOptions {
+  stateDir: string;
 }
 
-interface Connection {
-  socket: Socket;
-  peer: Peer;
-  /** The answer to the opening. */
-  settings: Promise<Settings>;
-  /** The caller as this keeper last heard it. */
-  sentCaller?: string;
+interface Direct {
+  mode: DirectMode;
+  connection: Reconnecting;
 }
 
-/** The way to the keeper, whichever one that is by now. */
+/**
+ * The way to run calls: through the keeper, or else in direct mode. A call goes direct only where it is certain that no
+ * keeper has launched it: none could be reached, or it refused the launch for this caller's rights or limits.
+ */
 export class Link {
   readonly #options: LinkOptions;
-  #connecting: Promise<Connection> | undefined;
-  #connection: Connection | undefined;
-  readonly #mirrorWrites = new Set<Promise<unknown>>();
-  #callsInFlight = 0;
-  #closed = false;
+  readonly #keeper: Reconnecting;
+  #direct: Promise<Direct> | undefined;
+  /** The jobs that `run` has going in direct mode. */
+  readonly #directJobs = new Set<unknown>();
+  #noKeeper: NoKeeper | undefined;
+  #forced: NoKeeper | undefined;
 
   constructor(options: LinkOptions) {
     this.#options = options;
+    this.#keeper = new Reconnecting(options);
+  }
+
+  /** Why the latest call or opening went to direct mode, if it did. */
+  get noKeeper(): NoKeeper | undefined {
+    return this.#noKeeper;
+  }
+
+  /** Sends every later call to direct mode. */
+  bypassKeeper(why: NoKeeper): void {
+    this.#forced = why;
   }
 
   /** Connects, and gives the settings in force. */
   open(): Promise<Settings> {
-    return this.#withConnection(true, ({ settings }) => settings);
+    return this.#route((connection) => connection.open(), noKeeperIn);
   }
 
   call<Name extends OperationName>(
@@ -66,114 +65,67 @@ export class Link {
     );
     // JSON would turn it into null, which means absent.
     if (fault) return Promise.reject(new HawserError("invalid_params", `${fault[0]} must be finite, not ${fault[1]}.`));
-    const repeatable = "repeatable" in operations[name] || (name === "exec" && (params as Params<"exec">)?.key != null);
-    return this.#withConnection(repeatable, (connection) => {
-      const context: WireContext = { origin };
-      if (name === "follow-events")
-        return connection.peer.call<Result<Name>>(name, params, { context, signal, onItem }).catch(makeWay);
-      if (name !== "exec" && name !== "run" && name !== "reach")
-        return connection.peer.call(name, params, { context, signal, onItem });
 
-      const caller = this.#options.caller();
-      const described = JSON.stringify(caller);
-      if (described !== connection.sentCaller) context.caller = caller;
-      const answer = connection.peer.call<Result<Name>>(name, params, { context, signal, onItem });
-      connection.sentCaller = described;
-      // A call that failed may never have been sent or read.
-      answer.catch(() => (connection.sentCaller = undefined));
-      return answer;
-    });
+    // Taken now, since the caller may change its directory or a variable before the call is sent.
+    const caller: Caller | undefined = "launches" in operations[name] ? this.#options.caller() : undefined;
+    const call: Outgoing = { name, params, context: { origin, caller }, signal, onItem };
+    const { jobId } = (params ?? {}) as { jobId?: unknown };
+    const send = (connection: Reconnecting): Promise<Result<Name>> =>
+      connection === this.#keeper ? connection.call(call) : this.#callDirect(connection, call);
+    if (this.#direct && this.#directJobs.has(jobId)) return this.#direct.then(({ connection }) => send(connection));
+    return this.#route(send, (error) => noKeeperIn(error) ?? this.#ranDirect(error, jobId));
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
-    const connection = await this.#connecting?.catch(() => undefined);
-    connection?.socket.ref();
-    if (this.#mirrorWrites.size > 0) await this.#finishMirrorWrites();
-    connection?.peer.close(closed());
-    await connection?.peer.closed;
+    const direct = await this.#direct?.catch(() => undefined);
+    await direct?.mode.close();
+    await Promise.all([this.#keeper.close(), direct?.connection.close()]);
   }
 
-  async #withConnection<T>(repeatable: boolean, work: (connection: Connection) => Promise<T>): Promise<T> {
-    // An idle connection does not keep the host's process alive.
-    if (this.#callsInFlight++ === 0) this.#connection?.socket.ref();
+  async #route<T>(
+    work: (connection: Reconnecting) => Promise<T>,
+    fallsBack: (error: HawserError) => NoKeeper | undefined,
+  ): Promise<T> {
+    let why = this.#forced;
     try {
-      for (let attempt = 1; ; attempt++) {
-        const startedAt = Date.now();
-        let connection: Connection | undefined;
-        let sent = false;
-        try {
-          if (this.#closed) throw closed();
-          connection = this.#connection;
-          if (!connection?.peer.open) {
-            connection = await this.#connect();
-            // A lone call goes out right behind the opening, which spares a CLI call one round trip.
-            if (this.#callsInFlight > 1) await connection.settings;
-          }
-          sent = true;
-          return await work(connection);
-        } catch (error) {
-          if (this.#closed || !isHawserError(error) || !["closed", "keeper_retired"].includes(error.code)) throw error;
-          if (Date.now() - startedAt > STEADY_MS) attempt = 1;
-          const mayHaveStarted = sent && error.code === "closed";
-          if ((mayHaveStarted && !repeatable) || attempt === MAX_ATTEMPTS) throw keeperLost(error);
-          await connection?.peer.closed;
-        }
-      }
-    } finally {
-      if (--this.#callsInFlight === 0 && !this.#closed) this.#connection?.socket.unref();
+      this.#noKeeper = undefined;
+      if (!why) return await work(this.#keeper);
+    } catch (error) {
+      why = isHawserError(error) ? fallsBack(error) : undefined;
+      if (!why) throw error;
     }
+    this.#noKeeper = why;
+    this.#direct ??= this.#startDirect(why);
+    const { mode, connection } = await this.#direct;
+    mode.notDurable = why;
+    return work(connection);
   }
 
-  #serve(call: IncomingCall): unknown {
-    if (call.name === "caller") return this.#options.caller();
-    const answer = this.#options.serve(call);
-    if (call.name !== "mirror") return answer;
-    const written: Promise<unknown> = Promise.allSettled([answer]).then(() => this.#mirrorWrites.delete(written));
-    this.#mirrorWrites.add(written);
-    return answer;
+  async #startDirect(why: NoKeeper): Promise<Direct> {
+    const { startDirectMode } = await import("../direct/direct.js");
+    const mode = await startDirectMode(this.#options.stateDir, why);
+    return { mode, connection: new Reconnecting({ ...this.#options, dial: async () => mode.connect() }) };
   }
 
-  /** A write that the keeper does not hear the end of is asked for again. */
-  async #finishMirrorWrites(): Promise<void> {
-    const late = new Promise((resolve) => setTimeout(resolve, LAST_WRITES_MS).unref());
-    await Promise.race([Promise.all(this.#mirrorWrites), late]);
-    await new Promise(setImmediate);
+  async #callDirect<T>(connection: Reconnecting, call: Outgoing): Promise<T> {
+    let jobId: string | undefined;
+    const onItem = (item: Item): unknown => {
+      if (item.kind === "started") jobId = item.jobId;
+      if (item.kind === "started") this.#directJobs.add(jobId);
+      return call.onItem?.(item);
+    };
+    const result = await connection.call<T>({ ...call, onItem }).finally(() => this.#directJobs.delete(jobId));
+    if ("launches" in operations[call.name]) (result as JobResult).direct = true;
+    return result;
   }
 
-  #connect(): Promise<Connection> {
-    if (this.#connection && !this.#connection.peer.open) this.#connecting = this.#connection = undefined;
-    this.#connecting ??= this.#dialAndOpen().then(
-      (connection) => (this.#connection = connection),
-      (error) => {
-        this.#connecting = undefined;
-        throw error;
-      },
-    );
-    return this.#connecting;
-  }
-
-  async #dialAndOpen(): Promise<Connection> {
-    const { dial, opening } = this.#options;
-    const socket = await dial();
-    const peer = new Peer(socket, (call) => this.#serve(call));
-    const settings = peer.call<Settings>("open", opening);
-    // A keeper that is leaving closes the connection as it goes, which is the moment to start the next.
-    settings.catch((error: HawserError) => error.code === "keeper_retired" || peer.close(error));
-    return { socket, peer, settings };
+  /** A keeper knows nothing of the jobs of direct mode, whose files may be here all the same. */
+  #ranDirect({ code }: HawserError, jobId: unknown): NoKeeper | undefined {
+    const found = code === "job_not_found" && jobId && directRecords(this.#options.stateDir, String(jobId)).length > 0;
+    return found ? { cause: "the keeper has no such job", remedy: "" } : undefined;
   }
 }
 
-async function makeWay(error: HawserError): Promise<never> {
-  if (error.code === "keeper_retired") await new Promise((resolve) => setTimeout(resolve, MAKE_WAY_MS));
-  throw error;
-}
-
-function closed(): HawserError {
-  return new HawserError("closed", "This connection was closed. Call connect() for a new one.");
-}
-
-function keeperLost(cause: unknown): HawserError {
-  const message = "The keeper ended during the call, which may have taken effect. The list action shows what is known.";
-  return new HawserError("keeper_unavailable", message, { cause });
+function noKeeperIn({ details }: HawserError): NoKeeper | undefined {
+  return (details as { noKeeper?: NoKeeper } | undefined)?.noKeeper;
 }

@@ -1,18 +1,24 @@
 import { spawn } from "node:child_process";
-import { rm } from "node:fs";
+import { closeSync, openSync, rm } from "node:fs";
 import type { Socket } from "node:net";
-import { HawserError } from "../protocol/errors.js";
-import { packageFile } from "../protocol/package.js";
+import { HawserError, messageOf } from "../protocol/errors.js";
+import { nodeProgram, packageFile } from "../protocol/package.js";
 import type { StartReport } from "../protocol/session.js";
+import { lockIn } from "../protocol/state-dir.js";
+
+/** Some hosts kill all their descendants as they exit, so the keeper is left to init by a shell that exits at once. */
+const DISOWN = ["/bin/sh", "-c", '"$@" &', "sh"];
 
 /**
  * Starts a keeper in a session of its own, and resolves once it listens, or has found another in its place.
  * An ephemeral one lasts until the returned lifeline is destroyed, or this process ends.
  */
 export function startKeeper(stateDir: string, ephemeral: boolean): Promise<{ started: boolean; lifeline?: Socket }> {
+  checkWritable(stateDir);
   const { PATH, HAWSER_BACKEND } = process.env;
-  const node = process.versions.bun || process.versions.deno ? "node" : process.execPath;
-  const child = spawn(node, [packageFile("dist/keeper/keeper.cjs"), stateDir, ...(ephemeral ? ["--ephemeral"] : [])], {
+  const keeper = [nodeProgram(), packageFile("dist/keeper/keeper.cjs"), stateDir];
+  const [program = "", ...args] = ephemeral ? [...keeper, "--ephemeral"] : [...DISOWN, ...keeper];
+  const child = spawn(program, args, {
     cwd: "/",
     detached: true,
     env: { PATH, HAWSER_BACKEND, ELECTRON_RUN_AS_NODE: "1" },
@@ -30,9 +36,7 @@ export function startKeeper(stateDir: string, ephemeral: boolean): Promise<{ sta
     child.stderr?.on("data", (chunk) => (stderr += chunk));
     child.on("error", (error) => fail(`${error.message}. It needs Node 20 or later.`));
     // One that was killed as it started is as good as one that lost the race: the caller looks again.
-    child.on("close", (code, signal) =>
-      signal === "SIGKILL" ? resolve({ started: false }) : fail(stderr || `code ${code}`),
-    );
+    child.on("close", () => (stderr ? fail(stderr) : resolve({ started: false })));
     child.stdout?.once("data", (line) => {
       const { started, error }: StartReport = JSON.parse(line);
       child.stdout?.destroy();
@@ -42,4 +46,13 @@ export function startKeeper(stateDir: string, ephemeral: boolean): Promise<{ sta
       else resolve({ started, lifeline });
     });
   });
+}
+
+/** A keeper could not say why as exactly, and would cost its start on every call. */
+function checkWritable(stateDir: string): void {
+  try {
+    closeSync(openSync(lockIn(stateDir), "a", 0o600));
+  } catch (cause) {
+    throw new HawserError("state_dir_refused", `Cannot keep state in ${stateDir}: ${messageOf(cause)}.`, { cause });
+  }
 }

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Registry } from "../jobs/registry.js";
+import type { Job } from "../jobs/job.js";
 import { HawserError, isHawserError } from "../protocol/errors.js";
 import type { Item } from "../protocol/operations.js";
+import type { Store } from "../store/store.js";
 import { type Connection, PATIENCE_MS } from "./channel.js";
 import { AllocationGone } from "./nomad.js";
-import type { RemoteJob } from "./remote-job.js";
+import type { RemoteExecution } from "./remote-execution.js";
 import { type Question, RELAY, type Reply, type Request, type Ticket } from "./wire.js";
 
 /** A link that breaks this often in a row, each time soon and with nothing carried, is as good as none. */
@@ -26,46 +27,46 @@ export interface AskOptions {
 }
 
 /** The question that only wants to know how a job stands. */
-export function aboutJob({ record: { scope, reader } }: RemoteJob, name: "report" | "watch", params = {}): Question {
+export function aboutJob({ facts: { scope, reader } }: Job, name: "report" | "watch", params = {}): Question {
   return { name, params, asker: { session: 0, scope, settings: {}, reader, origin: {} } };
 }
 
 /** Puts a question about a job to its keeper, across breaks of the link, and takes in what the reply says of the job. */
 export async function ask(
-  registry: Registry,
-  job: RemoteJob,
+  store: Store,
+  execution: RemoteExecution,
   question: Question,
   options: AskOptions = {},
 ): Promise<Reply> {
-  const { channel } = job.place;
+  const { channel } = execution.place;
   const launches = question.name === "exec" || question.name === "run";
   const ticket = options.once ? { id: randomUUID(), attempt: 0, received: 0 } : undefined;
   /** The generation of the keeper that may hold the call, which no other can go on with. */
-  let holder: string | undefined;
+  let servedBy: string | undefined;
   const giveUp = (error: unknown): never => {
-    if (!holder || !isUnreachable(error)) throw error;
+    if (!servedBy || !isUnreachable(error)) throw error;
     throw new HawserError(error.code, `${error.message} The call may have taken effect.`);
   };
   let heardAt = performance.now();
 
   for (let fruitlessBreaks = 0; fruitlessBreaks <= MAX_FRUITLESS_BREAKS; fruitlessBreaks++) {
-    const persist = options.persist || holder !== undefined;
+    const persist = options.persist || servedBy !== undefined;
     const patience = { signal: options.signal, deadline: heardAt + PATIENCE_MS, persist };
-    const connection = channel.open ?? (await reach(job, patience).catch(giveUp));
-    if (holder && holder !== connection?.status.generation) giveUp(channel.unreachable("Its keeper ended."));
-    if (!connection || (job.remote.gone && !holder)) return { absent: "generation-moved" };
-    if (launches) noteLaunch(registry, job, connection);
+    const connection = channel.open ?? (await reach(execution, patience).catch(giveUp));
+    if (servedBy && servedBy !== connection?.status.generation) giveUp(channel.unreachable("Its keeper ended."));
+    if (!connection || (execution.remote.gone && !servedBy)) return { absent: "generation-moved" };
+    if (launches) noteLaunch(store, execution, connection);
 
     const sentAt = performance.now();
     const receivedBefore = ticket?.received;
     try {
-      return await send(connection, job, question, options, ticket);
+      return await send(connection, execution, question, options, ticket);
     } catch (error) {
       if (!isBreak(error, connection)) throw error;
       connection.peer.close();
       const mayBeTaken = error.code !== "keeper_retired";
-      if (launches && !mayBeTaken) job.launchesSent--;
-      if (ticket && mayBeTaken) holder = connection.status.generation;
+      if (launches && !mayBeTaken) execution.launchesSent--;
+      if (ticket && mayBeTaken) servedBy = connection.status.generation;
       if (ticket) ticket.attempt++;
       if (connection.heardAt - sentAt > PATIENCE_MS || ticket?.received !== receivedBefore) fruitlessBreaks = 0;
       heardAt = Math.max(connection.heardAt, sentAt);
@@ -91,42 +92,44 @@ interface Patience {
 }
 
 /** Nothing, if the job's allocation is gone, which is then its outcome. */
-async function reach(job: RemoteJob, patience: Patience): Promise<Connection | undefined> {
-  if (job.remote.gone) return undefined;
+async function reach(execution: RemoteExecution, patience: Patience): Promise<Connection | undefined> {
+  if (execution.remote.gone) return undefined;
   const { signal, deadline, persist } = patience;
   try {
-    return await job.place.channel.connect(signal, deadline - performance.now());
+    return await execution.place.channel.connect(signal, deadline - performance.now());
   } catch (error) {
     const { cause } = error as Error;
-    if (cause instanceof AllocationGone) return void allocationGone(job, cause);
+    if (cause instanceof AllocationGone) return void allocationGone(execution, cause);
     if (!persist || !isUnreachable(error) || performance.now() + RETRY_MS > deadline) throw error;
     await delay(RETRY_MS);
-    return reach(job, patience);
+    return reach(execution, patience);
   }
 }
 
-function allocationGone(job: RemoteJob, { message }: AllocationGone): void {
-  if (job.launchesSent === 0) job.neverLaunched(message);
-  else job.loseTrack(`${message} It was not seen to end: treat it as not running.`);
+function allocationGone(execution: RemoteExecution, { message }: AllocationGone): void {
+  if (execution.launchesSent === 0) execution.neverLaunched(message);
+  else execution.loseTrack(`${message} It was not seen to end: treat it as not running.`);
 }
 
 /** The generation is on disk before the launch leaves, so that no later keeper takes the job for one never sent. */
-function noteLaunch({ store }: Registry, job: RemoteJob, { status: { generation } }: Connection): void {
-  if (job.launchesSent === 0 && job.record.generation !== generation) {
+function noteLaunch(store: Store, execution: RemoteExecution, { status: { generation } }: Connection): void {
+  const { job } = execution;
+  if (execution.launchesSent === 0 && job.facts.generation !== generation) {
     store.db.transaction(() => store.jobs.save({ ...job.record, generation }), { synced: true });
-    job.record.generation = generation;
+    job.apply({ type: "amended", facts: { generation } });
   }
-  job.launchesSent++;
+  execution.launchesSent++;
 }
 
 /** One sending of the question, whose reply the job takes in. */
 async function send(
   connection: Connection,
-  job: RemoteJob,
+  execution: RemoteExecution,
   question: Question,
   options: AskOptions,
   ticket?: Ticket,
 ): Promise<Reply> {
+  const { job } = execution;
   const { signal, deadline } = options;
   const onItem = (item: Item): unknown => {
     if (ticket) ticket.received++;
@@ -137,9 +140,9 @@ async function send(
     ...question,
     params: { ...question.params, ...(waitMs !== undefined && { waitMs }) },
     jobId: job.id,
-    generation: job.record.generation,
-    launch: job.launchers > 0 && job.record.state.status === "starting" ? "open" : "closed",
-    heardOf: connection.heardOf.splice(0),
+    generation: job.facts.generation,
+    launch: execution.launchers > 0 && execution.starting ? "open" : "closed",
+    heardOf: connection.confirmed.splice(0),
     wantsLog: !job.ended,
     position: options.position?.(),
     ticket,
@@ -147,8 +150,8 @@ async function send(
   connection.users++;
   try {
     const reply = await connection.peer.call<Reply>(RELAY, request, { signal, onItem });
-    if ("report" in reply && !job.lastReport) connection.heardOf.push(job.id);
-    job.absorb(reply);
+    if ("report" in reply && !execution.lastReport) connection.confirmed.push(job.id);
+    execution.absorb(reply);
     return reply;
   } finally {
     connection.users--;

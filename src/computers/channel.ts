@@ -1,5 +1,8 @@
+// One shared connection to a far keeper. It is dialled on first use, by running the computer's transport command. A
+// timer pings it after some silence and drops it after more, and the next call dials again. Callers that wait for a
+// broken link share one attempt and one backoff.
 import { setTimeout as delay } from "node:timers/promises";
-import { firstOf } from "../jobs/waiting.js";
+import { firstOf } from "../engine/watchers.js";
 import type { Backend } from "../process/backend.js";
 import { HawserError, isHawserError, messageOf } from "../protocol/errors.js";
 import { Peer } from "../protocol/peer.js";
@@ -33,7 +36,7 @@ export interface Connection {
   /** Calls that are under way. */
   users: number;
   /** Confirmations that ride on the next request, so that they cost no trip of their own. */
-  heardOf: string[];
+  confirmed: string[];
 }
 
 const transports = new Set<Transport>();
@@ -60,7 +63,8 @@ export class Channel {
     throw this.unreachable("Only a caller with the keeper's own namespaces and limits can start its transport.");
   }
 
-  lend(caller: Caller): void {
+  /** Whose environment the next transport gets. */
+  useCaller(caller: Caller): void {
     if (!this.route.caller) this.#endPause?.();
     this.route.caller = caller;
   }
@@ -124,7 +128,7 @@ export class Channel {
         throw new HawserError("invalid_settings", message);
       }
       this.#connection = connection;
-      this.#watchOver(connection, transport);
+      this.#monitor(connection, transport);
       this.#endPause?.();
       return connection;
     } catch (error) {
@@ -135,7 +139,7 @@ export class Channel {
     }
   }
 
-  #watchOver(connection: Connection, transport: Transport): void {
+  #monitor(connection: Connection, transport: Transport): void {
     let silent = 0;
     let idle = 0;
     let ticks = 0;
@@ -160,7 +164,7 @@ async function greet(transport: Transport): Promise<Connection> {
   const peer = new Peer(transport, () => {
     throw new HawserError("protocol_error", "A far keeper may ask nothing of a near one.");
   });
-  return { peer, status: await peer.call("status", {}), heardAt: performance.now(), users: 0, heardOf: [] };
+  return { peer, status: await peer.call("status", {}), heardAt: performance.now(), users: 0, confirmed: [] };
 }
 
 /** A transport that hangs would not notice that this keeper has left. */

@@ -1,57 +1,53 @@
 import type { Job } from "../jobs/job.js";
-import type { Registry } from "../jobs/registry.js";
 import type { Backend } from "../process/backend.js";
 import type { Caller } from "../protocol/session.js";
 import type { Computer } from "../settings/settings.js";
-import type { Remote, StoredJob } from "../store/stored-job.js";
+import type { Store } from "../store/store.js";
+import type { Remote } from "../store/stored-job.js";
 import { Channel, type Route } from "./channel.js";
 import { Allocation } from "./nomad.js";
-import { type Place, RemoteJob } from "./remote-job.js";
-import { tend } from "./tending.js";
+import { reconcile } from "./reconcile.js";
+import { type Place, RemoteExecution } from "./remote-execution.js";
 import { argvOf } from "./transport.js";
 
 /** The ways to other computers, and the jobs that run on them. */
 export class Computers {
-  readonly #registry: Registry;
+  readonly store: Store;
   readonly #own: Pick<Route, "backend" | "generation">;
   readonly #channels = new Map<string, Channel>();
-  readonly #tended = new Set<RemoteJob>();
+  readonly #executions = new WeakMap<Job, RemoteExecution>();
+  readonly #followed = new Set<RemoteExecution>();
 
-  constructor(registry: Registry, backend: Backend, generation: string) {
-    this.#registry = registry;
+  constructor(store: Store, backend: Backend, generation: string) {
+    this.store = store;
     this.#own = { backend, generation };
-  }
-
-  /** Takes over an earlier keeper's job. It can be followed once a caller has lent its environment. */
-  adopt(record: StoredJob): void {
-    const job = this.jobOf(record);
-    job.record.handedBack ||= !job.ended;
-    this.#registry.hold(job);
-    this.tend(job);
   }
 
   /** Whether some job cannot be followed for want of a caller's environment. */
   get wantsCaller(): boolean {
-    for (const { place } of this.#tended) if (!place.channel.route.caller) return true;
+    for (const { place } of this.#followed) if (!place.channel.route.caller) return true;
     return false;
   }
 
   /** The caller of a job's own scope knows best how to reach it, and any other is better than none. */
-  lend(caller: Caller, scope: string): void {
-    for (const { place, record } of this.#tended) {
-      if (record.scope === scope || !place.channel.route.caller) place.channel.lend(caller);
+  offerCaller(caller: Caller, scope: string): void {
+    for (const { place, job } of this.#followed) {
+      if (job.facts.scope === scope || !place.channel.route.caller) place.channel.useCaller(caller);
     }
   }
 
-  /** Nothing for a job on this computer. */
-  remoteOf(job: Job): RemoteJob | undefined {
-    if (job instanceof RemoteJob) return job;
-    return job.record.remote && this.jobOf(job.record);
+  /** For a job that has just been recorded. */
+  attach(job: Job, place: Place, launchesSent = 0): RemoteExecution {
+    const execution = new RemoteExecution(job, place, launchesSent);
+    this.#executions.set(job, execution);
+    return execution;
   }
 
-  jobOf(record: StoredJob): RemoteJob {
-    const place = this.placeOf(record.computer ?? "", (record.remote as Remote).definition, record.jobId);
-    return new RemoteJob(this.#registry, record, place);
+  executionOf(job: Job): RemoteExecution {
+    const known = this.#executions.get(job);
+    if (known) return known;
+    const { computer = "", remote, generation } = job.facts;
+    return this.attach(job, this.placeOf(computer, (remote as Remote).definition, job.id), Number(generation !== ""));
   }
 
   /** All jobs of a computer share one channel, except on a cluster, where each has a keeper of its own. */
@@ -68,9 +64,10 @@ export class Computers {
     return { channel };
   }
 
-  tend(job: RemoteJob): void {
-    if (this.#tended.has(job) || job.record.storedBytes !== undefined) return;
-    this.#tended.add(job);
-    void tend(this.#registry, job).then(() => this.#tended.delete(job));
+  /** Keeps the job's record in step with its computer, until it is released. */
+  follow(execution: RemoteExecution): void {
+    if (this.#followed.has(execution) || execution.job.released) return;
+    this.#followed.add(execution);
+    void reconcile(this.store, execution).then(() => this.#followed.delete(execution));
   }
 }

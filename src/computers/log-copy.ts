@@ -1,24 +1,23 @@
+import { MIRRORED_BYTES } from "../jobs/state.js";
 import type { JobLog } from "../log/job-log.js";
 import type { Point } from "../log/log-index.js";
 import { LogStore } from "../log/log-store.js";
+import { piecesOf } from "../log/pieces.js";
 import { KIB, MIB } from "../protocol/limits.js";
 
 const HEAD_BYTES = 32 * KIB;
-export const TAIL_BYTES = 256 * KIB;
 
 export interface LogPiece {
   at: Point;
   base64: string;
 }
 
-/** The last part of a log, as it is stored. */
-export function tailOf(log: JobLog): Buffer {
-  return Buffer.concat([...read(log, Math.max(0, log.size - TAIL_BYTES), log.size)].map(({ bytes }) => bytes));
-}
-
 /** The start and the last part of a log, with the places where they stand. */
 export function endsOf(log: JobLog): LogPiece[] {
-  const pieces = [...read(log, 0, HEAD_BYTES), ...read(log, Math.max(HEAD_BYTES, log.size - TAIL_BYTES), log.size)];
+  const pieces = [
+    ...piecesOf(log, 0, HEAD_BYTES),
+    ...piecesOf(log, Math.max(HEAD_BYTES, log.size - MIRRORED_BYTES), log.size),
+  ];
   return pieces.map(({ start, bytes }) => ({ at: log.pointAt(start), base64: bytes.toString("base64") }));
 }
 
@@ -31,14 +30,4 @@ export function storeCopy(path: string, pieces: LogPiece[]): boolean {
   }
   store.close();
   return store.storedBytes === store.end.position && !store.notes.failure;
-}
-
-function* read(log: JobLog, from: number, to: number): Generator<{ start: number; bytes: Buffer }> {
-  for (let at = from; at < to; ) {
-    const { bytes, position } = log.raw(at, to - at);
-    const start = position - bytes.length;
-    if (bytes.length === 0 || start >= to) return;
-    yield { start, bytes: bytes.subarray(0, to - start) };
-    at = position;
-  }
 }

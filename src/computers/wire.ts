@@ -63,7 +63,7 @@ export interface Watch {
   kill?: string;
 }
 
-export interface Report extends Pick<StoredJob, "state" | "pid" | "cwd" | "terminal" | "logIncomplete"> {
+export interface Report extends Pick<StoredJob, "state" | "pid" | "cwd" | "terminal" | "logIncomplete" | "durationMs"> {
   /** By the far clock, which need not agree with the near one. */
   now: number;
   hasProcesses: boolean;

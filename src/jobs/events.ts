@@ -17,8 +17,6 @@ export class Events {
   readonly #table: EndingTable;
   /** Readers that may have something to be announced. It keeps the store off the path of every other call. */
   #withNews = new Set<string>();
-  /** The latest ending, while it is all the news that its reader has. A waiting poll takes it without reading the store. */
-  #soleNews: Ending | undefined;
   #recountAt = 0;
   readonly #listeners = new Set<(ending: Ending) => void>();
 
@@ -29,14 +27,13 @@ export class Events {
 
   /** Call it in the transaction that stores the outcome, and `publish` after it. */
   record(job: Job): Ending {
-    const { scope, reader } = job.record;
+    const { scope, reader } = job.facts;
     const ending = { jobId: job.id, scope, reader, announced: false, event: eventOf(job) };
     this.#table.save(ending);
     return ending;
   }
 
   publish(ending: Ending): void {
-    this.#soleNews = this.#withNews.has(keyOf(ending)) ? undefined : ending;
     if (ending.event) this.#withNews.add(keyOf(ending));
     for (const listener of this.#listeners) listener(ending);
     if (this.#withNews.size >= this.#recountAt) this.#recount();
@@ -58,12 +55,11 @@ export class Events {
 
   /** Whether there was an event to consume. */
   consume(jobId: string, requester: Requester): boolean {
-    const ending = this.#soleNews?.jobId === jobId ? this.#soleNews : this.#table.byJob(jobId);
+    const ending = this.#table.byJob(jobId);
     if (ending?.scope !== requester.scope || !this.#table.delete(jobId)) return false;
-    if (ending === this.#soleNews) this.#withNews.delete(keyOf(ending));
     requester.unlessReceived(() => {
       this.#table.save(ending);
-      this.#tellAgain(keyOf(ending));
+      this.#withNews.add(keyOf(ending));
     });
     return ending.event !== undefined;
   }
@@ -77,18 +73,12 @@ export class Events {
     const news = untold.filter(({ jobId }) => jobId !== except);
     if (news.length === 0) return undefined;
 
-    this.#soleNews = undefined;
     for (const { jobId } of news) this.#table.setAnnounced(jobId, true);
     requester.unlessReceived(() => {
       for (const { jobId } of news) this.#table.setAnnounced(jobId, false);
-      this.#tellAgain(key);
+      this.#withNews.add(key);
     });
     return news.flatMap(({ event }) => event ?? []);
-  }
-
-  #tellAgain(key: string): void {
-    this.#withNews.add(key);
-    this.#soleNews = undefined;
   }
 
   /** Many readers never call again, and retention deletes their news. */
@@ -103,7 +93,7 @@ function keyOf({ scope, reader }: Audience): string {
 }
 
 function eventOf(job: Job): JobEvent | undefined {
-  const { notify } = job.record;
+  const { notify } = job.facts;
   if (notify === "never") return undefined;
   const { detail, endedAt = Date.now(), ...state } = job.state();
   const tail = job.output.log.tail(TAIL.lines, TAIL.bytes).trimEnd();

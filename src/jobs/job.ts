@@ -1,101 +1,180 @@
-import type { Listeners, ProcessInfo, ProcessTree } from "../process/backend.js";
+import type { Execution } from "../engine/execution.js";
+import { JobOutput } from "../engine/job-output.js";
+import { type Unsubscribe, Watchers } from "../engine/watchers.js";
+import type { Outcome } from "../protocol/outcome.js";
 import type { JobRecord, JobState, Leftover } from "../protocol/results.js";
-import { hasEnded } from "../protocol/text.js";
-import { FORMAT_VERSION } from "../store/format.js";
-import type { StoredJob } from "../store/stored-job.js";
-import { JobOutput } from "./job-output.js";
-import type { Run } from "./run.js";
+import { abridge } from "../protocol/text.js";
+import { FORMAT_VERSION, type StoredJob } from "../store/stored-job.js";
+import {
+  type Change,
+  type Effect,
+  fromRecord,
+  type JobFacts,
+  type Lifecycle,
+  type Phase,
+  statusOf,
+  step,
+  toRecord,
+} from "./state.js";
 
-const MAX_LEFTOVERS_NAMED = 20;
-const MAX_COMMAND_CHARS = 200;
+/** Between SIGTERM and SIGKILL. A server may have to save, whereas a shell on a terminal ignores SIGTERM. */
+const GRACE_SEC = { server: 10, other: 2 };
 
-/** A job in any state: running under this keeper, or read back from the store. */
+/** A job's processes, wherever they run. */
+export interface Processes {
+  /** Ends them all. Resolves with those that would not end. */
+  kill(detail: string, graceSec?: number): Promise<Leftover[]>;
+  members(): Leftover[];
+  /** Only on this computer. */
+  signal?(signal: NodeJS.Signals): void;
+}
+
+export interface Transition {
+  job: Job;
+  change: Change;
+  before: Lifecycle;
+  effects: Effect[];
+}
+
+/** A job in any phase: its state, its output, and its processes while it has any. */
 export class Job {
-  readonly record: StoredJob;
-  readonly logPath: string;
-  /** Only while it, or a leftover, runs under this keeper. */
-  run: Run | undefined;
-  /** Only while it may have processes. */
-  tree: ProcessTree | undefined;
-  /** Calls that will tell, or have told, a caller its id. */
-  claims = 0;
-  /** What was already listening when it started. */
-  earlierListeners: Listeners | undefined;
-  /** For each reader, the `activity` at which it was last shown a prompt. */
-  readonly promptsShown = new Map<string, number>();
+  readonly logPath: string | undefined;
+  /** Only while this process reads its output. */
+  execution: Execution | undefined;
+  /** Only until it is released. */
+  processes: Processes | undefined;
   /** Why the store lacks its latest state. */
-  unsaved: string | undefined;
+  saveFailure: string | undefined;
+  #state: Lifecycle;
   #output: JobOutput | undefined;
-  readonly #watchers = new Set<() => void>();
+  /** By the monotonic clock, for a job that began in this process. */
+  readonly #createdAt: number | undefined;
+  readonly #watchers = new Watchers();
+  readonly #onTransition: (transition: Transition) => void;
 
-  constructor(record: StoredJob, logPath: string) {
-    this.record = record;
+  constructor(record: StoredJob, logPath: string | undefined, onTransition: (it: Transition) => void, isNew = false) {
+    this.#state = fromRecord(record);
     this.logPath = logPath;
+    this.#onTransition = onTransition;
+    if (isNew) this.#createdAt = performance.now();
+  }
+
+  /** The only way to change a job's state. */
+  apply(change: Change): void {
+    const before = this.#state;
+    const { state, effects } = step(before, change);
+    if (state === before) return;
+    this.#state = state;
+    this.#onTransition({ job: this, change, before, effects });
+    this.#watchers.notify();
+  }
+
+  end(outcome: Outcome, hasLeftovers: boolean, facts: Partial<JobFacts> = {}): void {
+    const { log, storedBytes } = this.output;
+    const durationMs = this.#createdAt === undefined ? undefined : this.durationMs;
+    const known = { logIncomplete: log.incomplete, durationMs, ...facts };
+    this.apply({ type: "ended", outcome, facts: known, logBytes: hasLeftovers ? undefined : storedBytes });
+  }
+
+  /** No process of it is left. */
+  release(): void {
+    this.apply({ type: "emptied", logBytes: this.output.storedBytes });
+  }
+
+  /** Deletes an ended job, with its log. */
+  remove(): void {
+    this.execution?.child.close();
+    this.output.close();
+    this.release();
+    this.apply({ type: "removed" });
   }
 
   get id(): string {
-    return this.record.jobId;
+    return this.facts.jobId;
+  }
+
+  get lifecycle(): Lifecycle {
+    return this.#state;
+  }
+
+  get facts(): JobFacts {
+    return this.#state.facts;
+  }
+
+  get phase(): Phase {
+    return this.#state.phase;
   }
 
   get ended(): boolean {
-    return hasEnded(this.record.state);
+    return "outcome" in this.phase;
+  }
+
+  get released(): boolean {
+    return "storedBytes" in this.phase;
+  }
+
+  get handedBack(): boolean {
+    return this.#state.ownership === "handed-back";
+  }
+
+  get record(): StoredJob {
+    return toRecord(this.#state);
   }
 
   get output(): JobOutput {
-    this.#output ??= new JobOutput(this.record, this.logPath);
+    this.#output = this.execution?.output ?? this.#output ?? JobOutput.open(this.logPath, this.facts);
     return this.#output;
   }
 
   /** The start of its command, on one line. */
   get title(): string {
-    return abridge(this.record.command);
+    return abridge(this.facts.command);
   }
 
-  begin(run: Run): void {
-    this.run = run;
-    this.tree = run.child.tree;
-    this.#output = run.output;
-    this.record.pid = run.child.pid;
-    this.record.state = { status: "running" };
+  /** The wall clock can be set, so it serves only for a job that an earlier keeper began. */
+  get durationMs(): number {
+    const { durationMs, createdAt } = this.facts;
+    if (durationMs !== undefined) return durationMs;
+    if (this.#createdAt !== undefined) return Math.round(performance.now() - this.#createdAt);
+    return Math.max(0, (this.state().endedAt ?? Date.now()) - createdAt);
   }
 
-  /** Calls `watcher` after new output and at the end, until the returned function is called. */
-  watch(watcher: () => void): () => void {
-    this.#watchers.add(watcher);
-    return () => this.#watchers.delete(watcher);
+  get graceSec(): number {
+    const { graceSec, terminal } = this.facts;
+    return graceSec ?? (this.handedBack && !terminal ? GRACE_SEC.server : GRACE_SEC.other);
   }
 
-  changed(): void {
-    for (const watcher of this.#watchers) watcher();
+  positionOf(reader: string): number {
+    return this.facts.positions[reader] ?? 0;
+  }
+
+  /** Calls `watcher` after new output and after each change, until the returned function is called. */
+  watch(watcher: () => void): Unsubscribe {
+    return this.#watchers.watch(watcher);
+  }
+
+  /** For news that is no change of state, such as output. */
+  wake(): void {
+    this.#watchers.notify();
   }
 
   /** Ends every process of it. Resolves with those that would not end. */
-  async kill(detail: string): Promise<ProcessInfo[]> {
-    return (await (this.run?.stop({ reason: "manual-cancel", detail }) ?? this.tree?.terminate())) ?? [];
+  async kill(detail: string, graceSec?: number): Promise<Leftover[]> {
+    return (await this.processes?.kill(detail, graceSec)) ?? [];
   }
 
   leftovers(): Leftover[] {
-    return this.name(this.ended ? (this.tree?.members() ?? []) : []);
-  }
-
-  name(processes: ProcessInfo[]): Leftover[] {
-    return processes
-      .slice(0, MAX_LEFTOVERS_NAMED)
-      .map(({ pid, command }) => ({ pid, command: abridge(this.output.redactor.text(command)) }));
+    return this.ended ? (this.processes?.members() ?? []) : [];
   }
 
   state(): JobState & { detail?: string; endedAt?: number } {
-    return { jobId: this.id, ...this.record.state };
+    const { phase } = this;
+    return { jobId: this.id, ...statusOf(phase), ...(phase.name === "queued" && { detail: phase.reason }) };
   }
 
   publicRecord(): JobRecord {
-    const { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt, computer } = this.record;
+    const { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt, computer } = this.facts;
     const facts = { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt, computer };
     return { schemaVersion: FORMAT_VERSION, ...this.state(), ...facts };
   }
-}
-
-function abridge(command: string): string {
-  const line = command.slice(0, MAX_COMMAND_CHARS).replace(/[\s\p{Cc}]+/gu, " ");
-  return command.length > MAX_COMMAND_CHARS ? `${line.replace(/[\ud800-\udbff]$/, "")}…` : line.trim();
 }

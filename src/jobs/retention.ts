@@ -8,7 +8,11 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 const BATCH = 100;
 
 /** The next ended jobs to delete, oldest first, to bring the store within its age and size. */
-export function expired(table: JobTable, storedBytes: number, { days, totalBytes }: Required<Retention>): Expirable[] {
+export function expired(
+  table: Pick<JobTable, "oldest">,
+  storedBytes: number,
+  { days, totalBytes }: Required<Retention>,
+): Expirable[] {
   const oldestKept = Date.now() - days * DAY_MS;
   let excess = storedBytes - totalBytes;
   return table.oldest(BATCH).filter(({ endedAt, bytes }) => {

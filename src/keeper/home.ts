@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, rmSync, statSync, utimesSync, watch } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import { prepareStateDir, socketIn, withSocketPath } from "../protocol/state-dir.js";
+import { lockIn, prepareStateDir, socketIn, withSocketPath } from "../protocol/state-dir.js";
 import { tryLock } from "../store/lock.js";
 
 /** A keeper's hold on its state directory: the lock that makes it the only one, and its socket. */
@@ -18,7 +18,7 @@ export class Home {
   /** Nothing, if another keeper has the directory. */
   static claim(stateDir: string, ephemeral: boolean): Home | undefined {
     prepareStateDir(stateDir);
-    const lockPath = join(stateDir, "keeper.lock");
+    const lockPath = lockIn(stateDir);
     if (tryLock(lockPath)) return new Home(stateDir, ephemeral, lockPath);
     // Some caller could not reach the holder. It watches the lock, and will now look to its socket.
     utimesSync(lockPath, new Date(), new Date());
@@ -44,7 +44,7 @@ export class Home {
   }
 
   /** Makes anew what a user or a cleaner of temporary files has deleted. False if the directory itself is gone. */
-  mend(): boolean {
+  repair(): boolean {
     if (!this.#isIntact()) return false;
     if (!existsSync(this.logDir)) mkdirSync(this.logDir);
     if (this.#server && !existsSync(this.#socketPath)) void this.#bind(this.#server.close());
@@ -53,13 +53,13 @@ export class Home {
 
   onLost(callback: () => void): void {
     try {
-      watch(this.#lockPath, () => this.mend() || callback()).on("error", () => {});
+      watch(this.#lockPath, () => this.repair() || callback()).on("error", () => {});
     } catch {
       // The user has no watches left. The keeper also looks before each launch, and once a minute.
     }
   }
 
-  vacate(): void {
+  release(): void {
     if (!this.#isIntact()) return;
     rmSync(this.#socketPath, { force: true });
     if (this.ephemeral) rmSync(this.stateDir, { recursive: true, force: true });

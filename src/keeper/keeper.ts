@@ -3,33 +3,35 @@ import type { Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { Computers } from "../computers/computers.js";
-import { Mirror } from "../computers/mirror.js";
+import { ComputerRunner } from "../computers/remote-runner.js";
+import { serveRelay } from "../computers/serve.js";
+import { RELAY } from "../computers/wire.js";
+import { waitUntil } from "../engine/watchers.js";
 import type { Job } from "../jobs/job.js";
-import { recoverJobs } from "../jobs/lifecycle.js";
-import { Registry } from "../jobs/registry.js";
+import type { Jobs } from "../jobs/jobs.js";
+import { adoptJobs } from "../jobs/local.js";
 import { DEFAULT_RETENTION } from "../jobs/retention.js";
 import { Shells } from "../jobs/shells.js";
-import { waitUntil } from "../jobs/waiting.js";
+import type { Call, Fit, KeeperParts, LaunchParams, Runtime } from "../operations/call.js";
+import { Connection } from "../operations/connection.js";
+import { callOf, dispatch } from "../operations/dispatch.js";
+import { runOwedFinalizers } from "../operations/finalizers.js";
+import { Session } from "../operations/session.js";
+import { validateOpening, validateRights } from "../operations/validation.js";
+import type { WarmExtension } from "../operations/warm.js";
 import type { Backend } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
+import { isEndless } from "../protocol/operations.js";
 import { packageVersion } from "../protocol/package.js";
 import type { IncomingCall, Peer } from "../protocol/peer.js";
 import type { KeeperStatus } from "../protocol/results.js";
-import { confinement, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
+import { type NoKeeper, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
 import { readSettings } from "../settings/read-settings.js";
-import type { Retention } from "../settings/settings.js";
-import { IN_MEMORY } from "../store/format.js";
-import { Store } from "../store/store.js";
-import type { Services } from "./call.js";
-import { Connection } from "./connection.js";
-import { dispatch } from "./dispatch.js";
-import { runOwedFinalizers } from "./finalizers.js";
+import { type DurableJobs, openJobs } from "./durable-jobs.js";
+import { enclosureWarning } from "./enclosure.js";
+import { CallerFit } from "./fit.js";
 import type { Home } from "./home.js";
-import { welcome } from "./remote/asking.js";
-import { Session } from "./session.js";
-import { validateOpening } from "./validation.js";
 import { isNewer } from "./versions.js";
-import { closeWarmExtension } from "./warm.js";
 
 const IDLE_MS = 5 * 60_000;
 const SWEEP_MS = 60_000;
@@ -37,38 +39,54 @@ const SWEEP_MS = 60_000;
 const LAST_OUTCOMES_MS = 5000;
 const LAST_ANSWERS_MS = 200;
 
+interface StopParams {
+  force?: boolean;
+  rights?: unknown;
+}
+
+const EPHEMERAL: NoKeeper = { cause: "this host is ephemeral", remedy: "" };
+
 /** The one process that owns the jobs of a state directory: its connections, and when it leaves. */
-export class Keeper implements Services {
+export class Keeper implements Runtime {
   readonly generation = randomUUID();
+  readonly handBackWarning = enclosureWarning();
   readonly stateDir: string;
-  readonly ephemeral: boolean;
   readonly backend: Backend;
-  readonly registry: Registry;
-  readonly shells: Shells;
-  readonly computers: Computers;
-  readonly mirror: Mirror;
+  readonly jobs: Jobs;
+  readonly notDurable: NoKeeper | undefined;
+  readonly keeper: KeeperParts & { remote: ComputerRunner };
   readonly #home: Home;
+  readonly #durable: DurableJobs;
+  readonly #fit = new CallerFit(() => this.#makeWayIfIdle());
   readonly #version = packageVersion();
-  readonly #confinement = confinement();
   readonly #peers = new Set<Peer>();
   readonly #calls = new Set<Promise<unknown>>();
   readonly #idleness = setTimeout(() => this.#leaveIfIdle(), IDLE_MS);
-  #retention: Required<Retention> = DEFAULT_RETENTION;
+  #warm: Promise<WarmExtension> | undefined;
   #outdated = false;
   #leaving: Promise<void> | undefined;
 
-  constructor(home: Home, backend: Backend) {
+  /** Warm sessions stand above the keeper, so whoever starts it says how to load them. */
+  constructor(home: Home, backend: Backend, loadWarm: () => Promise<WarmExtension>) {
     this.#home = home;
     this.stateDir = home.stateDir;
-    this.ephemeral = home.ephemeral;
+    this.notDurable = home.ephemeral ? EPHEMERAL : undefined;
     this.backend = backend;
-    const store = new Store(home.ephemeral ? IN_MEMORY : join(home.stateDir, "jobs.db"));
-    this.registry = new Registry(store, home.logDir, () => this.#retention);
-    this.shells = new Shells(store, join(home.stateDir, "shells"));
-    this.computers = new Computers(this.registry, backend, this.generation);
-    this.mirror = this.registry.mirror = new Mirror(store.db, home.stateDir);
-    recoverJobs(this.registry, backend, (record) => this.computers.adopt(record));
-    this.registry.onIdle = () => this.#workEnded();
+    this.#durable = openJobs(home);
+    const { store, jobs, events, trace } = this.#durable;
+    const remote = new ComputerRunner(new Computers(store, backend, this.generation));
+    const shells = new Shells(store, join(home.stateDir, "shells"));
+    this.jobs = jobs;
+    this.keeper = { store, events, shells, remote, warm: () => (this.#warm ??= loadWarm()) };
+
+    trace.note(`keeper ${process.pid} of version ${this.#version} began`);
+    const earlier = store.jobs.withProcesses().map((record) => jobs.restore(record));
+    for (const job of earlier) if (job.facts.remote) remote.adopt(job);
+    void adoptJobs(
+      earlier.filter(({ facts }) => !facts.remote),
+      backend,
+    );
+    jobs.subscribe(({ effects }) => effects.includes("release") && jobs.liveCount === 0 && this.#workEnded());
     setImmediate(() => this.#sweep());
     setInterval(() => this.#sweep(), SWEEP_MS);
   }
@@ -83,15 +101,14 @@ export class Keeper implements Services {
     });
   }
 
-  admitLaunch({ opening }: Session): void {
-    if (!this.#home.mend()) void this.leave("its state directory was deleted");
-    if (opening.confinement !== this.#confinement) {
-      this.#makeWay(
-        "confinement_mismatch",
-        "The running keeper has other namespaces or security limits than this caller, and a job would inherit them.",
-      );
-    }
+  admitLaunch(call: Call, params: LaunchParams): Fit {
+    if (!this.#home.repair()) void this.leave("its state directory was deleted");
     this.refuseIfLeaving();
+    return this.#fit.forLaunch(call, params);
+  }
+
+  admitChange({ session }: Call): void {
+    this.#fit.checkMayChange(session.opening);
   }
 
   refuseIfLeaving(): void {
@@ -107,13 +124,12 @@ export class Keeper implements Services {
   #serve(connection: Connection, call: IncomingCall): unknown {
     // These two need no session, so that any version of the client can see and stop any keeper.
     if (call.name === "status") return this.#status();
-    if (call.name === "stop") return this.#stop(call.params as { force?: boolean } | undefined);
+    if (call.name === "stop") return this.#stop(call.params as StopParams | undefined);
     this.refuseIfLeaving();
     if (call.name === "open") return connection.open((peer) => this.#open(peer, call.params)).settings;
 
-    const answer = dispatch(this, connection.session, call);
-    // A loop over the events has no end to wait for, and goes on with the next keeper.
-    if (call.name === "follow-events") return answer;
+    const answer = this.#dispatch(connection.session, call);
+    if (isEndless(call.name)) return answer;
     const done = (): void => {
       this.#calls.delete(answer);
       if (this.#outdated) this.#workEnded();
@@ -123,12 +139,20 @@ export class Keeper implements Services {
     return answer;
   }
 
+  async #dispatch(session: Session, incoming: IncomingCall): Promise<unknown> {
+    const call = callOf(this, session, incoming);
+    return incoming.name === RELAY ? serveRelay(incoming, call) : dispatch(call, incoming);
+  }
+
   #open(peer: Peer, params: unknown): Session {
     const { protocol, version = "" } = (params ?? {}) as Partial<Opening>;
     if (protocol !== PROTOCOL_VERSION) {
       const fault = `The running keeper (${this.#version}) speaks protocol ${PROTOCOL_VERSION}, and this client (${version}) speaks ${protocol}.`;
-      if (Number(protocol) > PROTOCOL_VERSION) this.#makeWay("version_mismatch", fault);
-      throw new HawserError("version_mismatch", `${fault} Upgrade this client.`);
+      if (!(Number(protocol) > PROTOCOL_VERSION))
+        throw new HawserError("version_mismatch", `${fault} Upgrade this client.`);
+      this.#makeWayIfIdle();
+      const remedy = "It has jobs, so it stays. Wait for them, or set HAWSER_HOME to a state directory of your own.";
+      throw new HawserError("version_mismatch", `${fault} ${remedy}`);
     }
     const opening = validateOpening(params);
     this.#outdated ||= isNewer(opening.version, this.#version);
@@ -138,7 +162,8 @@ export class Keeper implements Services {
     const session = new Session(peer, opening, this.stateDir);
     this.#readRetention();
     setImmediate(() => runOwedFinalizers(this, session));
-    void welcome(this, session);
+    if (opening.callbacks.mirror) this.#durable.mirror.addHost(peer, opening.scope);
+    void this.keeper.remote.connected(session);
     return session;
   }
 
@@ -151,12 +176,13 @@ export class Keeper implements Services {
       limitations: [...this.backend.limitations],
       generation: this.generation,
       stateDir: this.stateDir,
-      runningJobs: this.registry.liveCount,
+      runningJobs: this.jobs.liveCount,
       residentBytes: process.memoryUsage.rss(),
     };
   }
 
-  async #stop(params: { force?: boolean } | undefined): Promise<void> {
+  async #stop(params: StopParams | undefined): Promise<void> {
+    if (params?.rights) this.#fit.checkMayChange(validateRights(params.rights));
     const jobs = this.#dependents().map((job) => `\n  ${job.id}  ${job.title}`);
     if (jobs.length > 0 && !params?.force) {
       throw new HawserError("keeper_busy", `These jobs still run. Kill them, or use --force:${jobs.join("")}`);
@@ -164,12 +190,14 @@ export class Keeper implements Services {
     await this.leave("its keeper was stopped");
   }
 
-  /** An idle keeper leaves, so that the caller can start one that suits it. A busy one refuses. */
-  #makeWay(code: "confinement_mismatch" | "version_mismatch", fault: string): never {
-    if (this.registry.liveCount === 0) void this.leave("its keeper made way for another");
+  /** An idle keeper leaves, so that the caller can start one that suits it. */
+  #makeWayIfIdle(): void {
+    if (this.#isIdle) void this.leave("its keeper made way for another");
     this.refuseIfLeaving();
-    const remedy = "It has jobs, so it stays. Wait for them, or set HAWSER_HOME to a state directory of your own.";
-    throw new HawserError(code, `${fault} ${remedy}`);
+  }
+
+  get #isIdle(): boolean {
+    return this.jobs.liveCount === 0 && !this.keeper.shells.inUse();
   }
 
   #workEnded(): void {
@@ -180,51 +208,53 @@ export class Keeper implements Services {
   #leaveIfIdle(): void {
     // An outdated keeper waits only for calls: an older client would repeat one that is cut, and start an old keeper.
     const callers = this.#outdated ? this.#calls : this.#peers;
-    const wanted = this.registry.liveCount > 0 || this.shells.inUse() || callers.size > 0;
+    const wanted = !this.#isIdle || callers.size > 0;
     if (wanted) this.#idleness.refresh();
     else void this.leave("its keeper left");
   }
 
   #sweep(): void {
-    if (!this.#home.mend()) return void this.leave("its state directory was deleted");
+    if (!this.#home.repair()) return void this.leave("its state directory was deleted");
     this.#readRetention();
-    this.registry.expire();
-    this.registry.store.db.reserveRoom();
+    this.#durable.expiry.sweep();
+    this.keeper.store.db.reserveRoom();
   }
 
   #readRetention(): void {
     try {
-      this.#retention = { ...DEFAULT_RETENTION, ...readSettings(this.stateDir).retention };
+      this.#durable.expiry.limits = { ...DEFAULT_RETENTION, ...readSettings(this.stateDir).retention };
     } catch {
-      // Callers are told of the mistake. Until it is mended nothing is deleted, since the file may ask to keep more.
-      this.#retention = { ...DEFAULT_RETENTION, days: Infinity, totalBytes: Infinity };
+      // Callers are told of the mistake. Until it is fixed nothing is deleted, since the file may ask to keep more.
+      this.#durable.expiry.limits = { ...DEFAULT_RETENTION, days: Infinity, totalBytes: Infinity };
     }
   }
 
   /** The jobs that end with this keeper. Those on other computers go on, and the next keeper finds them. */
   #dependents(): Job[] {
-    return this.registry.live().filter(({ record }) => this.ephemeral || !record.remote);
+    return this.jobs.live().filter(({ facts }) => this.#home.ephemeral || !facts.remote);
   }
 
   async #endJobs(because: string): Promise<void> {
+    this.#durable.trace.note(`keeper ${process.pid} is leaving: ${because}`);
     await Promise.all(
       this.#dependents().map(async (job) => {
         await job.kill(`It was killed, because ${because}.`);
-        await waitUntil(job, () => job.ended && job.record.storedBytes !== undefined, undefined, LAST_OUTCOMES_MS);
+        await waitUntil(job, () => job.released, undefined, LAST_OUTCOMES_MS);
       }),
     );
-    await closeWarmExtension().catch(() => {});
+    await this.#warm?.then((warm) => warm.close()).catch(() => {});
   }
 
   async #exit(): Promise<never> {
     await Promise.race([Promise.allSettled(this.#calls), delay(LAST_ANSWERS_MS)]);
     await delay(0);
     try {
-      this.registry.flush();
-      this.registry.store.db.checkpoint();
+      this.#durable.trace.flush();
+      this.#durable.persistence.flush();
+      this.keeper.store.db.checkpoint();
     } finally {
       // Connections close with the process, so whoever sees that knows that the lock is free.
-      this.#home.vacate();
+      this.#home.release();
       if (this.#calls.size === 0) for (const peer of this.#peers) peer.farewell();
       process.exit(0);
     }

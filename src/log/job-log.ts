@@ -39,14 +39,14 @@ export class JobLog {
     this.#settled = !redactor;
   }
 
-  /** `path` is a prefix of file names. */
-  static create(path: string, options: { redactor: Redactor; limitBytes: number }): JobLog {
+  /** `path` is a prefix of file names. With none, the log stays in memory. */
+  static create(path: string | undefined, options: { redactor: Redactor; limitBytes: number }): JobLog {
     return new JobLog(new LogStore(path, options.limitBytes), options.redactor);
   }
 
   /** A stored log, for reading. A missing one is empty. */
-  static open(path: string): JobLog {
-    return new JobLog(LogStore.open(path), undefined);
+  static open(path: string | undefined): JobLog {
+    return new JobLog(path === undefined ? new LogStore(path, 0) : LogStore.open(path), undefined);
   }
 
   static remove(path: string): void {

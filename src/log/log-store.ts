@@ -1,6 +1,6 @@
 import { rmSync, statSync } from "node:fs";
 import { errnoOf, messageOf } from "../protocol/errors.js";
-import { KIB } from "../protocol/limits.js";
+import { KIB, MIB } from "../protocol/limits.js";
 import { countNewlines, EMPTY, LF, Scratch } from "../text/bytes.js";
 import { alternateAfter, SWITCH_LENGTH } from "../text/escapes.js";
 import type { Span } from "../text/pattern.js";
@@ -12,13 +12,16 @@ const POINT_EVERY = 64 * KIB;
 const SAVE_EVERY = 16;
 /** A full log has this many segments: the first, and the latest ones. */
 const SEGMENTS = 8;
+/** The most that a log with no file holds, and the size of a segment that a full disk keeps in memory. */
+const MEMORY_BYTES = 32 * MIB;
+const STAND_IN_BYTES = 64 * KIB;
 
 const scanned = new Scratch();
 
 /** The bytes of a log, within a size limit, addressed by position and by line. Writing never throws. */
 export class LogStore {
   notes: LogNotes = {};
-  readonly #path: string;
+  readonly #path: string | undefined;
   readonly #segmentBytes: number;
   readonly #index: LogIndex;
   #segments: Segment[] = [];
@@ -29,9 +32,13 @@ export class LogStore {
   /** Readers mostly go on from where the last one was. */
   #lastFound = ORIGIN;
 
-  constructor(path: string, limitBytes: number) {
+  /** With no `path`, it stays in memory. */
+  constructor(path: string | undefined, limitBytes: number) {
     this.#path = path;
-    this.#segmentBytes = Math.max(1, Math.floor(limitBytes / SEGMENTS));
+    this.#segmentBytes = Math.max(
+      1,
+      Math.floor(Math.min(limitBytes, path === undefined ? MEMORY_BYTES : Infinity) / SEGMENTS),
+    );
     this.#index = new LogIndex(`${path}.index`);
   }
 
@@ -83,7 +90,7 @@ export class LogStore {
         this.#startSegment(false);
       }
     }
-    if (this.#index.unsaved >= SAVE_EVERY) this.#attempt(() => this.#index.saveNew());
+    if (this.#index.unsaved >= SAVE_EVERY) this.#saveIndex();
   }
 
   /** Leaves a gap, for a copy of part of another log. */
@@ -96,12 +103,12 @@ export class LogStore {
 
   close(): void {
     if (this.#end.position > POINT_EVERY) this.#index.add(this.#end, false);
-    if (this.#index.unsaved > 0) this.#attempt(() => this.#index.saveNew());
+    if (this.#index.unsaved > 0) this.#saveIndex();
     this.#attempt(() => this.#writing?.close());
   }
 
   saveNotes(): void {
-    writeNotes(this.#path, this.notes);
+    if (this.#path !== undefined) writeNotes(this.#path, this.notes);
   }
 
   /** The stretches between `from` and `to` that are still there. */
@@ -175,20 +182,26 @@ export class LogStore {
   }
 
   #startSegment(onDisk: boolean): void {
+    const path = this.#path;
     const start = this.#end.position;
     this.#attempt(() => this.#writing?.close());
     const last = this.#segments.at(-1);
     if (last?.start === start) this.#drop(last);
     const inMemory = this.#segments.filter((segment, i) => i > 0 && segment instanceof MemorySegment);
-    if (inMemory.length > 1) this.#drop(inMemory[0] as Segment);
+    if (path !== undefined && inMemory.length > 1) this.#drop(inMemory[0] as Segment);
     if (this.#segments.length >= SEGMENTS) this.#drop(this.#segments[1] as Segment);
 
     // The index names a segment before its file exists, so that `remove` finds every file after a crash.
     this.#index.add(this.#end, true);
-    const named = onDisk && (start === 0 || this.#attempt(() => this.#index.saveAll()));
+    const named = path !== undefined && onDisk && (start === 0 || this.#attempt(() => this.#index.saveAll()));
     const limit = start + this.#segmentBytes;
-    this.#writing = named ? new FileSegment(this.#path, start, start, limit) : new MemorySegment(start, limit);
+    const memoryLimit = path === undefined ? limit : Math.min(limit, start + STAND_IN_BYTES);
+    this.#writing = named ? new FileSegment(path, start, start, limit) : new MemorySegment(start, memoryLimit);
     this.#segments.push(this.#writing);
+  }
+
+  #saveIndex(): void {
+    if (this.#path !== undefined) this.#attempt(() => this.#index.saveNew());
   }
 
   #drop(segment: Segment): void {

@@ -1,6 +1,5 @@
 import { closeSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import { errnoOf } from "../protocol/errors.js";
-import { KIB } from "../protocol/limits.js";
 
 /** Consecutive bytes of a log, at their positions in it. */
 export interface Segment {
@@ -66,7 +65,7 @@ export class FileSegment implements Segment {
   }
 }
 
-/** Stands in while the disk is full, when the output of `df` and `rm` matters most. */
+/** For a log with no file. It also stands in while the disk is full, when the output of `df` and `rm` matters most. */
 export class MemorySegment implements Segment {
   readonly start: number;
   readonly limit: number;
@@ -75,7 +74,7 @@ export class MemorySegment implements Segment {
 
   constructor(start: number, limit: number) {
     this.start = this.end = start;
-    this.limit = Math.min(limit, start + 64 * KIB);
+    this.limit = limit;
     this.#bytes = Buffer.allocUnsafeSlow(this.limit - start);
   }
 

@@ -99,6 +99,8 @@ export interface ProcessTree {
   signal(signal: NodeJS.Signals): void;
   /** SIGTERM, and SIGKILL after the grace (2 s). Resolves as soon as all are gone, or with those that would not end. */
   terminate(graceMs?: number): Promise<ProcessInfo[]>;
+  /** After the first process's exit: whether a member, such as `tee`, is about to pass on its last output and end. */
+  isWindingDown(): boolean;
   /** Resolves once there is no member left. It does not keep the event loop alive. */
   emptied(): Promise<void>;
 }

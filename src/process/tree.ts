@@ -5,6 +5,8 @@ const GRACE_MS = 2000;
 /** How long a process may take to die of SIGKILL before it is named as one that would not end. */
 const KILL_MS = 2000;
 const RESCAN_MS = 100;
+/** A leftover that may be a filter or a daemon is given this long to end. */
+const BRIEFLY_MS = 200;
 
 /** No machine uses up its pids this fast, so within this time none comes round again. */
 export const NO_REUSE_MS = 100;
@@ -57,6 +59,10 @@ export abstract class Tree<Member extends Relations> implements ProcessTree {
 
   members(): ProcessInfo[] {
     return this.#describe(this.scan());
+  }
+
+  isWindingDown(): boolean {
+    return this.#reapedAt !== undefined && performance.now() - this.#reapedAt < BRIEFLY_MS;
   }
 
   signal(signal: NodeJS.Signals): void {

@@ -11,6 +11,12 @@ export interface Operation {
   action?: boolean;
   /** Doing it twice is harmless, so a client repeats it when the keeper dies in mid-call. */
   repeatable?: boolean;
+  /** It acts on a job's processes, so a caller who is more confined than the job may not. */
+  changesJob?: boolean;
+  /** It has no end to wait for, and goes on with the next keeper. */
+  endless?: boolean;
+  /** It brings the caller's directory, environment and limits. */
+  launches?: boolean;
 }
 
 const LAUNCH = [
@@ -19,6 +25,7 @@ const LAUNCH = [
   "pty",
   "timeoutSec",
   "idleTimeoutSec",
+  "graceSec",
   "key",
   "cols",
   "rows",
@@ -36,12 +43,14 @@ export const operations = {
     required: [],
     optional: ["command", "argv", "stdin", "background", "shell", ...UNTIL, ...LAUNCH],
     positional: ["command"],
+    launches: true,
   },
   run: {
     summary: "Run a program as a wrapper would: stdin, stdout, stderr and exit code pass through",
     required: ["argv"],
     optional: [...LAUNCH, "warm"],
     positional: ["argv"],
+    launches: true,
   },
   list: {
     summary: "List the running jobs and the latest ended ones",
@@ -88,6 +97,7 @@ export const operations = {
     optional: ["data", "eof", ...RESPONSE],
     positional: ["jobId", "data"],
     action: true,
+    changesJob: true,
   },
   submit: {
     summary: "Send a line and Enter, and give the response",
@@ -95,6 +105,7 @@ export const operations = {
     optional: ["data", ...RESPONSE],
     positional: ["jobId", "data"],
     action: true,
+    changesJob: true,
   },
   "send-keys": {
     summary: "Type text, bytes and named keys, and give the response",
@@ -102,6 +113,7 @@ export const operations = {
     optional: ["literal", "hex", "keys", ...RESPONSE],
     positional: ["jobId", "keys"],
     action: true,
+    changesJob: true,
   },
   paste: {
     summary: "Paste text, and give the response",
@@ -109,6 +121,7 @@ export const operations = {
     optional: RESPONSE,
     positional: ["jobId", "data"],
     action: true,
+    changesJob: true,
   },
   resize: {
     summary: "Resize a job's terminal",
@@ -116,13 +129,15 @@ export const operations = {
     optional: [],
     positional: ["jobId", "cols", "rows"],
     action: true,
+    changesJob: true,
   },
   kill: {
     summary: "End a job and every process that it started",
     required: JOB,
-    optional: ["signal", "waitMs"],
+    optional: ["signal", "graceSec", "waitMs"],
     positional: JOB,
     action: true,
+    changesJob: true,
   },
   remove: {
     summary: "Kill a job if need be, and delete its record and log",
@@ -130,18 +145,42 @@ export const operations = {
     optional: [],
     positional: JOB,
     action: true,
+    changesJob: true,
   },
   show: { summary: "Print a job's record", required: JOB, optional: [], positional: JOB, repeatable: true },
   events: { summary: "Show the endings that nobody has collected", required: [], optional: [], repeatable: true },
   ack: { summary: "Consume an event", required: ["id"], optional: [], positional: ["id"], repeatable: true },
-  attach: { summary: "Join a job's terminal; Ctrl-] detaches", required: JOB, optional: [], positional: JOB },
+  attach: {
+    summary: "Join a job's terminal; Ctrl-] detaches",
+    required: JOB,
+    optional: [],
+    positional: JOB,
+    changesJob: true,
+  },
   stream: { summary: "Stream a job's live bytes", required: JOB, optional: [] },
-  feed: { summary: "Send bytes, and wait only until the kernel has them", required: JOB, optional: ["base64", "eof"] },
+  feed: {
+    summary: "Send bytes, and wait only until the kernel has them",
+    required: JOB,
+    optional: ["base64", "eof"],
+    changesJob: true,
+  },
   raw: { summary: "Stream a job's stored bytes", required: JOB, optional: [] },
   "follow-raw": { summary: "Stream a job's stored bytes until it ends", required: JOB, optional: [] },
   follow: { summary: "Stream a job's clean text until it ends", required: JOB, optional: ["offset"] },
-  "follow-events": { summary: "Stream events as they come", required: [], optional: [], repeatable: true },
-  reach: { summary: "Say what answers on another computer", required: ["computer"], optional: [], repeatable: true },
+  "follow-events": {
+    summary: "Stream events as they come",
+    required: [],
+    optional: [],
+    repeatable: true,
+    endless: true,
+  },
+  reach: {
+    summary: "Say what answers on another computer",
+    required: ["computer"],
+    optional: [],
+    repeatable: true,
+    launches: true,
+  },
 } as const satisfies Record<string, Operation>;
 
 export type OperationName = keyof typeof operations;
@@ -177,6 +216,10 @@ export type Item =
 export const actionNames = (Object.keys(operations) as OperationName[]).filter(
   (name): name is ActionName => "action" in operations[name],
 );
+
+export function isEndless(name: string): boolean {
+  return Object.hasOwn(operations, name) && "endless" in operations[name as OperationName];
+}
 
 export function parameterNames(name: OperationName): ParameterName[] {
   return [...operations[name].required, ...operations[name].optional];

@@ -9,3 +9,8 @@ export function packageFile(path: string): string {
 export function packageVersion(): string {
   return JSON.parse(readFileSync(packageFile("package.json"), "utf8")).version;
 }
+
+/** What runs Hawser's own programs. Electron's binary does so given `ELECTRON_RUN_AS_NODE`. */
+export function nodeProgram(): string {
+  return process.versions.bun || process.versions.deno ? "node" : process.execPath;
+}

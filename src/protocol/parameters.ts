@@ -10,6 +10,8 @@ export interface Parameter {
   maxBytes?: number;
   /** It reaches the kernel as a C string, so it cannot hold a NUL. */
   cString?: boolean;
+  /** The CLI may send bytes for it, which need not be text. */
+  orBytes?: boolean;
   /** The library and the CLI take it, and the tools do not. */
   hostOnly?: boolean;
 }
@@ -30,7 +32,7 @@ export const parameters = {
   },
   workdir: { type: "string", description: "Directory to run in", cString: true },
   env: { type: "object", description: "Extra variables", cString: true },
-  stdin: { type: "string", description: "Its whole input", maxBytes: LIMITS.inputBytes },
+  stdin: { type: "string", description: "Its whole input", orBytes: true, maxBytes: LIMITS.inputBytes },
   pty: { type: "boolean", description: "Use a terminal: for REPLs, prompts, TUIs" },
   background: { type: "boolean", description: "Return once started, or at until…" },
   waitMs: { type: "integer", description: "Longest wait; the job runs on", minimum: 0, maximum: MAX_MS },
@@ -49,6 +51,7 @@ export const parameters = {
     maximum: MAX_SEC,
     hostOnly: true,
   },
+  graceSec: { type: "number", description: "Time before SIGKILL. Default 10", minimum: 0, maximum: 86_400 },
   key: { type: "string", description: "A repeat with this key gets the same job", maxBytes: 1024, cString: true },
   shell: {
     type: "string",

@@ -83,6 +83,8 @@ export interface JobResult extends JobState {
   image?: string;
   events?: JobEvent[];
   note?: string;
+  /** It ran in direct mode: in the caller's own process, with no keeper. */
+  direct?: boolean;
 }
 
 export interface JobSummary extends JobResult {

@@ -1,4 +1,4 @@
-import { readFileSync, readlinkSync } from "node:fs";
+import type { Attributes } from "./attributes.js";
 import type { ErrorCode } from "./errors.js";
 import type { Origin } from "./results.js";
 
@@ -22,6 +22,7 @@ export interface Opening {
   project: string;
   interface: Interface;
   confinement: string;
+  attributes?: Attributes;
   /** In place of the state directory's. */
   settingsFile?: string;
   /** On top of the file's. */
@@ -35,23 +36,17 @@ export interface Caller {
   cwd: string;
   env: Record<string, string>;
   umask: number;
+  attributes?: Attributes;
+}
+
+/** Why a caller has no keeper to run its job, as a clause, and a sentence on how to get one. */
+export interface NoKeeper {
+  cause: string;
+  remedy: string;
 }
 
 export interface WireContext {
   origin?: Origin;
-  /** Sent with a launch, where it differs from the last one on this connection. */
+  /** Sent with each launch. A bridge, and a client of version 0.1, leave out one that has not changed. */
   caller?: Caller;
-}
-
-const NAMESPACES = ["mnt", "net", "pid", "user", "ipc", "uts"];
-
-/** Equal for two processes whose children would be confined alike. */
-export function confinement(): string {
-  try {
-    const limits = readFileSync("/proc/self/status", "utf8").match(/^(NoNewPrivs|Seccomp\w*):.*/gm) ?? [];
-    return [...NAMESPACES.map((name) => readlinkSync(`/proc/self/ns/${name}`)), ...limits].join(" ");
-  } catch {
-    // Only Linux has these, and there a sandbox may hide them, which itself sets its processes apart.
-    return "unseen";
-  }
 }

@@ -37,6 +37,14 @@ export async function withSocketPath<Result>(
   return use(socketIn(shortcut)).finally(() => unlinkSync(shortcut));
 }
 
+export function lockIn(stateDir: string): string {
+  return join(stateDir, "keeper.lock");
+}
+
+export function traceFileIn(stateDir: string): string {
+  return join(stateDir, "trace.log");
+}
+
 export function settingsFileIn(stateDir: string): string {
   return join(stateDir, "config.json");
 }

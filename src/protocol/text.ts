@@ -10,6 +10,8 @@ import type {
   TaskStatus,
 } from "./results.js";
 
+const MAX_COMMAND_CHARS = 200;
+
 export function hasEnded({ status }: Pick<JobState, "status">): boolean {
   return status !== "starting" && status !== "running";
 }
@@ -102,6 +104,16 @@ export function stateSummary(job: JobSummary): string {
     job.leftovers && `left running: ${job.leftovers.map(({ pid, command }) => `pid ${pid} ${command}`).join("; ")}`,
   ].filter(Boolean);
   return details.length > 0 ? `${job.status} (${details.join(", ")})` : job.status;
+}
+
+export function joinNotes(...notes: (string | false | undefined)[]): string | undefined {
+  return notes.filter(Boolean).join(" ") || undefined;
+}
+
+/** The start of a command, on one line. */
+export function abridge(command: string): string {
+  const line = command.slice(0, MAX_COMMAND_CHARS).replace(/[\s\p{Cc}]+/gu, " ");
+  return command.length > MAX_COMMAND_CHARS ? `${line.replace(/[\ud800-\udbff]$/, "")}…` : line.trim();
 }
 
 export function withFinalNewline(text: string): string {

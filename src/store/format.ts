@@ -3,8 +3,7 @@ import Sqlite from "libsql";
 import { errnoOf, HawserError, messageOf } from "../protocol/errors.js";
 import { DamageError } from "./damage.js";
 import { ADD_FREE_PAGES } from "./reserve.js";
-
-export const FORMAT_VERSION = 1;
+import { FORMAT_VERSION } from "./stored-job.js";
 
 /** "Haws" in ASCII, by which tools such as `file` can tell what the store is. */
 const APPLICATION_ID = 0x48617773;

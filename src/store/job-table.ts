@@ -36,6 +36,11 @@ export class JobTable {
     );
   }
 
+  /** For a change that leaves its phase as it is. It does nothing if the job has been deleted. */
+  update(job: StoredJob): void {
+    this.#db.run("UPDATE jobs SET data = ? WHERE id = ?", JSON.stringify(job), job.jobId);
+  }
+
   delete(id: string): void {
     this.#db.run("DELETE FROM jobs WHERE id = ?", id);
     this.#db.run("DELETE FROM endings WHERE job_id = ?", id);

@@ -1,14 +1,10 @@
-import type { ExitReason, JobRecord } from "../protocol/results.js";
+import type { Outcome } from "../protocol/outcome.js";
+import type { JobRecord } from "../protocol/results.js";
 import type { Computer } from "../settings/settings.js";
 
-export type Unfinished = { status: "starting" } | { status: "running" };
+export const FORMAT_VERSION = 1;
 
-/** How a job ended. It is recorded once and never replaced. */
-export type Outcome = { endedAt: number; detail?: string } & (
-  | { status: "completed"; exitReason: "exit"; exitCode: number }
-  | { status: "failed"; exitReason: Exclude<ExitReason, "exit">; exitCode?: number; signal?: string }
-  | { status: "unknown" }
-);
+export type Unfinished = { status: "starting" } | { status: "running" };
 
 /** The state directory, the `write` function of a host in the job's scope, or another directory. */
 export type MirrorTarget = "state" | "host" | { dir: string };
@@ -52,6 +48,9 @@ export interface StoredJob
   separateStreams?: boolean;
   /** No process of it is left, so its size is final and retention may delete it. */
   storedBytes?: number;
+  /** By the monotonic clock, once it has ended. */
+  durationMs?: number;
+  graceSec?: number;
   /** Why its log lacks some output. */
   logIncomplete?: string;
 }

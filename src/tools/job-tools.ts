@@ -94,11 +94,12 @@ function paramsFor(name: OperationName, input: unknown): Input {
 }
 
 function offered(name: OperationName): ParameterName[] {
-  return parameterNames(name).filter((key) => !("hostOnly" in parameters[key]) && !(name === "exec" && isSize(key)));
+  return parameterNames(name).filter((key) => !("hostOnly" in parameters[key]) && !(name === "exec" && isRare(key)));
 }
 
-function isSize(key: ParameterName): boolean {
-  return key === "cols" || key === "rows";
+/** A model can still set these with `resize` and `kill`. */
+function isRare(key: ParameterName): boolean {
+  return key === "cols" || key === "rows" || key === "graceSec";
 }
 
 function schemaOf(names: OperationName[], required: string[]): ObjectSchema {

@@ -25,6 +25,8 @@ export class Toolbox {
   readonly #roles: Roles;
 
   constructor(link: Link, settings: Settings, { custom = [], roles = {}, host, ...options }: ToolboxOptions) {
+    // Direct mode hands no job back either.
+    options.ephemeral ||= link.noKeeper !== undefined;
     const builtIn: Record<string, () => Tool[]> = {
       exec: () => [execTool(link, { ...options, computers: Object.keys(settings.computers ?? {}) })],
       process: () => (options.ephemeral ? [] : [processTool(link, options)]),

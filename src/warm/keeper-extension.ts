@@ -1,4 +1,4 @@
-import type { WarmCandidate, WarmExtension, WarmLaunch } from "../keeper/warm.js";
+import type { WarmCandidate, WarmExtension, WarmLaunch } from "../operations/warm.js";
 import type { Backend, Child, ChildListener } from "../process/backend.js";
 import type { Invocation } from "./execution.js";
 import { launchOnWorker } from "./jobs/job-child.js";
@@ -11,7 +11,6 @@ import type { WorkerProcess } from "./pool/worker-process.js";
 const MAX_WORKERS = 6;
 const IDLE_MS = 5 * 60_000;
 
-/** @public The keeper loads this module by its path. */
 export function createWarmExtension(backend: Backend): WarmExtension {
   return new KeptWorkers(backend);
 }

@@ -164,16 +164,14 @@ describe("a host's sandbox", () => {
 
   test("whose finalizer has not finished in 30 s fails the job", async () => {
     const place = world({
-      "clock.cjs": `const { timeout } = AbortSignal;
-        AbortSignal.timeout = (ms) => {
-          if (ms !== 30_000) return timeout(ms);
-          const controller = new AbortController();
-          process.once("SIGUSR2", () => controller.abort());
-          return controller.signal;
+      "clock.cjs": `const real = setTimeout;
+        setTimeout = (callback, ms, ...rest) => {
+          if (ms === 30_000) process.once("SIGUSR2", callback);
+          return real(callback, ms === 30_000 ? 2 ** 30 : ms, ...rest);
         };`,
     });
     mkdirSync(place.stateDir, { mode: 0o700 });
-    const args = ["-r", join(place.dir, "clock.cjs"), packageFile("dist/keeper/main.js"), place.stateDir];
+    const args = ["-r", join(place.dir, "clock.cjs"), packageFile("dist/cli/keeper-main.js"), place.stateDir];
     const keeper = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
     await once(keeper.stdout, "data");
     const finalize = () => new Promise(() => keeper.kill("SIGUSR2"));

@@ -1,23 +1,15 @@
-import { execFile } from "node:child_process";
 import { cpSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { encodeFrame } from "../../src/protocol/frames.js";
 import { packageFile, packageVersion } from "../../src/protocol/package.js";
-import { CLI, connected, gone, isAlive, world } from "../support/hawser.js";
+import { connected, gone, isAlive, world } from "../support/hawser.js";
 import { start } from "../support/jobs.js";
-import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
-import { failure, rawConnection, startKeeperWith } from "./support.js";
+import { execVia, failure, rawConnection, startKeeperWith } from "./support.js";
 
 /** Runs `exec` through another command line than the test's own, and gives its JSON. */
-async function execVia({ dir, env }, [program, ...args], command, flags = []) {
-  const running = promisify(execFile)(program, [...args, "exec", "--json", ...flags, command], { cwd: dir, env });
-  return JSON.parse((await running.catch((error) => error)).stdout);
-}
-
 function newerCli() {
   const root = scratch();
   const manifest = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
@@ -118,29 +110,6 @@ test("a malformed or oversized frame ends that connection alone", async () => {
   expect((await job.log()).status).toBe("running");
   expect((await place.keeper()).pid).toBe(pid);
 });
-
-for (const [difference, wrapper, probe] of [
-  ["no_new_privs", ["setpriv", "--no-new-privs"], "grep NoNewPrivs /proc/self/status"],
-  ["other namespaces", ["unshare", "--map-current-user", "--net"], "readlink /proc/self/ns/net"],
-]) {
-  testWith(wrapper[0])(
-    `a caller with ${difference} is refused by a busy keeper, and replaces an idle one`,
-    async () => {
-      const place = await connected();
-      const confined = [...wrapper, process.execPath, CLI];
-      const { output: ours } = await place.hawser.exec({ command: probe });
-      const job = await start(place.hawser, "sleep 600");
-      expect((await execVia(place, confined, probe)).error).toEqual(failure("confinement_mismatch", "HAWSER_HOME"));
-      expect((await place.hawser.list()).jobs).toMatchObject([{ status: "running" }, { status: "completed" }]);
-
-      await job.kill();
-      const theirs = await execVia(place, confined, probe);
-      expect(theirs.exitCode).toBe(0);
-      expect(theirs.output).not.toBe(ours);
-      expect((await place.hawser.exec({ command: probe })).output).toBe(ours);
-    },
-  );
-}
 
 test("a keeper whose state directory is deleted ends its jobs and leaves, and the next call starts anew", async () => {
   const place = await connected();

@@ -57,7 +57,7 @@ testWith("strace")("the intent is written before the launch, and synced for a ba
 testWith("prlimit")("if the intent cannot be recorded, nothing launches", async () => {
   const place = world();
   // No file of this keeper's can take a record of that size.
-  await startKeeperWith(place, { wrapper: ["prlimit", "--fsize=600000"] });
+  await startKeeperWith(place, { wrapper: ["prlimit", "--fsize=600000:"] });
   const hawser = await place.connect();
   const command = `touch ran # ${"x".repeat(700_000)}`;
   for (const params of [{}, { key: "k" }]) {

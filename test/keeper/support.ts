@@ -1,13 +1,15 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { dial } from "../../src/client/dial.js";
+import { confinement } from "../../src/protocol/attributes.js";
 import { packageFile, packageVersion } from "../../src/protocol/package.js";
 import { Peer } from "../../src/protocol/peer.js";
-import { confinement, PROTOCOL_VERSION } from "../../src/protocol/session.js";
+import { PROTOCOL_VERSION } from "../../src/protocol/session.js";
 
 const KEEPER = packageFile("dist/keeper/keeper.cjs");
 
@@ -42,6 +44,16 @@ export async function rawConnection({ stateDir, dir }) {
     ...{ scope: "test", project: dir, interface: "library", settings: {}, callbacks: {} },
   };
   return { socket, peer, open: (changes) => peer.call("open", { ...opening, ...changes }) };
+}
+
+/** The JSON answer of a CLI that is started by this command line. */
+export async function callVia({ dir, env }, [program, ...args], call) {
+  const running = promisify(execFile)(program, [...args, ...call.toSpliced(1, 0, "--json")], { cwd: dir, env });
+  return JSON.parse((await running.catch((error) => error)).stdout);
+}
+
+export function execVia(place, cli, command, flags = []) {
+  return callVia(place, cli, ["exec", ...flags, command]);
 }
 
 export function failure(code, message = "") {

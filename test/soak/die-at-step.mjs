@@ -1,12 +1,14 @@
 // Preloaded into a keeper, which then SIGKILLs itself just before step number DIE_AT_STEP of its first launch.
+// The steps are the named points of a job's transitions, and the writes between them.
+import { subscribe } from "node:diagnostics_channel";
 import { Socket } from "node:net";
 import Sqlite from "libsql";
-import { Job } from "../../dist/jobs/job.js";
-import { Registry } from "../../dist/jobs/registry.js";
 import { JobLog } from "../../dist/log/job-log.js";
 import { Database } from "../../dist/store/database.js";
+import { JobTable } from "../../dist/store/job-table.js";
 
 let stepsLeft = Infinity;
+const step = () => --stepsLeft === 0 && process.kill(process.pid, "SIGKILL");
 
 function before(type, method, action) {
   const original = type.prototype[method];
@@ -17,15 +19,9 @@ function before(type, method, action) {
   };
 }
 
-before(Registry, "findByKey", () => (stepsLeft = Math.min(stepsLeft, Number(process.env.DIE_AT_STEP))));
-for (const [type, method] of [
-  [Sqlite, "exec"], // The start or the commit of a transaction
-  [Database, "run"], // A write to the store
-  [Registry, "hold"], // Recorded, and not launched
-  [Job, "begin"], // Launched, and its pid not recorded
-  [JobLog, "append"],
-  [JobLog, "settle"],
-  [Socket, "write"], // An answer
-]) {
-  before(type, method, () => --stepsLeft === 0 && process.kill(process.pid, "SIGKILL"));
-}
+before(JobTable, "byKey", () => (stepsLeft = Math.min(stepsLeft, Number(process.env.DIE_AT_STEP))));
+subscribe("hawser:transition", step);
+before(Sqlite, "exec", step); // The start or the commit of a transaction
+before(Database, "run", step); // A write to the store
+before(JobLog, "append", step);
+before(Socket, "write", step); // An answer

@@ -51,7 +51,7 @@ export class Trial {
   /** Runs one job after another, and kills the keeper a step later each time, until one gets through. */
   async killAtEachStep(kind) {
     for (let step = 1; ; step++) {
-      const args = ["--import", here("die-at-step.mjs"), here("../../dist/keeper/main.js"), this.stateDir];
+      const args = ["--import", here("die-at-step.mjs"), here("../../dist/cli/keeper-main.js"), this.stateDir];
       const env = { ...process.env, DIE_AT_STEP: step };
       const keeper = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
       const exited = once(keeper, "exit");

@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { FORMAT_VERSION } from "../../src/store/format.js";
+import { FORMAT_VERSION } from "../../src/store/stored-job.js";
 import { writeSettings } from "../keeper/support.js";
 import { world } from "../support/hawser.js";
 

@@ -1,4 +1,4 @@
-import { constants } from "node:os";
+import { shellCodeOf } from "../../process/exit.js";
 import { HawserError } from "../../protocol/errors.js";
 import type { JobResult } from "../../protocol/results.js";
 import { exitCodeOf } from "../exit-code.js";
@@ -14,7 +14,7 @@ export async function main(args: string[]): Promise<number> {
   }
   // Dying of a signal would skip the restoring of the terminal.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const) {
-    process.on(signal, () => process.exit(128 + constants.signals[signal]));
+    process.on(signal, () => process.exit(shellCodeOf(signal)));
   }
 
   const link = linkAt(location);

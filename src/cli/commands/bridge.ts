@@ -2,13 +2,15 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { parseArgs } from "node:util";
+import { currentCaller } from "../../client/caller.js";
 import { dialOrStart } from "../../client/dial.js";
 import { stopKeeper } from "../../client/keeper-control.js";
 import { currentDirectory, locate } from "../../client/locate.js";
 import { banner, RELAY } from "../../computers/wire.js";
+import { confinement } from "../../protocol/attributes.js";
 import { encodeFrame } from "../../protocol/frames.js";
 import { packageVersion } from "../../protocol/package.js";
-import { type Caller, confinement, type Opening, PROTOCOL_VERSION } from "../../protocol/session.js";
+import { type Opening, PROTOCOL_VERSION } from "../../protocol/session.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
 import { printHelp } from "../print.js";
 
@@ -34,11 +36,12 @@ export async function main(args: string[]): Promise<number> {
 
 async function bridge(stateDir: string, settingsFile: string | undefined): Promise<void> {
   const cwd = existsSync(homedir()) ? homedir() : currentDirectory();
-  const caller: Caller = { cwd, env: process.env as Caller["env"], umask: process.umask() };
+  const caller = currentCaller(cwd);
   const opening: Opening = {
     protocol: PROTOCOL_VERSION,
     version: packageVersion(),
     confinement: confinement(),
+    attributes: caller.attributes,
     settingsFile,
     scope: "bridge",
     project: cwd,

@@ -8,6 +8,8 @@ import { messageOf } from "../../protocol/errors.js";
 import { formatBytes, MIB } from "../../protocol/limits.js";
 import type { Params } from "../../protocol/operations.js";
 import { packageVersion } from "../../protocol/package.js";
+import type { NoKeeper } from "../../protocol/session.js";
+import { traceFileIn } from "../../protocol/state-dir.js";
 import { renderResult } from "../../protocol/text.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
 import { linkAt } from "../operation.js";
@@ -71,8 +73,15 @@ function note(detail: string): Found[number] {
   return { status: "note", detail };
 }
 
+function directMode({ cause, remedy }: NoKeeper): Found[number] {
+  return note(
+    `Commands run in direct mode, with no background jobs, named shells or keys, because ${cause}. ${remedy}`,
+  );
+}
+
 async function checkKeeper(link: Link, stateDir: string): Promise<Found> {
   await link.open();
+  if (link.noKeeper) return [directMode(link.noKeeper)];
   const status = await keeperStatus(stateDir);
   if (!status) throw new Error("It left as soon as it had started.");
   const { pid, version, backend, runningJobs, limitations } = status;
@@ -90,6 +99,7 @@ async function checkComputers(link: Link): Promise<Found> {
 }
 
 function checkState(stateDir: string): Found {
+  if (!existsSync(stateDir)) return [note(`${stateDir} does not exist, and cannot be made`)];
   const { bavail, bsize } = statfsSync(stateDir);
   const free = bavail * bsize;
   const damaged = readdirSync(stateDir).filter((name) => /\.damaged-\d+$/.test(name));
@@ -98,14 +108,19 @@ function checkState(stateDir: string): Found {
     (free < LOW_DISK_BYTES ? note : ok)(`${stateDir}, ${formatBytes(free)} free`),
     ...damaged.map((name) => note(`A damaged store was set aside as ${join(stateDir, name)}`)),
     ...(existsSync(fault) ? [note(`A keeper met a fault of its own. Please report ${fault}`)] : []),
+    ok(`For a bug report, ${traceFileIn(stateDir)} lists the latest steps of jobs, without their commands`),
   ];
 }
 
 async function checkJob(link: Link, params: Params<"exec">): Promise<Found> {
   const { policy } = await link.open();
+  const reachable = !link.noKeeper;
   if (policy?.security && policy.security !== "full") return [note("Not tried, because a policy limits what may run")];
   const result = await link.call("exec", { ...params, workdir: "/", timeoutSec: 10 });
+  const { noKeeper } = link;
   await link.call("remove", { jobId: result.jobId });
   if (result.output !== "ready\n") throw new Error(renderResult(result));
-  return [ok(`a job ran in ${result.durationMs} ms`)];
+  const ran = ok(`a job ran in ${result.durationMs} ms${result.direct ? ", in direct mode" : ""}`);
+  // A keeper that answers may still be unable to run this caller's jobs.
+  return noKeeper && reachable && !params.pty ? [ran, directMode(noKeeper)] : [ran];
 }

@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import { NO_REUSE_MS, Tree, withRelatives } from "../tree.js";
 import { everyPid, pidsBetween, recentStatOf, settledUpTo } from "./candidates.js";
+import { isNewborn, readsEndedPipe } from "./filters.js";
 import { failedWith, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf } from "./marks.js";
 import { isBusy, lastPid, readProc, type Stat, statOf } from "./proc.js";
@@ -31,6 +32,13 @@ export class LinuxTree extends Tree<Stat> {
     const last = lastPid();
     const born = pidsBetween(this.#seenUpTo, last);
     return born ? this.#select([...this.known.keys(), ...born], last) : this.scan();
+  }
+
+  override isWindingDown(): boolean {
+    const finishing = (member: Stat): boolean =>
+      isBusy(member) ? isNewborn(member) || readsEndedPipe(member) : super.isWindingDown() && readsEndedPipe(member);
+    // Members are read one by one, so output may pass from one to the next meanwhile. The second look catches that.
+    return this.scan().some(finishing) || this.glance().some(finishing);
   }
 
   protected scan(): Stat[] {

@@ -18,6 +18,10 @@ export class CommandTree implements ProcessTree {
     return this.#session?.members() ?? [];
   }
 
+  isWindingDown(): boolean {
+    return this.#session?.isWindingDown() ?? false;
+  }
+
   signal(signal: NodeJS.Signals): void {
     this.#disturbed()?.signal(signal);
   }

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { WarmCandidate } from "../../keeper/warm.js";
+import type { WarmCandidate } from "../../operations/warm.js";
 import type { Environment } from "../../process/backend.js";
 import { findProgram } from "../../process/find-program.js";
 import { identify } from "../installation.js";

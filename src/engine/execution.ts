@@ -1,0 +1,264 @@
+// One run of a plan, from the launch to the last leftover. Jobs, direct mode, captures, audits and cold runs all
+// stand on this. It knows no store and no socket.
+//
+// The order of an end: the first process exits; a stop that is under way finishes; filters such as `tee` pass on
+// their last output; the sandbox's finalizer runs; the outcome is decided. Leftovers may run and print after that.
+import type { Backend, Child, Exit, Listeners, ProcessInfo, StreamName } from "../process/backend.js";
+import { until } from "../process/backoff.js";
+import { checkedProgramOf } from "../process/launch-checks.js";
+import { PromptProbe } from "../process/prompt.js";
+import { messageOf } from "../protocol/errors.js";
+import type { Outcome } from "../protocol/outcome.js";
+import type { AdmittedPlan } from "./admission.js";
+import { InputWriter } from "./input.js";
+import { JobOutput, type LogOptions } from "./job-output.js";
+import { endWithHost } from "./lifeline.js";
+import { decideOutcome, type Facts, type Finalized, type Stop } from "./outcome.js";
+import { type Plan, redactorOf } from "./plan.js";
+import { type Unsubscribe, Watchers } from "./watchers.js";
+
+export interface ExecutionOptions {
+  backend: Backend;
+  log: LogOptions;
+  /** In place of the back end's. */
+  launch?: Backend["launch"];
+  /** Programs that run the plan's `argv` with its caller's limits. */
+  wrapper?: string[];
+  /** What was listening just before. Without it, a wait cannot tell whose a port is. */
+  earlierListeners?: Listeners;
+  /** For an execution with no keeper: it ends if this process dies, until it has an outcome or no process. */
+  endsWithHost?: "until-outcome" | "until-empty";
+  /** The time between SIGTERM and SIGKILL, asked at each stop. */
+  graceSec?(): number;
+  /** Runs before anyone sees the outcome. There is no exit if the program never started, or would not end. */
+  finalize?(exit?: Exit, stop?: Stop): Promise<Finalized>;
+  /** Told of each step before any wait is. */
+  observer?: ExecutionObserver;
+}
+
+export interface ExecutionObserver {
+  exited?(exit: Exit): void;
+  ended?(outcome: Outcome, hasLeftovers: boolean): void;
+  /** Only after an end with leftovers. */
+  emptied?(): void;
+  outputClosed?(): void;
+}
+
+export type Prompt = ReturnType<PromptProbe["check"]>;
+
+/** Gets the exact bytes, which it may only borrow. */
+export type Sink = (chunk: Buffer, stream: StreamName) => void;
+
+/** Signals that ask a program to stop. An exit soon after one is taken as its effect, whatever the code. */
+const STOP_SIGNALS = ["SIGTERM", "SIGINT", "SIGQUIT", "SIGKILL"];
+const STOP_SIGNAL_EFFECT_MS = 5000;
+/** The longest that an outcome waits for a filter, or for the sandbox's own process, to end after the command. */
+const WIND_DOWN_MS = 2000;
+
+/** The outcome of a plan whose launch threw. */
+export function notLaunched(plan: Plan, error: unknown): Outcome {
+  return decideOutcome({ kind: "not-launched", error: redactorOf(plan).text(messageOf(error)) });
+}
+
+export class Execution {
+  readonly plan: AdmittedPlan;
+  readonly backend: Backend;
+  readonly child: Child;
+  readonly output: JobOutput;
+  readonly input: InputWriter;
+  readonly prompts: PromptProbe;
+  readonly sinks = new Set<Sink>();
+  readonly earlierListeners: Listeners | undefined;
+  /** For each reader, the `activity` at which it was last shown a prompt. */
+  readonly promptsShown = new Map<string, number>();
+  /** Counts output and input, so that one prompt can be told from the next. */
+  activity = 0;
+  readonly #options: ExecutionOptions;
+  readonly #watchers = new Watchers();
+  readonly #signalledAt = new Map<string, number>();
+  readonly #lifetime: NodeJS.Timeout | undefined;
+  readonly #idleness: NodeJS.Timeout | undefined;
+  readonly #releaseLifeline: Unsubscribe | undefined;
+  #lastActivityAt = performance.now();
+  #exit: Exit | undefined;
+  #ending: Promise<void> | undefined;
+  #outcome: Outcome | undefined;
+  #stop: Stop | undefined;
+  #stopping: Promise<ProcessInfo[]> | undefined;
+  #holds = 0;
+
+  /** Launches the plan. It throws only if nothing was launched: see `notLaunched`. */
+  constructor(plan: AdmittedPlan, options: ExecutionOptions) {
+    this.plan = plan;
+    this.backend = options.backend;
+    this.earlierListeners = options.earlierListeners;
+    this.#options = options;
+    this.#releaseLifeline = options.endsWithHost && endWithHost(plan.mark, options.backend);
+    try {
+      this.child = this.#launch();
+    } catch (error) {
+      this.#releaseLifeline?.();
+      void options.finalize?.();
+      throw error;
+    }
+    // The log is opened while the program starts.
+    this.output = JobOutput.create(plan, options.log, (reply) => void this.child.write(reply));
+    this.input = new InputWriter(this.child, this.output.redactor, () => this.#noteActivity());
+    this.prompts = new PromptProbe(this.child, {
+      quietMs: () => this.quietMs,
+      looksLikePrompt: () => this.output.log.endsMidLine || this.output.emulator?.alternate === true,
+    });
+    const { timeoutSec, idleTimeoutSec, stdin } = plan;
+    this.#lifetime = this.#limit(timeoutSec, `It timed out after ${timeoutSec} s`);
+    this.#idleness = this.#limit(idleTimeoutSec, `It timed out, silent for ${idleTimeoutSec} s,`);
+    if (stdin !== undefined) void this.input.send(Buffer.from(stdin), true);
+  }
+
+  get outcome(): Outcome | undefined {
+    return this.#outcome;
+  }
+
+  get ended(): boolean {
+    return this.#outcome !== undefined;
+  }
+
+  get takesInput(): boolean {
+    return !this.#exit && !this.ended && this.child.stdinWritable;
+  }
+
+  /** The time since the latest output or input. */
+  get quietMs(): number {
+    return performance.now() - this.#lastActivityAt;
+  }
+
+  /** Calls `watcher` after new output, at the end, and when the last leftover has gone. */
+  watch(watcher: () => void): Unsubscribe {
+    return this.#watchers.watch(watcher);
+  }
+
+  prompt(): Prompt {
+    return this.takesInput ? this.prompts.check() : "no";
+  }
+
+  /** Ends the whole tree. The first reason stands. Resolves with the processes that would not end. */
+  stop(stop: Stop, graceSec?: number): Promise<ProcessInfo[]> {
+    if (!this.#exit) this.#stop ??= stop;
+    // A stop with a grace of its own may be in more of a hurry than the one that is under way.
+    if (this.#stopping && graceSec === undefined) return this.#stopping;
+    const stopping = this.child.tree.terminate(millisecondsOf(graceSec ?? this.#options.graceSec?.())).finally(() => {
+      if (this.#stopping === stopping) this.#stopping = undefined;
+    });
+    this.#stopping = stopping;
+    return stopping;
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    if (!this.#exit) this.#signalledAt.set(signal, performance.now());
+    this.child.tree.signal(signal);
+  }
+
+  resize(cols: number, rows: number): void {
+    // What the program drew for the old size is taken in at the old size.
+    this.child.drain();
+    this.output.resize(cols, rows);
+    this.child.resize(cols, rows);
+  }
+
+  /** Makes the program wait for a slow reader of its output, until the returned function is called. */
+  holdOutput(): () => void {
+    if (this.#holds++ === 0) this.child.pause();
+    return () => {
+      if (--this.#holds === 0) this.child.resume();
+    };
+  }
+
+  #launch(): Child {
+    const { plan } = this;
+    const { backend, launch = backend.launch, wrapper = [], observer } = this.#options;
+    // A wrapper would report a program that cannot start as its own exit code.
+    if (wrapper.length > 0) checkedProgramOf(plan);
+    return launch(wrapper.length > 0 ? { ...plan, argv: [...wrapper, ...plan.argv] } : plan, {
+      output: (chunk, stream) => {
+        this.#noteActivity();
+        this.output.append(chunk, stream);
+        for (const sink of this.sinks) sink(chunk, stream);
+        this.#watchers.notify();
+      },
+      exit: (exit) => {
+        this.#exit = exit;
+        observer?.exited?.(exit);
+        this.#ending ??= this.#end({ kind: "exited", exit, stop: this.#stop ?? this.#stopBySignal(exit) });
+      },
+      close: async () => {
+        await this.#ending;
+        this.output.close();
+        observer?.outputClosed?.();
+      },
+    });
+  }
+
+  #noteActivity(): void {
+    this.activity++;
+    this.#lastActivityAt = performance.now();
+    if (!this.#exit && !this.#stop) this.#idleness?.refresh();
+  }
+
+  #limit(seconds: number | undefined, timedOut: string): NodeJS.Timeout | undefined {
+    const expire = async (): Promise<void> => {
+      const survivors = await this.stop({ reason: "timeout", detail: `${timedOut} and was killed.` });
+      if (!survivors.some(({ pid }) => pid === this.child.pid)) return;
+      const stop: Stop = { reason: "timeout", detail: `${timedOut} and could not be ended.` };
+      this.#ending ??= this.#end({ kind: "stopped", stop });
+    };
+    return seconds ? setTimeout(expire, seconds * 1000) : undefined;
+  }
+
+  async #end(facts: Facts & { kind: "exited" | "stopped" }): Promise<void> {
+    const { finalize, observer, endsWithHost } = this.#options;
+    const { tree } = this.child;
+    clearTimeout(this.#lifetime);
+    clearTimeout(this.#idleness);
+    while (this.#stopping) await this.#stopping;
+    let hasLeftovers = tree.members().length > 0;
+    if (hasLeftovers && facts.exit) hasLeftovers = await this.#windDown();
+    this.child.drain();
+    this.output.settle();
+
+    const finalized = finalize && (await finalize(facts.exit, facts.stop));
+    if (finalize && hasLeftovers) hasLeftovers = tree.members().length > 0;
+    this.#outcome = decideOutcome({ ...facts, ...finalized });
+    if (!hasLeftovers || endsWithHost === "until-outcome") this.#releaseLifeline?.();
+    observer?.ended?.(this.#outcome, hasLeftovers);
+    this.#watchers.notify();
+    if (hasLeftovers) void tree.emptied().then(() => this.#emptied());
+  }
+
+  /** Waits for the processes that end by themselves just after the command. Resolves with whether others are left. */
+  async #windDown(): Promise<boolean> {
+    const { tree } = this.child;
+    const deadline = performance.now() + WIND_DOWN_MS;
+    // Bubblewrap's init ends just after its last child.
+    const onlySandboxLeft = (): boolean => this.plan.inWorkspace && tree.members().length === 1;
+    await until(() => performance.now() > deadline || !(tree.isWindingDown() || onlySandboxLeft()));
+    return tree.members().length > 0;
+  }
+
+  #emptied(): void {
+    this.child.drain();
+    this.#releaseLifeline?.();
+    this.#options.observer?.emptied?.();
+    this.#watchers.notify();
+  }
+
+  #stopBySignal(exit: Exit): Stop | undefined {
+    for (const [signal, at] of this.#signalledAt) {
+      const obeyed = STOP_SIGNALS.includes(signal) && performance.now() - at < STOP_SIGNAL_EFFECT_MS;
+      if (obeyed || signal === exit.signal) return { reason: "manual-cancel", detail: `It was killed with ${signal}.` };
+    }
+    return undefined;
+  }
+}
+
+function millisecondsOf(seconds: number | undefined): number | undefined {
+  return seconds === undefined ? undefined : seconds * 1000;
+}

@@ -1,0 +1,65 @@
+import type { Child } from "../process/backend.js";
+import { HawserError } from "../protocol/errors.js";
+import { formatBytes, LIMITS } from "../protocol/limits.js";
+import type { Redactor } from "../secrets/redactor.js";
+
+const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
+const MAX_PASSWORD_CHARS = 4096;
+
+/** Enter, and C-d, which also hands a line to the program. */
+const LINE_END = /[\r\n\x04]/;
+
+/** Sends input to a program, and tells its redactor of what is typed at a password prompt. */
+export class InputWriter {
+  readonly #child: Child;
+  readonly #redactor: Redactor;
+  readonly #onSend: () => void;
+  /** What the kernel has not taken yet. */
+  #queuedBytes = 0;
+  /** The unfinished line that is being typed with echo off. */
+  #hiddenLine = "";
+
+  constructor(child: Child, redactor: Redactor, onSend: () => void) {
+    this.#child = child;
+    this.#redactor = redactor;
+    this.#onSend = onSend;
+  }
+
+  /** Queues input. Resolves once the kernel has it all, or with false if the program closed its input first. */
+  send(bytes: Buffer, eof = false): Promise<boolean> {
+    if (this.#queuedBytes + bytes.length > MAX_QUEUED_BYTES) {
+      const message = `The job has not read its last ${formatBytes(this.#queuedBytes)} of input, so nothing was sent.`;
+      throw new HawserError("limit_exceeded", message);
+    }
+    this.#notePasswords(bytes, eof);
+    this.#onSend();
+    this.#queuedBytes += bytes.length;
+    const sent = bytes.length > 0 ? this.#child.write(bytes) : Promise.resolve(true);
+    if (eof) this.#child.endInput();
+    return sent.finally(() => {
+      this.#queuedBytes -= bytes.length;
+    });
+  }
+
+  #notePasswords(bytes: Buffer, eof: boolean): void {
+    const mode = this.#child.terminalMode();
+    const atPasswordPrompt = mode?.cooked && !mode.echo && bytes.length <= MAX_PASSWORD_CHARS;
+    const lines = atPasswordPrompt ? `${this.#hiddenLine}${bytes}${eof ? "\n" : ""}`.split(LINE_END) : [];
+    this.#hiddenLine = lines.pop()?.slice(-MAX_PASSWORD_CHARS) ?? "";
+    // The program may get the line as typed or as corrected, depending on the terminal's editing keys.
+    for (const password of lines.flatMap((line) => [line, corrected(line)])) {
+      if (password !== "") this.#redactor.addSecret(password, "password");
+    }
+  }
+}
+
+/** What a cooked terminal leaves of a line after Backspace, C-w and C-u, or C-c, which discards it too. */
+function corrected(line: string): string {
+  let kept = "";
+  for (const key of line) {
+    if (key === "\x7f") kept = kept.replace(/.$/su, "");
+    else if (key === "\x17") kept = kept.slice(0, kept.replace(/\W/g, " ").trimEnd().lastIndexOf(" ") + 1);
+    else kept = key === "\x15" || key === "\x03" ? "" : kept + key;
+  }
+  return kept;
+}

@@ -1,0 +1,153 @@
+import { JobLog } from "../log/job-log.js";
+import type { Io, StreamName } from "../process/backend.js";
+import { MIB } from "../protocol/limits.js";
+import { createRedactor, type Redactor } from "../secrets/redactor.js";
+import { Emulator } from "../terminal/emulator.js";
+import type { Pattern } from "../text/pattern.js";
+import { type Plan, redactorOf } from "./plan.js";
+
+const STREAMS = ["stdout", "stderr"] as const;
+
+/** How much of a stored log is played again to draw its last screen. */
+const REPLAY_BYTES = 4 * MIB;
+
+export interface LogOptions {
+  /** A prefix of file names. With none, the log stays in memory. */
+  path?: string;
+  limitBytes: number;
+  /** Stdout and stderr each get a log of their own too. */
+  perStream?: boolean;
+}
+
+interface Size {
+  cols: number;
+  rows: number;
+}
+
+interface Parts {
+  openLog(suffix: string): JobLog;
+  perStream: boolean | undefined;
+  terminal: Size | undefined;
+  redactor: Redactor;
+  /** Separate streams need a redactor each, because a secret may be split by the other's output. */
+  stderrRedactor?: Redactor;
+  emulator?: Emulator;
+}
+
+/** Where a job's output goes and is read from: its logs, and its screen if it has a terminal. */
+export class JobOutput {
+  readonly log: JobLog;
+  readonly streamLogs: Record<StreamName, JobLog> | undefined;
+  readonly redactor: Redactor;
+  readonly #streamRedactors: Record<StreamName, Redactor> | undefined;
+  readonly #terminal: Size | undefined;
+  #emulator: Emulator | undefined;
+
+  private constructor({ openLog, perStream, terminal, redactor, stderrRedactor, emulator }: Parts) {
+    this.redactor = redactor;
+    this.#streamRedactors = stderrRedactor && { stdout: redactor, stderr: stderrRedactor };
+    this.#terminal = terminal;
+    this.#emulator = emulator;
+    this.log = openLog("");
+    this.log.columns = terminal?.cols;
+    if (perStream) this.streamLogs = { stdout: openLog("-stdout"), stderr: openLog("-stderr") };
+  }
+
+  /** `reply` takes the terminal's answers to the program's queries. */
+  static create(plan: Plan, { path, limitBytes, perStream }: LogOptions, reply: (bytes: Buffer) => void): JobOutput {
+    const { io } = plan;
+    const terminal = terminalOf(io);
+    const redactor = redactorOf(plan);
+    const stderrRedactor = io.kind === "pipes" && io.streams === "separate" ? redactorOf(plan) : undefined;
+    const openLog = (suffix: string): JobLog =>
+      JobLog.create(path && path + suffix, {
+        redactor: stderrRedactor ? createRedactor({ redact: false }) : redactor,
+        limitBytes,
+      });
+    const emulator = terminal && new Emulator({ ...terminal, reply });
+    return new JobOutput({ openLog, perStream, terminal, redactor, stderrRedactor, emulator });
+  }
+
+  /** What an earlier execution left, for reading. */
+  static open(
+    path: string | undefined,
+    { terminal, separateStreams }: { terminal?: Size; separateStreams?: boolean },
+  ): JobOutput {
+    const openLog = (suffix: string): JobLog => JobLog.open(path && path + suffix);
+    return new JobOutput({ openLog, perStream: separateStreams, terminal, redactor: createRedactor({}) });
+  }
+
+  static remove(path: string): void {
+    for (const suffix of ["", "-stdout", "-stderr"]) JobLog.remove(path + suffix);
+  }
+
+  /** Nothing for a job on pipes. */
+  get emulator(): Emulator | undefined {
+    if (this.#terminal) this.#emulator ??= this.#replay(new Emulator(this.#terminal));
+    return this.#emulator;
+  }
+
+  /** What a full-screen program shows, if one is running. It says more than how that was drawn. */
+  fullScreen(): string | undefined {
+    const emulator = this.#emulator;
+    return emulator?.alternate ? `${emulator.screen(this.redactor).lines.join("\n").trimEnd()}\n` : undefined;
+  }
+
+  /** Whether the pattern has matched what came after `position`: in clean text, or on a full screen. */
+  watch(pattern: Pattern, position: number, echo?: string): () => boolean {
+    const text = this.log.watch(pattern, position, echo);
+    return () => {
+      const screen = this.log.size > position ? this.fullScreen() : undefined;
+      return text.matched() || (screen !== undefined && pattern.test(screen));
+    };
+  }
+
+  get storedBytes(): number {
+    return this.#logs.reduce((sum, log) => sum + log.storedBytes, 0);
+  }
+
+  resize(cols: number, rows: number): void {
+    this.emulator?.resize(cols, rows);
+    this.log.columns = cols;
+  }
+
+  append(chunk: Buffer, stream: StreamName): void {
+    this.#emulator?.write(chunk);
+    this.#write(this.#streamRedactors?.[stream].push(chunk) ?? chunk, stream);
+  }
+
+  /** Nothing more can complete a secret, so what was held back is written. */
+  settle(): void {
+    const redactors = this.#streamRedactors;
+    if (redactors) for (const stream of STREAMS) this.#write(redactors[stream].flush(), stream);
+    for (const log of this.#logs) log.settle();
+  }
+
+  close(): void {
+    this.settle();
+    for (const log of this.#logs) log.close();
+  }
+
+  get #logs(): JobLog[] {
+    return [this.log, ...Object.values(this.streamLogs ?? {})];
+  }
+
+  #write(bytes: Buffer, stream: StreamName): void {
+    if (bytes.length === 0) return;
+    this.log.append(bytes);
+    this.streamLogs?.[stream].append(bytes);
+  }
+
+  #replay(emulator: Emulator): Emulator {
+    for (let position = Math.max(0, this.log.size - REPLAY_BYTES); ; ) {
+      const piece = this.log.raw(position, MIB);
+      if (piece.bytes.length === 0) return emulator;
+      emulator.write(piece.bytes);
+      position = piece.position;
+    }
+  }
+}
+
+export function terminalOf(io: Io): Size | undefined {
+  return io.kind === "terminal" ? { cols: io.cols, rows: io.rows } : undefined;
+}

@@ -1,0 +1,127 @@
+// Every wait for a running program: for its end, for text, for a port, for a prompt, or for its response to input.
+// The end and the text come as events. The kernel cannot signal a port or a prompt, so those are probed with backoff.
+import { backoff } from "../process/backoff.js";
+import type { Pattern } from "../text/pattern.js";
+import type { Execution, Prompt } from "./execution.js";
+import type { JobOutput } from "./job-output.js";
+import { after, onAbort, type Unsubscribe } from "./watchers.js";
+
+/** A prompt may be a passing one, so a caller who waits for something else is given this long to see that come. */
+const PROMPT_STANDS_MS = 1000;
+
+export interface Conditions {
+  /** A prompt that this reader has been shown does not end the wait. */
+  reader?: string;
+  signal?: AbortSignal;
+  waitMs?: number;
+  output?: { pattern: Pattern; from: number; echo?: string };
+  port?: number;
+  /** Input is on its way, and the wait is for the program's response to it. */
+  input?: { sent: Promise<unknown>; response(): Waited | undefined };
+}
+
+export interface Waited {
+  /** Only if there was an `until…` condition. */
+  met?: boolean;
+  /** Only if the wait has just looked. */
+  prompt?: Prompt;
+  note?: string;
+}
+
+type Finish = (waited?: Waited) => void;
+
+/** Waits for the end, a condition, a prompt or the deadline, whichever comes first. It never rejects. */
+export function waitFor(execution: Execution, conditions: Conditions): Promise<Waited> {
+  const { signal, waitMs, port } = conditions;
+  const matched = watchText(execution.output, conditions);
+
+  return new Promise((resolve) => {
+    const cleanups: Unsubscribe[] = [];
+    const finish: Finish = (waited) => {
+      for (const cleanup of cleanups.splice(0)) cleanup();
+      resolve({ ...unmet(conditions), ...waited });
+    };
+    const lookAtLog = (): void => {
+      if (matched?.()) finish({ met: true });
+      else if (execution.ended) finish();
+    };
+    // Even the shortest wait for a port gets one look at it.
+    const giveUp = async (): Promise<void> => finish(port === undefined ? {} : await lookAtPort(execution, port));
+
+    cleanups.push(execution.watch(lookAtLog));
+    if (signal) cleanups.push(onAbort(signal, finish));
+    if (waitMs !== undefined) cleanups.push(after(waitMs, giveUp));
+    if (port !== undefined) cleanups.push(probePort(execution, port, finish));
+    if (execution.takesInput) cleanups.push(probePrompt(execution, conditions, finish));
+    lookAtLog();
+  });
+}
+
+/** What a wait gives for a program that has ended, and left only its output. */
+export function lookOnce(output: JobOutput, conditions: Conditions): Waited {
+  return watchText(output, conditions)?.() ? { met: true } : unmet(conditions);
+}
+
+function hasCondition({ output, port }: Conditions): boolean {
+  return output !== undefined || port !== undefined;
+}
+
+function unmet(conditions: Conditions): Waited {
+  return hasCondition(conditions) ? { met: false } : {};
+}
+
+function watchText(output: JobOutput, { output: text }: Conditions): (() => boolean) | undefined {
+  return text && output.watch(text.pattern, text.from, text.echo);
+}
+
+/** Nothing while the port is closed. */
+async function lookAtPort({ backend, earlierListeners }: Execution, port: number): Promise<Waited | undefined> {
+  const listener = (await backend.listeners(port)).get(port);
+  if (listener === undefined) return void earlierListeners?.delete(port);
+  if (!earlierListeners) return { met: true, note: `It is not known whether port ${port} was in use before this job.` };
+  if (listener !== earlierListeners.get(port)) return { met: true };
+  return { met: false, note: `Port ${port} was already in use by another process before this job started.` };
+}
+
+function probePort(execution: Execution, port: number, finish: Finish): Unsubscribe {
+  let looking = false;
+  const probes = backoff(async () => {
+    if (looking) return;
+    looking = true;
+    const found = await lookAtPort(execution, port);
+    if (found) finish(found);
+    looking = false;
+  });
+  return () => probes.stop();
+}
+
+function probePrompt(execution: Execution, conditions: Conditions, finish: Finish): Unsubscribe {
+  const { reader = "", input } = conditions;
+  const waitsForMore = hasCondition(conditions);
+  let sending = input !== undefined;
+  let standing: { activity: number; since: number } | undefined;
+
+  const probes = backoff(() => {
+    if (!execution.takesInput || sending) return;
+    if (input && !waitsForMore) {
+      const response = input.response();
+      return response && finish(response);
+    }
+    if (execution.promptsShown.get(reader) === execution.activity) return;
+
+    const prompt = execution.prompt();
+    const { activity } = execution;
+    if (prompt === "no") standing = undefined;
+    else if (standing?.activity !== activity) standing = { activity, since: performance.now() };
+    if (standing && (!waitsForMore || performance.now() - standing.since >= PROMPT_STANDS_MS)) finish({ prompt });
+  });
+  void input?.sent.then(() => {
+    sending = false;
+    probes.reset();
+  });
+  const unwatch = execution.watch(() => probes.reset());
+  return () => {
+    unwatch();
+    probes.stop();
+  };
+}

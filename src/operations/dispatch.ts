@@ -1,0 +1,114 @@
+// What each operation does, for a keeper and for direct mode alike.
+
+import type { Job } from "../jobs/job.js";
+import { HawserError } from "../protocol/errors.js";
+import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
+import { type OperationName, operations, type Params, type Result } from "../protocol/operations.js";
+import type { IncomingCall } from "../protocol/peer.js";
+import type { JobResult, ListResult } from "../protocol/results.js";
+import { joinNotes } from "../protocol/text.js";
+import { type Call, keeperOf, type Runtime } from "./call.js";
+import { followEvents } from "./events.js";
+import { exec } from "./exec.js";
+import { feed, paste, resize, sendKeys, submit, write } from "./input.js";
+import { kill, remove } from "./kill.js";
+import { list, poll, pollAny } from "./poll.js";
+import { attach, follow, followRaw, log, raw, screen, search, stream } from "./read.js";
+import type { Session } from "./session.js";
+import { validateContext, validateParams } from "./validation.js";
+
+type Answer<Name extends OperationName> = Result<Name> | Promise<Result<Name>>;
+
+type JobOperation = {
+  [Name in OperationName]: "jobId" extends keyof Params<Name> ? Name : never;
+}[OperationName];
+
+type ScopeOperation = Exclude<OperationName, JobOperation> | "poll";
+
+/** For calls that name no job. */
+const scopeHandlers: { [Name in ScopeOperation]: (params: Params<Name>, call: Call) => Answer<Name> } = {
+  exec,
+  run: (params, call) => exec({ ...params, wrapped: true }, call),
+  list,
+  poll: pollAny,
+  events: (_, call) => ({ events: keeperOf(call).events.peek(call.scope) }),
+  ack: ({ id }, call) => ({ consumed: keeperOf(call).events.consume(id, call) }),
+  "follow-events": followEvents,
+  reach: (params, call) => keeperOf(call, "Another computer").remote.reach(params, call),
+};
+
+const jobHandlers: { [Name in JobOperation]: (job: Job, params: Params<Name>, call: Call) => Answer<Name> } = {
+  poll,
+  log,
+  search,
+  screen,
+  write,
+  submit,
+  "send-keys": sendKeys,
+  paste,
+  resize,
+  kill,
+  remove,
+  show: (job) => job.publicRecord(),
+  attach,
+  stream,
+  feed,
+  raw,
+  "follow-raw": followRaw,
+  follow,
+};
+
+/** Call it as the call arrives, so that it has the caller's state of that moment. */
+export function callOf(runtime: Runtime, session: Session, incoming: IncomingCall): Call {
+  const { origin = {}, caller } = validateContext(incoming.context);
+  return {
+    runtime,
+    session,
+    origin,
+    receivedAt: performance.now(),
+    caller: session.callerFrom(caller),
+    scope: session.opening.scope,
+    reader: origin.conversationId === undefined ? session.opening.interface : `conversation ${origin.conversationId}`,
+    budget: session.settings.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES,
+    signal: incoming.signal,
+    emit: incoming.emit,
+    unlessReceived: incoming.unlessReceived,
+  };
+}
+
+/** Carries out a caller's call, and adds what else that caller has not been told. */
+export async function dispatch(call: Call, { name: given, params }: IncomingCall): Promise<unknown> {
+  const name = given as OperationName;
+  const result = await perform(name, params, call);
+  return name === "exec" || "action" in operations[name] ? withNews(result as JobResult | ListResult, call) : result;
+}
+
+/** Validates the parameters, and hands them to the operation's handler. */
+export function perform(name: OperationName, params: unknown, call: Call): unknown {
+  if (!Object.hasOwn(operations, name)) {
+    const message = `This keeper has no operation "${name}". It makes way for a newer one once its jobs have ended.`;
+    throw new HawserError("version_mismatch", message);
+  }
+  const valid = validateParams(name, params);
+  if (!("jobId" in valid) || valid.jobId === undefined)
+    return scopeHandlers[name as ScopeOperation](valid as never, call);
+
+  const { runtime, scope, session } = call;
+  const job = runtime.jobs.find(scope, valid.jobId, { byPrefix: session.opening.interface === "cli" });
+  if ("changesJob" in operations[name]) runtime.admitChange(call);
+  const locally = (): unknown => jobHandlers[name as JobOperation](job, valid as never, call);
+  return job.facts.remote ? keeperOf(call).remote.perform(name, job, valid, call, locally) : locally();
+}
+
+/** Other jobs' endings, and a store that was set aside. */
+function withNews(result: JobResult | ListResult, call: Call): JobResult | ListResult {
+  const { keeper } = call.runtime;
+  if (!keeper) return result;
+  try {
+    result.events = keeper.events.announce(call, "jobId" in result ? result.jobId : undefined);
+  } catch {
+    // The store cannot be written. The events stay for a later answer, and this one is not lost for their sake.
+  }
+  result.note = joinNotes(result.note, keeper.store.db.damage.tell(call.scope));
+  return result;
+}

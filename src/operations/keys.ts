@@ -1,0 +1,53 @@
+import { createHash } from "node:crypto";
+import { resolveWorkdir } from "../engine/environment.js";
+import { HawserError } from "../protocol/errors.js";
+import type { Runner, Started } from "./call.js";
+import { type Call, callerOf, keeperOf, type LaunchParams } from "./call.js";
+
+/** Launches that are still before their guards, and so not in the store yet. */
+const underway = new Map<string, Promise<unknown>>();
+
+/** Launches, unless the key already names a job. */
+export async function startOnce(params: LaunchParams, call: Call, runner: Runner): Promise<Started> {
+  const { key } = params;
+  if (key === undefined) return runner.start(params, call);
+  const { store } = keeperOf(call, "A key");
+  const { jobs } = call.runtime;
+
+  const slot = `${call.scope}\0${key}`;
+  while (underway.has(slot)) await underway.get(slot);
+  const fingerprint = fingerprintOf(params, call);
+  const record = store.jobs.byKey(call.scope, key);
+  const job = record && jobs.remember(jobs.of(record));
+  if (job?.facts.fingerprint === fingerprint) return { job, fresh: false };
+  if (job) {
+    throw new HawserError(
+      "key_conflict",
+      `The key "${key}" already names job ${job.id} (${job.title}), which had another command, directory, input or computer. Nothing was run. Use a new key, or remove that job.`,
+    );
+  }
+  const damage = store.db.damage.tell(call.scope);
+  if (damage) {
+    throw new HawserError(
+      "store_failed",
+      `${damage} Nothing was run, since this key may have run before. Repeat the call to run it.`,
+    );
+  }
+
+  const launching = runner.start({ ...params, fingerprint }, call);
+  const done = (): boolean => underway.delete(slot);
+  underway.set(slot, launching.then(done, done));
+  return launching;
+}
+
+/** A named shell's directory moves with its commands, so there the name stands for the directory. */
+function fingerprintOf(params: LaunchParams, call: Call): string {
+  const caller = callerOf(call);
+  const { command, argv, workdir, shell, stdin, computer } = params;
+  const inShell = shell !== undefined && workdir === undefined;
+  const here = (): unknown => (inShell ? { shell } : resolveWorkdir(workdir ?? ".", caller.cwd, caller.env));
+  const place = computer === undefined ? here() : { computer, workdir, shell };
+  return createHash("sha256")
+    .update(JSON.stringify([command ?? argv, place, Buffer.isBuffer(stdin) ? stdin.toString("base64") : stdin]))
+    .digest("base64url");
+}

@@ -1,0 +1,70 @@
+import { bytesItem, streamLive, streamStored, streamText } from "../engine/streaming.js";
+import { describe } from "../jobs/answer.js";
+import type { Job } from "../jobs/job.js";
+import { HawserError } from "../protocol/errors.js";
+import { MIB } from "../protocol/limits.js";
+import type { Params } from "../protocol/operations.js";
+import type { JobResult } from "../protocol/results.js";
+import type { Emulator } from "../terminal/emulator.js";
+import { compilePattern } from "../text/pattern.js";
+import type { Call } from "./call.js";
+
+const DEFAULT_MATCHES = 50;
+
+export function log(job: Job, { offset, limit }: Params<"log">, call: Call): JobResult {
+  if (offset === 0) throw new HawserError("invalid_params", "offset counts lines from 1, or from -1 at the end.");
+  job.execution?.child.drain();
+  return describe(job, job.output.log.page({ offset, limit }, call.budget));
+}
+
+export async function search(job: Job, { pattern, limit }: Params<"search">, call: Call): Promise<JobResult> {
+  const { log } = job.output;
+  return describe(job, await log.search(compilePattern(pattern), limit ?? DEFAULT_MATCHES, call.budget, call.signal));
+}
+
+export async function screen(job: Job, { image }: Params<"screen">): Promise<JobResult> {
+  const emulator = emulatorOf(job);
+  const { redactor } = job.output;
+  job.execution?.child.drain();
+  const result = describe(job, { screen: emulator.screen(redactor) });
+  if (!image) return result;
+  const { renderPicture } = await import("../terminal/picture.js");
+  return { ...result, image: (await renderPicture(emulator, redactor)).toString("base64") };
+}
+
+export function emulatorOf(job: Job): Emulator {
+  const { emulator } = job.output;
+  if (emulator) return emulator;
+  throw new HawserError("not_a_terminal", `Job ${job.id} has no terminal. Read its log, or start it with pty: true.`);
+}
+
+export async function attach(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  const emulator = emulatorOf(job);
+  if (job.ended) throw new HawserError("job_ended", `Job ${job.id} has ended. The screen action shows how it stood.`);
+  void call.emit({ kind: "started", jobId: job.id });
+  void call.emit(bytesItem(Buffer.from(emulator.redraw())));
+  return stream(job, _, call);
+}
+
+export async function stream(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  if (job.execution) await streamLive(job.execution, call);
+  return describe(job);
+}
+
+export async function raw(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  await streamStored(job, call, false);
+  return describe(job);
+}
+
+export async function followRaw(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  await streamStored(job, call, true);
+  return describe(job);
+}
+
+export async function follow(job: Job, { offset }: Params<"follow">, call: Call): Promise<JobResult> {
+  const { log } = job.output;
+  const limit = offset === undefined ? undefined : Number.MAX_SAFE_INTEGER;
+  void call.emit(bytesItem(Buffer.from(log.page({ offset, limit }, 4 * MIB).output)));
+  await streamText(job, call, log.since(Math.max(0, log.size - call.budget), call.budget).position);
+  return describe(job);
+}
