@@ -6,7 +6,8 @@ import { createRedactor } from "../../dist/secrets/redactor.js";
 import type { Row } from "../measure.js";
 import { labelledSecrets } from "../support/labelled-secrets.js";
 
-/** The rules were fitted to the project's own `node_modules`, so that is left out. */
+/** The rules were fitted to the project's own `node_modules`, so a file that is also there is left out. */
+const FITTED_ROOT = "../../node_modules";
 const SOURCE_ROOTS = ["../node_modules", "../../test/programs/node_modules", "/usr/include"];
 const SOURCE_FILE = /\.([cm]?[jt]sx?|py|[ch](pp)?|sh)$/;
 /** A secret counts as masked only if no run of it this long is left. */
@@ -33,13 +34,19 @@ function masked(): Row {
   };
 }
 
+function* filesUnder(path: string): Iterable<{ text: string; digest: string }> {
+  const root = resolve(import.meta.dirname, path);
+  for (const entry of existsSync(root) ? readdirSync(root, { recursive: true, withFileTypes: true }) : []) {
+    if (!entry.isFile() || !SOURCE_FILE.test(entry.name)) continue;
+    const text = readFileSync(join(entry.parentPath, entry.name), "utf8");
+    yield { text, digest: createHash("sha1").update(text).digest("hex") };
+  }
+}
+
 function* sourceFiles(): Iterable<string> {
-  const seen = new Set<string>();
-  for (const root of SOURCE_ROOTS.map((path) => resolve(import.meta.dirname, path)).filter(existsSync)) {
-    for (const entry of readdirSync(root, { recursive: true, withFileTypes: true })) {
-      if (!entry.isFile() || !SOURCE_FILE.test(entry.name)) continue;
-      const text = readFileSync(join(entry.parentPath, entry.name), "utf8");
-      const digest = createHash("sha1").update(text).digest("hex");
+  const seen = new Set(Array.from(filesUnder(FITTED_ROOT), ({ digest }) => digest));
+  for (const root of SOURCE_ROOTS) {
+    for (const { text, digest } of filesUnder(root)) {
       if (!seen.has(digest)) yield text;
       seen.add(digest);
     }

@@ -11,6 +11,7 @@ const COMMON_AFTER = FOLLOWERS.split(" ").map((letters) =>
   [...letters].reduce((bits, letter) => bits | (1 << letter.charCodeAt(0)), 0),
 );
 
+const HEXADECIMAL = /^(?=[\d-]*[a-f])(?=\D*\d)[\da-f-]+$/i;
 const SAMPLE = 128;
 
 const isLower = (code: number): boolean => code >= 0x61 && code <= 0x7a;
@@ -33,7 +34,7 @@ function oddness(text: string): number {
 }
 
 export function looksGenerated(value: string): boolean {
-  if (value.length >= 16 && /^(?=.*[a-f])(?=.*\d)[\da-f-]+$/i.test(value.slice(0, SAMPLE))) return true;
+  if (value.length >= 16 && HEXADECIMAL.test(value.slice(0, SAMPLE))) return true;
   // The cap lets a random part count beside a long readable prefix.
   return oddness(value) >= Math.max(3, Math.min(value.length, 40) * 0.28);
 }
@@ -47,11 +48,12 @@ export function looksChosen(value: string): boolean {
 const TEMPLATE = /\$[{(][\w ]|\{\{|#\{|<%|^\{\w*\}$|^\$[A-Za-z_]+\d?$|^%(\(\w+\))?[a-z]$|^%\w+%$|^<.*>$|^\[.*\]$/;
 const FILLER =
   /\*{3}|x{5}|\.{3}|your|example|placeholder|redacted|change[_-]?(me|this|it)|replace|dummy|abcdefghijklmnopqrstuvwxyz/i;
-const STAND_IN_WORDS =
-  /pass(?:word|wd|phrase)?|pwd?|secret|token|api|key|access|auth|user(?:name)?|my|some|the|here|test|fake|sample|foo|bar|baz|db|^(?:abc|xyz|123)$/gi;
+/** Nothing but words about secrets and tests, as `my-api-key2` has; or a schoolbook run. */
+const STAND_IN =
+  /^(?:pass(?:word|wd|phrase)?|pwd?|secret|token|api|key|access|auth|user(?:name)?|db|my|some|the|here|test|fake|sample|foo|ba[rz]|[\W_])*.?$|^(?:abc|xyz|123)$|^(.)\1*$/i;
 
 /** What templates, manuals and tests put in a secret's place. */
 export function isPlaceholder(value: string): boolean {
   const sample = value.slice(0, SAMPLE);
-  return TEMPLATE.test(sample) || FILLER.test(sample) || /^[\W_]*.?$|^(.)\1*$/.test(sample.replace(STAND_IN_WORDS, ""));
+  return STAND_IN.test(sample) || TEMPLATE.test(sample) || FILLER.test(sample);
 }

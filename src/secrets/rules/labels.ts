@@ -20,12 +20,12 @@ import { type Expectation, judgeValue } from "./value.js";
 /** Every secret's name holds one. A word that is common in logs is known by a rarer part, with what stands next to it. */
 const STEMS = [
   "oken OKEN cret CRET",
-  "ssw SSW phra PHRA _pas -pas .pas epas ypas bpas hpas rpas Pass PASS ass= ass: pwd Pwd PWD _PW _pw dPW pw: pw= PW: PW= SWD swd",
+  "ssw SSW phra PHRA _pas -pas .pas epas ypas bpas hpas rpas Pass _PAS ASS= ASS: ass= ass: pwd Pwd PWD _PW _pw dPW pw: pw= PW: PW= SWD swd",
   "_ke -ke .ke ey= ey: pik ssk etk tek ppk thk ivk Key KEY",
   "uth= uth: Auth AUTH denti DENTI creds CREDS _PAT _pat earer EARER psk PSK _sal _SAL",
 ]
   .flatMap((stems) => stems.split(" "))
-  .concat('ass"', "ass'", "ass =", 'uth"', "uth'", "uth\\", "uth =");
+  .concat('ASS"', 'ass"', "ass'", "ass =", 'uth"', "uth'", "uth\\", "uth =");
 
 const REST_OF_NAME = byteClass(/[\w-]/);
 const NAME = byteClass(/[\w.-]/);
@@ -46,7 +46,7 @@ const LINK = new RegExp(
     // An assignment, with the value on the same line or indented on the next.
     String.raw`((?:${QUOTE})?\]?[ \t]*${ASSIGNS}(?:[ \t]*(?:[|>]-?)?\r?\n[ \t]+|[ \t]*)(?:[[bru@$](?=${QUOTE}))?)`,
     // An argument, or a default.
-    String.raw`((?:${QUOTE} ?, ?|\(|(?:${QUOTE}[)\]])? ?(?:\|\||\?\?|or) ?|"\s*\{\s+default\s*= ?)(?=${QUOTE}))`,
+    String.raw`((?:${QUOTE} ?,[ \t]*|\(|(?:${QUOTE}[)\]])? ?(?:\|\||\?\?|or) ?|"\s*\{\s+default\s*= ?)(?=${QUOTE}))`,
     // An XML element.
     String.raw`((?:"| \w+="\w*")?>(?!@)(?:<!\[CDATA\[)?)`,
     String.raw`([ \t]+(?:is:? )?)`,

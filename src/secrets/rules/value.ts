@@ -23,8 +23,8 @@ const JUDGED = 256;
 /** An unquoted value stops short of the next pair of a query, a connection string or an object. */
 const REST_OF_BARE = /^(?:(?![;&,][\w.-]+[=:]|<\/)[!#-&(-[\]-_a-~])*/;
 const REST_OF_QUOTED: Record<string, RegExp> = {
-  '"': /^(?:\\(?:[!-mo-~]|$)|[!#-[\]-~])*/,
-  "'": /^[!-&(-~]*/,
+  '"': /^(?:\\(?:[!-mo-~]|$)|[ !#-[\]-~])*/,
+  "'": /^[ -&(-~]*/,
   ">": /^(?:(?!\]\]>)[!-;=-~])*/,
   "`": /^[!-_a-~]*/,
 };
@@ -39,6 +39,8 @@ const NOT_A_SECRET = anyOf(
   /^#[\da-fA-F]{3,8}$|^0x(?:[\da-fA-F_]{1,19}|[\da-fA-F]{40})[nulUL]*$|^[\^~v]?\d+\.\d+\.|^\d{4}-\d\d-\d\d/,
   // A path.
   /^[\w./~@-]*\.(?:[a-z]{2,4}|p12)$|^[~.]*\/(?:[a-z.][a-z._-]+|Users)\//,
+  // What stands between the closing quote of one string and the next string.
+  /^[+,].*[+,(]$/,
   // A regular expression, a type.
   /\\[dswu]|\(\?|\[.-.|^(?:u?int|bytes|float|base|utf|sha)\d+$/,
 );
@@ -60,11 +62,12 @@ export function judgeValue(hay: Haystack, start: number, expected: Expectation):
   const reach = tokenEnd + (rest.exec(hay.text(tokenEnd, tokenEnd + MAX_REST))?.[0].length ?? 0);
   const end = quote === "" ? withoutPunctuation(hay, start, reach) : reach;
   const value = hay.text(start, Math.min(end, start + JUDGED));
-  const isSentence = quote !== "" && hay.bytes[reach] === 0x20;
+  const isSentence = (quote !== "" && hay.bytes[reach] === 0x20) || (value.includes(" ") && !isNoise(value));
   const found = !isSentence && isSecret(value, value.slice(0, tokenEnd - start), expected);
   if (reach < hay.length) return found ? { start, end } : undefined;
   if (found) return { start, end, unsure: reach };
-  const isWording = /^\**$/.test(value) || (expected.prose && /^\W?[A-Za-z][a-z]*\W*$/.test(value));
+  const isWording =
+    /^\**$/.test(value) || /^[A-Za-z]* /.test(value) || (expected.prose && /^\W?[A-Za-z][a-z]*\W*$/.test(value));
   return { start, end: start, unsure: isWording ? reach : start };
 }
 
@@ -85,6 +88,16 @@ function isSecret(value: string, token: string, { quote, shortest, chosen, liter
   if (judged.length < shortest || !(looksGenerated(judged) || (chosen && looksChosen(judged)))) return false;
   if (isPlaceholder(judged) || NOT_A_SECRET.test(value)) return false;
   return quote !== "" || !EXPRESSION.test(value) || hasGeneratedPart(token);
+}
+
+/** A generator that draws on all of ASCII puts in a space now and then. */
+function isNoise(value: string): boolean {
+  return (
+    value.length >= 48 &&
+    value.split(" ").length <= 5 &&
+    looksGenerated(value.slice(0, 24)) &&
+    looksGenerated(value.slice(-24))
+  );
 }
 
 /** As a token of several parts has, and a chain of members has not. */
