@@ -3,7 +3,8 @@ import type { Backend, Child, Exit } from "../process/backend.js";
 import { newMark } from "../process/mark.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { KIB } from "../protocol/limits.js";
-import { packageVersion } from "../protocol/package.js";
+import { packageFile, packageVersion } from "../protocol/package.js";
+import { shellQuote } from "../protocol/quote.js";
 import { type Caller, PROTOCOL_VERSION } from "../protocol/session.js";
 import { createRedactor } from "../secrets/redactor.js";
 import type { CommandComputer, SshComputer } from "../settings/settings.js";
@@ -17,8 +18,10 @@ const GRACE_MS = 1000;
 /** A shell's codes for a program that it cannot find or run, and Hawser's own for a command that it lacks. */
 const NO_BRIDGE_CODES = [125, 126, 127];
 
+/** Hawser is on no registry, so a package of its name there could be anyone's. This installs the very copy that runs here. */
 export function installHint(): string {
-  return `It needs Node 20 or later and Hawser there: npm install -g hawser@${packageVersion()}. If that is installed off the PATH, name it in the computer's settings.`;
+  const pack = `tar czf hawser.tgz -C ${shellQuote(packageFile("."))} ./package.json ./dist`;
+  return `It needs Node 20 or later and Hawser ${packageVersion()}. Run \`${pack}\` here, copy the file over, and run \`npm install -g ./hawser.tgz\` there. If Hawser is installed off the PATH, name it in the computer's settings.`;
 }
 
 export function argvOf(computer: SshComputer | CommandComputer): string[] {

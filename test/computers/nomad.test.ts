@@ -103,7 +103,7 @@ function clusterTests() {
     const result = await there("true");
     expect(result).toMatchObject({
       exitReason: "launch-error",
-      note: expect.stringContaining("npm install -g hawser"),
+      note: expect.stringContaining("npm install -g ./hawser.tgz"),
     });
   });
 

@@ -1,7 +1,8 @@
-import { spawn } from "node:child_process";
+import { execSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { installHint } from "../../src/computers/transport.js";
 import { CLI, connected, world } from "../support/hawser.js";
 import { callerHas } from "../support/jobs.js";
 import { findProgram, testWith } from "../support/programs.js";
@@ -99,9 +100,16 @@ testWith("sshd", "ssh")("a far side without Hawser is told what to install", asy
   const { there, hawser } = await linked({ ...sshd.computer, hawser: "/absent/hawser" });
   await expect(there("true")).rejects.toMatchObject({
     code: "computer_unreachable",
-    message: expect.stringMatching(/"far".*\/absent\/hawser.*npm install -g hawser@/s),
+    message: expect.stringMatching(/"far".*\/absent\/hawser.*npm install -g \.\/hawser\.tgz/s),
   });
   expect((await hawser.list()).jobs).toEqual([]);
+});
+
+test("the command in that advice packs this very installation", () => {
+  const dir = scratch();
+  const [, pack] = /`(tar .*?)`/.exec(installHint());
+  const packed = execSync(`${pack} && tar xzf hawser.tgz && cat package.json && ls dist/cli`, { cwd: dir });
+  expect(String(packed)).toMatch(/"name": "hawser".*^hawser\.cjs$/ms);
 });
 
 test("an incompatible Hawser is told what to install", async () => {
@@ -110,7 +118,7 @@ test("an incompatible Hawser is told what to install", async () => {
   });
   await expect(there("true")).rejects.toMatchObject({
     code: "version_mismatch",
-    message: expect.stringMatching(/9\.0\.0 speaks protocol 99.*npm install -g hawser@/),
+    message: expect.stringMatching(/9\.0\.0 speaks protocol 99.*npm install -g \.\/hawser\.tgz/),
   });
 });
 
