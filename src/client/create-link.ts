@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { confinement, ownAttributes } from "../protocol/attributes.js";
@@ -6,7 +6,7 @@ import { HawserError } from "../protocol/errors.js";
 import { packageVersion } from "../protocol/package.js";
 import type { IncomingCall } from "../protocol/peer.js";
 import { type Interface, PROTOCOL_VERSION } from "../protocol/session.js";
-import { resolveFrom, settingsFileIn } from "../protocol/state-dir.js";
+import { findSettingsFile, resolveFrom } from "../protocol/state-dir.js";
 import type { Approve, CustomSandbox, HostMirror, MirrorEntry, Sandbox, Settings } from "../settings/settings.js";
 import { currentCaller } from "./caller.js";
 import { dialOrStart } from "./dial.js";
@@ -31,7 +31,7 @@ export function createLink(options: LinkSettings, via: Interface): Link {
   const custom = sandbox && "prepare" in sandbox ? sandbox : undefined;
   const defaultDirectory = root && resolve(root);
   // A private keeper has a directory of its own, and the user's policy holds there too.
-  const sharedFile = ephemeral && existsSync(settingsFileIn(stateDir)) ? settingsFileIn(stateDir) : undefined;
+  const sharedFile = ephemeral && !settingsFile ? findSettingsFile(stateDir) : undefined;
 
   return new Link({
     stateDir,

@@ -1,14 +1,14 @@
 import { type Guards, guardLaunch } from "../guard/guard.js";
-import type { Launch } from "../guard/launch.js";
+import type { GuardedLaunch, Launch } from "../guard/launch.js";
 import type { Io } from "../process/backend.js";
 import { newMark } from "../process/mark.js";
 import type { Plan } from "./plan.js";
 
 /** The policy and the sandbox in force, and the places that they protect. */
-export interface Admission extends Guards, Pick<Launch, "jobId" | "project" | "stateDir" | "otherStateDirs"> {}
+export interface Admission extends Guards, Pick<Launch, "jobId" | "project" | "home" | "stateDir" | "otherStateDirs"> {}
 
 /** What really runs. Only `admit` makes one, and it serves for one execution. */
-export interface AdmittedPlan extends Plan {
+export interface AdmittedPlan extends Plan, Pick<GuardedLaunch, "explain"> {
   /** What every process of the execution carries. */
   readonly mark: number;
   /** It runs under bubblewrap, whose own process outlasts the command by a moment. */
@@ -17,8 +17,8 @@ export interface AdmittedPlan extends Plan {
 
 /** Passes a plan through the policy and the sandbox. It throws `denied` or `sandbox_unavailable`. */
 export async function admit(plan: Plan, admission: Admission): Promise<AdmittedPlan> {
-  const { jobId, project, stateDir, otherStateDirs, sandbox } = admission;
-  const place = { jobId, project, stateDir, otherStateDirs };
+  const { jobId, project, home, stateDir, otherStateDirs, sandbox } = admission;
+  const place = { jobId, project, home, stateDir, otherStateDirs };
   const { stdin, ...program } = await guardLaunch(
     { ...plan, ...place, stdin: plan.stdin?.toString(), terminal: plan.io.kind === "terminal" },
     admission,

@@ -46,7 +46,10 @@ const DENIALS_TOLD = 4;
 export function explainDenials(output: string, confinement: Confinement): string | undefined {
   const { network, withheld, unprotected } = confinement;
   const words = new Set(withheld.length > 0 ? output.split(/\W+/) : []);
-  const created = unprotected.filter(existsSync).map((path) => shown(path, confinement));
+  // Each is told once, since no new output is needed to find it.
+  const created = [...unprotected]
+    .filter((path) => existsSync(path) && unprotected.delete(path))
+    .map((path) => shown(path, confinement));
   const denials = [
     created.length > 0 &&
       `New since this command started, and in effect outside the sandbox: ${created.join(", ")}. Have the user check that. Later commands cannot write there.`,

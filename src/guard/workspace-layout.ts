@@ -22,7 +22,7 @@ export interface Layout {
   /** The repository's directory, if it is writable. */
   gitStore: string | undefined;
   /** What would be protected if it existed. A mount needs a mount point, and making one would litter the project. */
-  unprotected: string[];
+  unprotected: Set<string>;
 }
 
 const TEMPORARY = ["/tmp", "/var/tmp"];
@@ -106,10 +106,8 @@ export function layoutOf(launch: Launch, sandbox: WorkspaceSandbox): Layout {
   if (!isVisible(ruleAt(cwd, rules))) {
     throw new Error(`${cwd} is outside the project, in a directory that the sandbox replaces.`);
   }
-  const unprotected = [...new Set(guarded)].filter(
-    (path) => !existsSync(path) && needsProtection(ruleAt(path, rules), path),
-  );
-  return { rules, project, cwd, home, gitStore: git.store, unprotected };
+  const unprotected = guarded.filter((path) => !existsSync(path) && needsProtection(ruleAt(path, rules), path));
+  return { rules, project, cwd, home, gitStore: git.store, unprotected: new Set(unprotected) };
 }
 
 function checkRoot(root: string, homes: string[], isProject: boolean): void {

@@ -1,5 +1,6 @@
 import type { Prompt } from "../engine/execution.js";
 import { type Conditions, lookOnce, type Waited, waitFor } from "../engine/waiting.js";
+import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
 import type { JobResult } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
 import type { Job } from "./job.js";
@@ -43,7 +44,8 @@ export function describe(
   const summary = summarize(job, prompt);
   const { log } = job.output;
   const incomplete = log.incomplete ?? job.facts.logIncomplete;
-  const note = joinNotes(summary.note, parts.note, incomplete);
+  const denials = job.explainDenials?.(parts.output ?? log.tail(TAIL_LINES, DEFAULT_OUTPUT_BYTES));
+  const note = joinNotes(summary.note, denials, parts.note, incomplete);
   return { ...summary, totalLines: log.totalLines, ...parts, note };
 }
 

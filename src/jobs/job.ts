@@ -43,6 +43,8 @@ export class Job {
   execution: Execution | undefined;
   /** Only until it is released. */
   processes: Processes | undefined;
+  /** What its sandbox denied, going by some of its output. */
+  explainDenials: ((output: string) => string | undefined) | undefined;
   /** Why the store lacks its latest state. */
   saveFailure: string | undefined;
   #state: Lifecycle;

@@ -39,6 +39,7 @@ export function startJob(job: Job, plan: AdmittedPlan, { beforeOutcome, ...optio
     return;
   }
   job.execution = execution;
+  job.explainDenials = plan.explain;
   job.processes = processesOf(job, execution.child.tree, execution);
   execution.watch(() => job.wake());
   job.apply({ type: "started", facts: { pid: execution.child.pid } });

@@ -27,6 +27,7 @@ export function admissionOf(call: Call, jobId: string): Admission {
   return {
     jobId,
     project: opening.project,
+    home: env.HOME,
     stateDir: runtime.stateDir,
     otherStateDirs: settings.sandbox && usualStateDirs(env, cwd),
     policy: settings.policy,

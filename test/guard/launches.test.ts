@@ -1,7 +1,7 @@
 // The guards as a host meets them, through a real keeper.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -21,6 +21,13 @@ function withSettings(text) {
 }
 
 describe("a policy", () => {
+  test("whose file is a link that leads nowhere stops an ephemeral host too", async () => {
+    const place = world();
+    mkdirSync(place.stateDir);
+    symlinkSync("gone", join(place.stateDir, "config.json"));
+    await expect(place.connect({ ephemeral: true })).rejects.toMatchObject({ code: "invalid_settings" });
+  });
+
   test("holds for the library, the tools and the CLI, and no parameter loosens it", async () => {
     const place = withSettings(JSON.stringify({ policy }));
     const hawser = await place.connect();
@@ -229,6 +236,29 @@ describe("in the workspace sandbox", () => {
     await hawser.exec({ command: "cd sub; export SHADE=teal", shell: "main" });
     expect((await hawser.exec({ command: "pwd; echo $SHADE", shell: "main" })).output).toBe(`${dir}/sub\nteal\n`);
     expect((await hawser.exec({ command: `: ${"a".repeat(900_000)}; echo end` })).output).toBe("end\n");
+  });
+
+  sandboxTest("a denial is explained by exec, a poll, the tools and the CLI, and only then", async () => {
+    const files = { "config.json": JSON.stringify({ sandbox }) };
+    const { hawser, cli } = await connected({ sandbox }, { ...files, ".mcp.json": "{}" });
+    const command = "echo x > .mcp.json";
+    const remedy = expect.stringContaining('`sandbox.writable: [".mcp.json"]`');
+    expect((await hawser.exec({ command })).note).toEqual(remedy);
+    expect((await hawser.exec({ command: "echo fine" })).note).toBeUndefined();
+    const { jobId } = await hawser.exec({ command, background: true });
+    expect((await hawser.job(jobId).poll()).note).toEqual(remedy);
+    expect((await hawser.callTool({}, "exec", { command })).text).toEqual(remedy);
+    const config = ["--config", "config.json"];
+    expect((await cli(["exec", ...config, command])).stderr).toEqual(remedy);
+    expect((await cli(["run", ...config, "--", "sh", "-c", command])).stderr).toEqual(remedy);
+    expect((await cli(["exec", ...config, "echo {} > config.json"])).stderr).toContain("keeps config.json read-only");
+  });
+
+  sandboxTest("the home directory that is refused is the caller's, whatever `env` says", async () => {
+    const { cli, dir, env } = world({ "config.json": JSON.stringify({ sandbox }) });
+    const args = ["exec", "--config", "config.json", "--env", "HOME=/tmp", "true"];
+    expect((await cli(args)).code).toBe(0);
+    expect((await cli(args, { env: { ...env, HOME: dir } })).stderr).toContain("the whole home directory");
   });
 
   sandboxTest("a prompt is noticed, and Ctrl-C reaches the program, not the sandbox", async () => {
