@@ -102,6 +102,10 @@ export class JobOutput {
     };
   }
 
+  get hasMasked(): boolean {
+    return this.redactor.hasMasked || this.#streamRedactors?.stderr.hasMasked === true;
+  }
+
   get storedBytes(): number {
     return this.#logs.reduce((sum, log) => sum + log.storedBytes, 0);
   }

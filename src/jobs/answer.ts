@@ -3,6 +3,7 @@ import { type Conditions, lookOnce, type Waited, waitFor } from "../engine/waiti
 import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
 import type { JobResult } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
+import { MARKER_NOTE, markersIn } from "../secrets/markers.js";
 import type { Job } from "./job.js";
 import type { Requester } from "./requester.js";
 
@@ -26,6 +27,7 @@ export function summarize(job: Job, prompt: Prompt): JobResult {
     durationMs: state.status === "unknown" ? undefined : job.durationMs,
     waitingForInput: job.ended ? undefined : prompt !== "no",
     stdinWritable: job.ended ? undefined : (job.execution?.takesInput ?? false),
+    masked: job.masked || undefined,
     leftovers: leftovers.length > 0 ? leftovers : undefined,
     note: joinNotes(
       detail,
@@ -45,8 +47,19 @@ export function describe(
   const { log } = job.output;
   const incomplete = log.incomplete ?? job.facts.logIncomplete;
   const denials = job.explainDenials?.(parts.output ?? log.tail(TAIL_LINES, DEFAULT_OUTPUT_BYTES));
-  const note = joinNotes(summary.note, denials, parts.note, incomplete);
+  const note = joinNotes(
+    summary.note,
+    denials,
+    parts.note,
+    incomplete,
+    job.masked && showsMarker(parts) && MARKER_NOTE,
+  );
   return { ...summary, totalLines: log.totalLines, ...parts, note };
+}
+
+function showsMarker({ output, tail, matches = [], screen }: Partial<JobResult>): boolean {
+  const texts = [output, tail, ...matches.map(({ text }) => text), ...(screen?.lines ?? [])];
+  return texts.some((text = "") => markersIn(text).length > 0);
 }
 
 /** The job's state, and the output that this reader has not had. If the answer is lost, it comes again. */

@@ -74,7 +74,7 @@ export class Job {
   end(outcome: Outcome, hasLeftovers: boolean, facts: Partial<JobFacts> = {}): void {
     const { log, storedBytes } = this.output;
     const durationMs = this.#createdAt === undefined ? undefined : this.durationMs;
-    const known = { logIncomplete: log.incomplete, durationMs, ...facts };
+    const known = { logIncomplete: log.incomplete, masked: this.masked || undefined, durationMs, ...facts };
     this.apply({ type: "ended", outcome, facts: known, logBytes: hasLeftovers ? undefined : storedBytes });
   }
 
@@ -117,6 +117,11 @@ export class Job {
 
   get handedBack(): boolean {
     return this.#state.ownership === "handed-back";
+  }
+
+  /** Its command or its output has had a secret masked. */
+  get masked(): boolean {
+    return this.facts.masked ?? this.execution?.output.hasMasked ?? false;
   }
 
   get record(): StoredJob {

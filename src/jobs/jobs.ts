@@ -62,9 +62,9 @@ export class Jobs {
     return scopes.flatMap((jobs) => [...(jobs?.values() ?? [])]);
   }
 
-  list(scope?: string): Job[] {
+  list(scope?: string, maxEnded = LISTED_ENDED_JOBS): Job[] {
     const { records, unsaved } = this.#archive;
-    const ended = records.latestEnded(scope, LISTED_ENDED_JOBS).reverse();
+    const ended = records.latestEnded(scope, maxEnded).reverse();
     const failed = [...unsaved.values()].filter(
       (job) => job.saveFailure && (scope ?? job.facts.scope) === job.facts.scope,
     );

@@ -14,6 +14,7 @@ import { type Call, callerOf, type LaunchParams } from "./call.js";
 import { answersAtOnce, conditionsOf } from "./conditions.js";
 import { finalizing } from "./finalizers.js";
 import { admissionOf, isSandboxed } from "./guards.js";
+import { markersOfLaunch, refuseShownMarkers } from "./marker-guard.js";
 import { type ShellCommand, shellCommandOf } from "./named-shell.js";
 import { newRecord } from "./new-record.js";
 
@@ -41,6 +42,8 @@ async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wr
   const { settings } = session;
   const { command, background = false } = params;
   const jobId = call.relayed?.jobId ?? newJobId();
+  const markers = markersOfLaunch(params);
+  if (markers.length > 0) await refuseShownMarkers(markers, call);
   const plan = await admit(planOf(params, callerOf(call), settings, shell?.start), admissionOf(call, jobId));
 
   const mayBeWarm = (params.warm || settings.warm?.length) && !isSandboxed(session) && !shell?.restores && !wrapper;
@@ -54,9 +57,12 @@ async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wr
   runtime.refuseIfLeaving();
   const redact = (text: string): string => redactorOf(plan).text(text);
   const perStream = (params.streams === "separate" && !params.wrapped) || undefined;
+  const commandLine = commandLineOf(params);
+  const shown = redact(commandLine);
   const record = newRecord(params, call, {
     jobId,
-    command: redact(commandLineOf(params)),
+    command: shown,
+    masked: shown !== commandLine || undefined,
     cwd: plan.directory,
     mark: plan.mark,
     terminal: terminalOf(plan.io),

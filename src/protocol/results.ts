@@ -83,6 +83,8 @@ export interface JobResult extends JobState {
   image?: string;
   events?: JobEvent[];
   note?: string;
+  /** A secret was masked in its command or its output. */
+  masked?: boolean;
   /** It ran in direct mode: in the caller's own process, with no keeper. */
   direct?: boolean;
 }

@@ -14,8 +14,9 @@ export const MARKER: RegExp = /\[REDACTED(?::([a-z-]{1,32}))?\]\**/g;
 const CONTEXT = 80;
 
 /** On a screen a marker is padded with stars, and may have lost its kind. */
-export function markersIn(text: string): PlacedMarker[] {
-  if (!text.includes("[REDACTED")) return [];
+export function markersIn(source: string | Buffer): PlacedMarker[] {
+  if (!source.includes("[REDACTED")) return [];
+  const text = source.toString();
   return [...text.matchAll(MARKER)].map(({ 0: marker, 1: kind = "", index }) => {
     const end = index + marker.length;
     const before = text.slice(Math.max(0, index - CONTEXT), index).split(/[\r\n]/);
@@ -30,4 +31,22 @@ export function markerRefusal({ kind, before }: PlacedMarker): string {
     `${JSON.stringify(shown)} holds a marker that was shown in place of a secret, and is not the real value. ` +
     "Leave that value where it is: edit only the text around it, refer to it by its variable or file, or ask the user."
   );
+}
+
+export const MARKER_NOTE = "[REDACTED:…] hides a secret that is intact at its source. Never write the marker back.";
+
+/** The first of `markers` that stands as one in `shown` does. Whoever sends that back takes it for the value. */
+export function repeatedMarker(markers: PlacedMarker[], shown: string): PlacedMarker | undefined {
+  // A screen may have shown it without its kind.
+  const seen = new Set(
+    markersIn(shown).flatMap((marker) => [marker.kind, ""].map((kind) => kind + neighbourOf(marker))),
+  );
+  return markers.find((marker) => seen.has(marker.kind + neighbourOf(marker)));
+}
+
+/** Quotes, escapes and spacing change on the way into a command, so only a word counts: the one before, or else after. */
+function neighbourOf({ before, after }: PlacedMarker): string {
+  // `printf` starts a line with an escape, and what `cat -n` or `grep -n` puts before a line is no part of it.
+  const word = /(\w+)\W*$/.exec(before.replace(/^.*\\n|^\s*\d+\t|^\S*\d:(?=\s*$)/, ""))?.[1];
+  return word === undefined ? `>${/^\W*(\w+)/.exec(after.replace(/\\n.*/, ""))?.[1] ?? ""}` : `<${word}`;
 }

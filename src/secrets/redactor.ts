@@ -43,8 +43,8 @@ interface Scan {
 
 /** Replaces secrets in one stream of output, with the same result however it is split into chunks. */
 export class Redactor {
-  /** The kinds of the markers that it has made. Any other in its results was in the output already. */
-  readonly maskedKinds = new Set<string>();
+  /** Until it has, any marker in its results was in the output already. */
+  hasMasked = false;
   #scanner: SecretScanner | undefined;
   readonly #exceptions: Exceptions | undefined;
   /** The end of the stream, which has to be scanned again. */
@@ -176,7 +176,7 @@ export class Redactor {
   #mask(bytes: Buffer, secrets: SecretSpan[], from = 0, to = bytes.length): Buffer {
     const fresh = from === 0 ? secrets : secrets.filter(({ end }) => end > from);
     for (const secret of fresh) {
-      this.maskedKinds.add(secret.kind);
+      this.hasMasked = true;
       secret.start = Math.max(0, secret.start - from);
       secret.end -= from;
     }

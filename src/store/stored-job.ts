@@ -51,6 +51,8 @@ export interface StoredJob
   /** By the monotonic clock, once it has ended. */
   durationMs?: number;
   graceSec?: number;
+  /** A secret was masked in its command or its output. */
+  masked?: boolean;
   /** Why its log lacks some output. */
   logIncomplete?: string;
 }

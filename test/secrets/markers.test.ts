@@ -1,0 +1,21 @@
+import { expect, test } from "vitest";
+import { markersIn, repeatedMarker } from "../../src/secrets/markers.js";
+
+test.for([
+  ["URL=pg://app:[REDACTED:url-password]@db\n", "cat > .env <<E\nURL=pg://app:[REDACTED:url-password]@other\nE"],
+  ['  "token": "[REDACTED:secret]",\n', String.raw`echo "{\"token\":\"[REDACTED:secret]\"}" > a.json`],
+  [".env:3:DB_PASSWORD=[REDACTED:secret]\n", "DB_PASSWORD='[REDACTED:secret]' ./migrate"],
+  ["     1\t[REDACTED:private-key]\n", "cat > id <<E\n[REDACTED:private-key]\nE"],
+  ["A=1\nB=[REDACTED:env]\n", String.raw`printf 'A=1\nB=[REDACTED:env]\n' > f`],
+  ["pw=[REDACTED:secret]\n", "pw=[REDACTED]****"],
+])("after %j, the marker is known again in a command", ([output, command]) => {
+  expect(repeatedMarker(markersIn(command), output)).toBeDefined();
+});
+
+test.for([
+  "grep -rnF '[REDACTED:secret]' .",
+  "echo 'Secrets are shown as [REDACTED:secret].' >> README.md",
+  "echo DB_PASSWORD=new",
+])("a marker in another place is no repeat: %s", (command) => {
+  expect(repeatedMarker(markersIn(command), "DB_PASSWORD=[REDACTED:secret]\n")).toBeUndefined();
+});
