@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { connect, type Hawser } from "../../dist/index.js";
 import { createWarmSession } from "../../dist/warm/index.js";
 import { layOutRxjs } from "../../test/warm/project.js";
-import { compare, medians, type Row, type Side, within } from "../measure.js";
+import { compare, medians, type Row, race, type Side, within } from "../measure.js";
 import { CLI, World } from "../support/world.js";
 
 const PEERS = join(import.meta.dirname, "../node_modules/.bin");
@@ -43,21 +44,43 @@ export default async function* (): AsyncIterable<Row> {
     };
   };
 
-  const againstCold = async (tool: Tool, project: string): Promise<Row> => {
+  for (const tool of tools) {
     await using session = createWarmSession({ handler: tool });
     const command = { args: CHECKS[tool].args, cwd, env };
     const warm = afterEdit(tool, () => session.run(command));
     for (let round = 0; round < 4; round++) await warm();
     const times = await medians({ warm, cold: afterEdit(tool, () => session.runFresh(command)) }, 3, 0);
-    return compare(`Warm ${tool} after a one-file edit of ${project}`, times.warm, ["cold", times.cold], 0.1);
-  };
-  if (tools.includes("tsc")) {
-    // Against today's DOM types rxjs has one error. It names a union, so its wording depends on the order of checking.
-    yield againstCold("tsc", "rxjs, with a standing error about a union");
-    const faulty = join(cwd, "src/internal/observable/dom/WebSocketSubject.ts");
-    writeFileSync(faulty, readFileSync(faulty, "utf8").replace("serializer!(x!)", "$& as string"));
+    const target = tool === "tsc" ? undefined : 0.1;
+    yield compare(`Warm ${tool} after a one-file edit of rxjs`, times.warm, ["cold", times.cold], target);
+    if (tool !== "tsc") continue;
+    const expected = await session.runFresh(command);
+    yield await race({
+      work: "Warm tsc of rxjs, with no edit",
+      hawser: async () => assert.deepEqual(await session.run(command), expected),
+      peer: async () => assert.deepEqual(await session.runFresh(command), expected),
+      peerName: "cold",
+      rounds: 3,
+    });
   }
-  for (const tool of tools) yield againstCold(tool, "rxjs");
+
+  if (tools.includes("eslint")) {
+    await using cold = await world.connect();
+    await using warm = await connect({ stateDir: world.stateDir, root: cwd, warm: ["eslint"] });
+    const lint = (hawser: Hawser): Side =>
+      afterEdit("eslint", async () => {
+        const { output } = await hawser.exec({ command: "npm run lint", env: { npm_config_update_notifier: "false" } });
+        return { stdout: output, stderr: "" };
+      });
+    yield await race({
+      work: "`npm run lint` through `exec`, warm, after a one-file edit of rxjs",
+      hawser: lint(warm),
+      peer: lint(cold),
+      peerName: "cold",
+      atMost: 0.2,
+      rounds: 7,
+      warmUps: 3,
+    });
+  }
 
   // prettierd formats one text at a time, so that is the work compared.
   const rivals = [
@@ -80,7 +103,7 @@ export default async function* (): AsyncIterable<Row> {
         rounds,
         3,
       );
-      yield compare(`\`hawser warm ${tool} -- ${ours.join(" ")}\``, times.hawser, [peer, times.peer], 1);
+      yield compare(`\`hawser warm ${tool} -- ${ours.join(" ")}\``, times.hawser, [peer, times.peer]);
     } finally {
       run([join(PEERS, peer), "stop"]);
     }

@@ -18,7 +18,7 @@ async function start(): Promise<StartReport> {
   const backend = await loadBackend();
   backend.adoptOrphans();
   const keeper = new Keeper(home, backend, async () =>
-    (await import("../warm/keeper-extension.js")).createWarmExtension(backend),
+    (await import("../warm/keeper-extension.js")).createWarmExtension(home.stateDir),
   );
 
   // A fault in one call must not cost every other job its owner.

@@ -40,12 +40,6 @@ export function isCarried(option: string): boolean {
   return Object.values(CARRIED).flat().includes(option);
 }
 
-/** Whether a command would run just the same outside its named shell, given the directory and the environment. */
-export function restoresNothing(state: Restored): boolean {
-  const { prelude, flags } = shellScript("", state);
-  return prelude === "" && flags?.length === 0;
-}
-
 function restoreRaw({ rawCwd, rawVariables }: Restored): string[] {
   return [
     ...(rawCwd ? ['set -- "${OLDPWD-}"', `cd ${quoteBytes(rawCwd)} || exit`, "OLDPWD=$1", "set --"] : []),

@@ -17,6 +17,7 @@ import { admissionOf, isSandboxed } from "./guards.js";
 import { markersOfLaunch, refuseShownMarkers } from "./marker-guard.js";
 import { type ShellCommand, shellCommandOf } from "./named-shell.js";
 import { newRecord } from "./new-record.js";
+import { withdrawing } from "./warm.js";
 
 const CRLF_NOTE = "The command has Windows line ends (CRLF), and the shell takes each CR as part of its line.";
 const NOT_KEPT_AWAKE = "Nothing keeps the computer awake: the job stops if it hibernates or is rebuilt.";
@@ -46,9 +47,8 @@ async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wr
   if (markers.length > 0) await refuseShownMarkers(markers, call);
   const plan = await admit(planOf(params, callerOf(call), settings, shell?.start), admissionOf(call, jobId));
 
-  const mayBeWarm = (params.warm || settings.warm?.length) && !isSandboxed(session) && !shell?.restores && !wrapper;
-  const candidate = { command, request: plan, handlers: settings.warm ?? [], forced: params.warm };
-  const warm = mayBeWarm && keeper ? await (await keeper.warm()).launcherFor(candidate) : undefined;
+  const handlers = params.warm ? [params.warm] : (settings.warm ?? []);
+  const warm = handlers.length > 0 && !isSandboxed(session) ? await keeper?.warm() : undefined;
   const earlierListeners = watchesPorts(params, backend) ? await backend.listeners() : undefined;
 
   // Much may have happened while the guards were asked.
@@ -71,17 +71,20 @@ async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wr
   const { alsoRecord, finalize } = finalizing(call, jobId, redact);
   // A relayed intent is safe with the near keeper, and a power cut here would move the generation.
   const job = jobs.create(record, { synced: !call.relayed && (background || params.key !== undefined), alsoRecord });
-  startJob(job, plan, {
+  const offer = warm?.offer(plan.env, handlers);
+  const env = offer?.env ?? plan.env;
+  // `hawser warm` passes on the tool's output and nothing else.
+  const tell = (note: string): string | undefined => (params.warm ? undefined : redact(note));
+  startJob(job, offer ? { ...plan, env } : plan, {
     backend,
     log: { path: job.logPath, limitBytes: settings.retention?.logBytes ?? DEFAULT_RETENTION.logBytes, perStream },
-    launch: warm?.launch,
     wrapper,
     earlierListeners,
     endsWithHost,
-    finalize,
-    beforeOutcome: (launched) => shell?.finish(launched ? plan.env : undefined),
+    finalize: offer ? withdrawing(offer, tell, finalize) : finalize,
+    beforeOutcome: (launched) => shell?.finish(launched ? env : undefined),
   });
-  return { job, fresh: true, note: joinNotes(warm?.note, command?.includes("\r\n") && CRLF_NOTE) };
+  return { job, fresh: true, note: joinNotes(command?.includes("\r\n") && CRLF_NOTE) };
 }
 
 async function wait({ job, fresh, note }: Started, params: LaunchParams, call: Call): Promise<Attended> {

@@ -1,5 +1,5 @@
 import type { ShellStart } from "../engine/plan.js";
-import { type Restored, restoresNothing, shellScript } from "../jobs/shell-script.js";
+import { type Restored, shellScript } from "../jobs/shell-script.js";
 import type { ShellState } from "../jobs/shells.js";
 import type { Environment } from "../process/backend.js";
 import { type Call, keeperOf, type LaunchParams } from "./call.js";
@@ -8,8 +8,6 @@ import { isSandboxed } from "./guards.js";
 /** One command of a named shell. */
 export interface ShellCommand {
   start: ShellStart;
-  /** Whether the shell gives it more than a directory and variables. */
-  restores: boolean;
   /** Takes in what it left, given the environment that it started with, if it did. Call it exactly once. */
   finish(startedWith?: Environment): void;
 }
@@ -34,7 +32,6 @@ export function shellCommandOf(params: LaunchParams, call: Call): ShellCommand |
       shellFunctions: shell.functionNames,
       reachable: reporter && [reporter.path],
     },
-    restores: !restoresNothing(restored),
     finish: (startedWith) => reporter?.collect(startedWith),
   };
 }

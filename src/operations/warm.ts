@@ -1,23 +1,32 @@
-import type { Backend, LaunchRequest } from "../process/backend.js";
+import type { ExecutionOptions } from "../engine/execution.js";
+import type { Environment } from "../process/backend.js";
+import { joinNotes } from "../protocol/text.js";
 
-export interface WarmCandidate {
-  /** The caller's text, unless it gave `argv`. */
-  command?: string;
-  request: LaunchRequest;
-  /** The `warm` setting. */
-  handlers: string[];
-  /** From `hawser warm`: the only handler that may stand in for `request.argv`, which is the command as it runs cold. */
-  forced?: string;
-}
-
-export interface WarmLaunch {
-  launch: Backend["launch"];
-  note?: string;
+/** Lets one job's tools ask for a worker as they start. */
+export interface WarmOffer {
+  /** The job's environment, with what makes them ask. */
+  env: Environment;
+  /** Ends the offer, and says which tools were served warm, and why others were not. */
+  withdraw(): string | undefined;
 }
 
 /** The workers that a keeper holds. */
 export interface WarmExtension {
-  /** Nothing, for a job that has to run cold. */
-  launcherFor(candidate: WarmCandidate): Promise<WarmLaunch | undefined>;
+  offer(env: Environment, handlers: readonly string[]): WarmOffer;
   close(): Promise<void>;
+}
+
+type Finalize = ExecutionOptions["finalize"];
+
+/** Withdraws the offer as its job ends. What `tell` makes of its note becomes part of the outcome. */
+export function withdrawing(
+  offer: WarmOffer,
+  tell: (note: string) => string | undefined,
+  finalize: Finalize,
+): Finalize {
+  return async (...end) => {
+    const note = offer.withdraw();
+    const finalized = await finalize?.(...end);
+    return { ...finalized, remark: joinNotes(finalized?.remark, note && tell(note)) };
+  };
 }

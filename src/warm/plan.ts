@@ -3,13 +3,13 @@ import { fileURLToPath } from "node:url";
 import type { Environment } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import { packageFile } from "../protocol/package.js";
-import type { Invocation } from "./execution.js";
 import { findInstallation, type Installation } from "./installation.js";
+import type { Invocation } from "./invocation.js";
 import { isTool, TOOLS, type ToolName } from "./tools/catalog.js";
 
 export const FRESH_RUNNER = packageFile("dist/warm/worker/fresh.js");
 
-export type Argv = [program: string, ...args: string[]];
+type Argv = [program: string, ...args: string[]];
 
 /** What makes one worker differ from another, besides its environment. */
 export interface WorkerPlan {
@@ -28,7 +28,7 @@ export interface WorkerPlan {
 }
 
 /** A command as a fresh process runs it, with its worker, or with why none could serve it exactly. */
-export type Plan = { fresh: Argv } & ({ worker: WorkerPlan } | { worker?: undefined; cold: string });
+type Ways = { fresh: Argv } & ({ worker: WorkerPlan } | { worker?: undefined; cold: string });
 
 /** The name of a built-in handler, or the absolute path of a module. */
 export function resolveHandler(handler: string | URL, cwd: string): string {
@@ -38,7 +38,7 @@ export function resolveHandler(handler: string | URL, cwd: string): string {
 
 type Call = Pick<Invocation, "args" | "cwd" | "env">;
 
-export function planCommand(handler: string, call: Call, node: string): Plan {
+export function planCommand(handler: string, call: Call, node: string): Ways {
   if (!isTool(handler)) {
     return {
       fresh: [node, FRESH_RUNNER, handler, ...call.args],
@@ -63,7 +63,7 @@ function installationOf(tool: ToolName, cwd: string, path: string | undefined): 
   );
 }
 
-export function planTool({ tool, script, shim, program }: Installation, { args, env }: Call, node: string): Plan {
+export function planTool({ tool, script, shim, program }: Installation, { args, env }: Call, node: string): Ways {
   const { majors, unserved } = TOOLS[tool];
   if (!program) return { fresh: [script, ...args], cold: `only version ${majors.join(" or ")} can be kept warm` };
   const fresh: Argv = shim ? [script, ...args] : [node, script, ...args];

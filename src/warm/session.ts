@@ -1,9 +1,10 @@
 import { accessSync, constants } from "node:fs";
 import { resolve } from "node:path";
+import { admit } from "../engine/admission.js";
+import { withoutHidden } from "../engine/environment.js";
+import type { Plan } from "../engine/plan.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
-import { runCold } from "./cold.js";
-import type { Invocation } from "./execution.js";
-import { type Gate, gateFor } from "./gate.js";
+import type { Invocation } from "./invocation.js";
 import {
   checkCommand,
   checkOptions,
@@ -12,9 +13,10 @@ import {
   type WarmOptions,
   type WarmResult,
 } from "./options.js";
-import { planCommand, resolveHandler } from "./plan.js";
+import { freshArgv, planCommand, resolveHandler } from "./plan.js";
 import { WorkerPool } from "./pool/pool.js";
-import { supervise } from "./supervise.js";
+import { runCold, runWarm } from "./run.js";
+import { type SessionSettings, settingsAt } from "./settings.js";
 import { Turns } from "./turns.js";
 
 export interface WarmSession extends AsyncDisposable {
@@ -37,7 +39,7 @@ type Mode = "warm" | "fresh";
 
 class Session implements WarmSession {
   readonly #handler: string;
-  readonly #gate: Gate | undefined;
+  readonly #settings: () => Promise<SessionSettings>;
   readonly #timeoutMs: number | undefined;
   readonly #pool: WorkerPool;
   readonly #turns: Turns;
@@ -47,7 +49,7 @@ class Session implements WarmSession {
 
   constructor({ handler, workers = 1, timeoutMs, config, stateDir, ...limits }: WarmOptions) {
     this.#handler = resolveHandler(handler, process.cwd());
-    this.#gate = gateFor(this.#handler, { config, stateDir });
+    this.#settings = settingsAt({ config, stateDir });
     this.#timeoutMs = timeoutMs;
     this.#pool = new WorkerPool(workers, { ...DEFAULT_LIMITS, ...withoutUndefined(limits) });
     this.#turns = new Turns(workers);
@@ -110,20 +112,40 @@ class Session implements WarmSession {
       return { exitCode: 1, stdout: "", stderr: `Cannot run in ${asked.cwd}: ${messageOf(error)}\n` };
     }
 
-    const admitted = await this.#gate?.(asked, withoutUndefined(command.env ?? {}));
+    const settings = await this.#settings();
+    const plan = await admit(this.#planOf(command, asked, settings), settings);
     controller.signal.throwIfAborted();
-    const invocation = { ...asked, env: admitted?.env ?? asked.env };
-    const plan = admitted?.confined ?? planCommand(this.#handler, invocation, process.execPath);
-    if (mode === "fresh" || !plan.worker) {
-      return supervise("The command", (listener) => runCold(plan.fresh, invocation, listener), command, controller);
-    }
-    const { worker, vacated } = this.#pool.take(plan.worker, invocation);
+    if (settings.sandbox) return runCold({ plan, command, controller });
+    const invocation = { ...asked, env: plan.env };
+    const ways = planCommand(this.#handler, invocation, process.execPath);
+    const run = { plan: { ...plan, argv: ways.fresh }, command, controller };
+    if (mode === "fresh" || !ways.worker) return runCold(run);
+    const { worker } = await this.#pool.take(ways.worker, invocation);
     try {
-      await vacated;
-      return await supervise("The warm worker", (listener) => worker.run(invocation, listener), command, controller);
+      return await runWarm(run, worker, invocation);
     } finally {
       this.#pool.release(worker);
     }
+  }
+
+  /** The fresh process that a command stands for, which is what the policy judges. */
+  #planOf(command: WarmCommand, asked: Invocation, { hideEnv = [] }: SessionSettings): Plan {
+    const { args, cwd, umask, stdin, streams } = asked;
+    const explicitEnv = withoutUndefined(command.env ?? {});
+    const env = { ...withoutHidden(asked.env, hideEnv), ...explicitEnv };
+    return {
+      argv: freshArgv(this.#handler, args, cwd, env.PATH),
+      directory: cwd,
+      cwd,
+      env,
+      explicitEnv,
+      umask,
+      io: { kind: "pipes", stdin, streams },
+      stdin: command.stdin instanceof Uint8Array ? Buffer.from(command.stdin) : command.stdin,
+      timeoutSec: command.timeoutMs && command.timeoutMs / 1000,
+      redact: false,
+      secrets: {},
+    };
   }
 }
 

@@ -32,7 +32,7 @@ export function layOutRxjs(dir, typescript = "typescript") {
   }
   symlinkSync(join(INSTALLED, "@eslint"), join(dir, "node_modules/@eslint"));
   const files = {
-    "package.json": '{ "type": "module" }',
+    "package.json": '{ "type": "module", "scripts": { "lint": "eslint lib" } }',
     ".prettierrc": '{ "singleQuote": true, "printWidth": 140, "trailingComma": "es5" }',
     "eslint.config.js": 'import js from "@eslint/js";\nexport default [js.configs.recommended];\n',
     "tsconfig.json": JSON.stringify(TSCONFIG),

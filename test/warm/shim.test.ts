@@ -50,6 +50,7 @@ for (const [version, words] of Object.entries(SPELLINGS)) {
     }
     expect(session.processId()).toBeDefined();
     const hawser = await connect({ warm: ["prettier"] });
+    await hawser.exec({ command: "node_modules/.bin/prettier a.js" });
     const result = await hawser.exec({ command: "node_modules/.bin/prettier a.js" });
     expect(result).toMatchObject({ output: "a(1)\n", note: "Served by a warm worker." });
   });

@@ -2,15 +2,17 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createWarmSession } from "../../src/warm/index.js";
-import { PROGRAMS } from "../support/programs.js";
+import { PROGRAMS, testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 
 const { dependencies } = JSON.parse(readFileSync(join(PROGRAMS, "package.json"), "utf8"));
 
 /** For a test of the tools in `test/programs`. One of the same name on `PATH` is another version, and will not do. */
-export const toolTest = Object.keys(dependencies).every((name) => existsSync(join(PROGRAMS, "node_modules", name)))
-  ? test
-  : (name, body) => test.skip(`${name} (needs test/programs)`, body);
+export function toolTest(name, body, ...programs) {
+  if (Object.keys(dependencies).every((dependency) => existsSync(join(PROGRAMS, "node_modules", dependency)))) {
+    testWith(...programs)(name, body);
+  } else test.skip(`${name} (needs test/programs)`, body);
+}
 
 export function open(options) {
   const session = createWarmSession(options);

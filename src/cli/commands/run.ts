@@ -1,7 +1,7 @@
-import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 import type { Link } from "../../client/link.js";
 import type { Location } from "../../client/locate.js";
+import { sharesOutput } from "../../process/own-output.js";
 import type { Params } from "../../protocol/operations.js";
 import type { JobResult } from "../../protocol/results.js";
 import { exitCodeOf } from "../exit-code.js";
@@ -43,10 +43,4 @@ function relay(link: Link, jobId: string, pty: boolean | undefined, fail: (error
   if (pty && process.stdin.isTTY) relayTerminal(link, jobId);
   // A job whose input was lost on the way would wait for the rest for ever.
   else relayInput(link, jobId).catch((error) => error.code === "computer_unreachable" && fail(error));
-}
-
-/** Where stdout and stderr go to one place, one pipe keeps their true order. */
-function sharesOutput(): boolean {
-  const [stdout, stderr] = [fstatSync(1), fstatSync(2)];
-  return stdout.dev === stderr.dev && stdout.ino === stderr.ino;
 }

@@ -1,11 +1,15 @@
 import { relative } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { configurationOf } from "../configuration.js";
-import type { Invocation } from "../execution.js";
 import { type Dependency, hasChanged } from "../fingerprint.js";
+import type { Invocation } from "../invocation.js";
 import type { Answer, Aspect } from "../messages.js";
 import type { WorkerLimits } from "../options.js";
 import type { WorkerPlan } from "../plan.js";
 import { TOOLS } from "../tools/catalog.js";
+
+/** A real project's plugins are thousands of files, and the owner has other callers to answer meanwhile. */
+const FILES_AT_ONCE = 256;
 
 /** A command, by each thing about it that loaded code can remember. */
 export type Aspects = Record<Aspect, string>;
@@ -44,8 +48,11 @@ export class Fitness {
   }
 
   /** Spends the worker if a file that it depends on has changed. */
-  checkFiles(cwd: string): void {
-    const changed = this.spentBecause ? undefined : this.#dependencies.find(hasChanged);
-    if (changed) this.spentBecause = `${relative(cwd, changed.path) || "."} has changed, which loaded code had read`;
+  async checkFiles(cwd: string): Promise<void> {
+    for (let from = 0; from < this.#dependencies.length && !this.spentBecause; from += FILES_AT_ONCE) {
+      if (from > 0) await setImmediate();
+      const changed = this.#dependencies.slice(from, from + FILES_AT_ONCE).find(hasChanged);
+      if (changed) this.spentBecause = `${relative(cwd, changed.path) || "."} has changed, and loaded code had read it`;
+    }
   }
 }

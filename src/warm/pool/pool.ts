@@ -1,4 +1,4 @@
-import type { Invocation } from "../execution.js";
+import type { Invocation } from "../invocation.js";
 import { PER_COMMAND_VARIABLES } from "../messages.js";
 import type { WorkerLimits } from "../options.js";
 import type { WorkerPlan } from "../plan.js";
@@ -7,12 +7,10 @@ import { WorkerProcess } from "./worker-process.js";
 
 const FIRST_RUN = "no worker was ready for this command line, configuration and environment";
 
-interface Loan {
+interface Taken {
   worker: WorkerProcess;
   /** Set for a worker that has yet to start. */
   newBecause?: string;
-  /** Resolves once the workers that it replaces are gone. */
-  vacated?: Promise<unknown>;
 }
 
 /** The workers of a session or a keeper: which one serves a command, and which makes room for it. */
@@ -41,18 +39,20 @@ export class WorkerPool {
   }
 
   /** A worker for one command, until `release`. */
-  take(plan: WorkerPlan, invocation: Invocation): Loan {
+  async take(plan: WorkerPlan, invocation: Invocation): Promise<Taken> {
     const key = keyOf(plan, invocation);
     const aspects = aspectsOf(plan, invocation);
-    const suited = this.idle.filter((worker) => this.#workers.get(worker) === key && worker.suits(aspects));
-    const known = suited.findLast((worker) => worker.isCurrent(invocation.cwd));
-    const newBecause = known ? undefined : (suited.at(-1)?.spentBecause ?? FIRST_RUN);
-    const vacated = known ? undefined : this.#makeRoom();
-    const worker = known ?? new WorkerProcess(plan, this.#limits);
-    this.#workers.delete(worker);
-    this.#workers.set(worker, key);
-    this.#taken.add(worker);
-    return { worker, newBecause, vacated };
+    const known = this.idle.findLast((worker) => this.#workers.get(worker) === key && worker.suits(aspects));
+    if (known) {
+      this.#reserve(known, key);
+      if (await known.isCurrent(invocation.cwd)) return { worker: known };
+      this.release(known);
+    }
+    const vacated = this.#makeRoom();
+    const worker = new WorkerProcess(plan, this.#limits);
+    this.#reserve(worker, key);
+    await vacated;
+    return { worker, newBecause: known?.spentBecause ?? FIRST_RUN };
   }
 
   release(worker: WorkerProcess): void {
@@ -62,6 +62,12 @@ export class WorkerPool {
   retire(worker: WorkerProcess): Promise<void> {
     this.#workers.delete(worker);
     return worker.retire();
+  }
+
+  #reserve(worker: WorkerProcess, key: string): void {
+    this.#workers.delete(worker);
+    this.#workers.set(worker, key);
+    this.#taken.add(worker);
   }
 
   #makeRoom(): Promise<unknown> {

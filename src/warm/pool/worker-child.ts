@@ -1,12 +1,16 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { constants } from "node:os";
 import type { Environment, Exit } from "../../process/backend.js";
+import { killedBy } from "../../process/exit.js";
+import { kill } from "../../process/tree.js";
 import { HawserError, messageOf, toHawserError } from "../../protocol/errors.js";
 import { encodeFrame, FrameReader } from "../../protocol/frames.js";
 import { packageFile } from "../../protocol/package.js";
-import { exitOf, terminateGroup } from "../execution.js";
 import { FRAMES_FD, parseReport, type Report, type Request } from "../messages.js";
 import { startWatchdog } from "./watchdog.js";
+
+const GRACE_MS = 2000;
 
 interface Start {
   node: string;
@@ -49,7 +53,7 @@ export class WorkerChild {
       child.once("close", (code, signal) => {
         this.#closed = true;
         callOffWatchdog?.();
-        listener.exit(exitOf(code, signal));
+        listener.exit(signal ? killedBy(constants.signals[signal]) : { code: code ?? 1 });
         resolve();
       });
     });
@@ -99,6 +103,15 @@ export class WorkerChild {
       }
     });
   }
+}
+
+/** SIGTERM, and SIGKILL for what is left once the leader is gone or the grace is over. */
+async function terminateGroup(pid: number, gone: Promise<unknown>): Promise<void> {
+  kill(-pid, "SIGTERM");
+  const grace = setTimeout(() => kill(-pid, "SIGKILL"), GRACE_MS);
+  await gone;
+  clearTimeout(grace);
+  kill(-pid, "SIGKILL");
 }
 
 export function couldNotStart(cause: unknown): HawserError {

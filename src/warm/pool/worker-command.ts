@@ -1,7 +1,7 @@
 import { devNull } from "node:os";
 import { join } from "node:path";
-import type { Exit, StreamName } from "../../process/backend.js";
-import type { Execution, Invocation, OutputListener } from "../execution.js";
+import type { ChildListener, Exit, StreamName } from "../../process/backend.js";
+import type { Invocation } from "../invocation.js";
 import { PER_COMMAND_VARIABLES, type Request } from "../messages.js";
 import type { WorkerPlan } from "../plan.js";
 import { type Aspects, aspectsOf } from "./fitness.js";
@@ -13,7 +13,8 @@ interface Worker {
 }
 
 /** One command on a worker: its pipes and its outcome. */
-export class WorkerCommand implements Execution {
+export class WorkerCommand {
+  /** Settles after the last output. It rejects if the worker could not serve the command. */
   readonly outcome: Promise<Exit>;
   readonly request: Request & { type: "run" };
   readonly aspects: Aspects;
@@ -26,7 +27,13 @@ export class WorkerCommand implements Execution {
   #outputs: OutputPipe[];
   #settle: (outcome: Exit | Error) => void = () => {};
 
-  constructor(worker: Worker, pipes: string, plan: WorkerPlan, invocation: Invocation, output: OutputListener) {
+  constructor(
+    worker: Worker,
+    pipes: string,
+    plan: WorkerPlan,
+    invocation: Invocation,
+    output: ChildListener["output"],
+  ) {
     const { args, cwd, env, umask, stdin, streams } = invocation;
     this.aspects = aspectsOf(plan, invocation);
     this.#worker = worker;
@@ -51,11 +58,6 @@ export class WorkerCommand implements Execution {
         join(pipes, streams === "merged" ? "stdout" : "stderr"),
       ],
     };
-  }
-
-  feed(data: Uint8Array | string): void {
-    void this.input?.write(data);
-    this.input?.end();
   }
 
   stop(): Promise<void> {

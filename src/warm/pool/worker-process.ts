@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from "node:fs";
-import type { Exit, StreamName } from "../../process/backend.js";
+import type { ChildListener, Exit, StreamName } from "../../process/backend.js";
 import { HawserError } from "../../protocol/errors.js";
 import { KIB } from "../../protocol/limits.js";
-import type { Invocation, OutputListener } from "../execution.js";
+import type { Invocation } from "../invocation.js";
 import type { Answer, Report } from "../messages.js";
 import type { WorkerLimits } from "../options.js";
 import type { WorkerPlan } from "../plan.js";
@@ -49,15 +49,15 @@ export class WorkerProcess {
   }
 
   /** Whether the files that it has read are as they were. */
-  isCurrent(cwd: string): boolean {
+  async isCurrent(cwd: string): Promise<boolean> {
     // Something that tidies the temporary directory may have taken them.
-    if (!existsSync(this.#pipes)) this.spend("its worker has ended");
-    this.#fitness.checkFiles(cwd);
+    if (!existsSync(this.#pipes)) this.#spend("its worker has ended");
+    await this.#fitness.checkFiles(cwd);
     return !this.spentBecause;
   }
 
   /** Starts a command. The listener is never called before this returns. */
-  run(invocation: Invocation, output: OutputListener): WorkerCommand {
+  run(invocation: Invocation, output: ChildListener["output"]): WorkerCommand {
     this.#pipes ||= makePipes();
     const command = new WorkerCommand(this, this.#pipes, this.#plan, invocation, (chunk, stream) => {
       if (this.#loading) this.#loadOutput.push([Buffer.from(chunk), stream]);
@@ -82,17 +82,17 @@ export class WorkerProcess {
 
   /** Ends it and all that it started, and resolves once it is gone. */
   async stop(): Promise<void> {
-    this.spend("its worker was stopped");
+    this.#spend("its worker was stopped");
     await this.#child?.terminate();
   }
 
   /** Ends an idle worker unnoticed: no fresh process would have seen a signal, or lost the children that it left. */
   async retire(): Promise<void> {
-    this.spend("its worker was stopped");
+    this.#spend("its worker was stopped");
     await this.#child?.kill();
   }
 
-  spend(because: string): void {
+  #spend(because: string): void {
     this.#fitness.spentBecause ??= because;
   }
 
@@ -157,7 +157,7 @@ export class WorkerProcess {
     if (this.#loadOutput.length > 0) answer.bound.push("streams");
     this.#fitness.record(answer, command.aspects);
     const pipesAreFree = command.finish({ code: answer.exitCode });
-    if (!pipesAreFree) this.spend("it leaves a process running");
+    if (!pipesAreFree) this.#spend("it leaves a process running");
     this.#child?.keepOwnerAlive(false);
   }
 
