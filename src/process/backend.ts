@@ -11,6 +11,8 @@ export interface Backend {
   findTree(mark: number, leader?: number): ProcessTree & { leaderReaped(): void };
   /** Makes this process the one that orphans fall to, and reaps them. For the keeper: never call it in a host. */
   adoptOrphans(): void;
+  /** For a keeper that a holder has started. Only `linux` has holders. */
+  joinHolder?(): Holder;
   /** The TCP ports that listen on this machine, on IPv4 or IPv6. With `port`, the others may be left out. */
   listeners(port?: number): Promise<Listeners>;
   /** Starts to measure a tree's use of the CPU. The function that it gives says what each member is doing by then. */
@@ -46,6 +48,8 @@ export type StreamName = "stdout" | "stderr";
 export interface ChildListener {
   /** The buffer is reused after the call. Merged streams and terminals report as `stdout`. */
   output(chunk: Buffer, stream: StreamName): void;
+  /** Before and after each round of reading. In between, output may be in this process's memory alone. */
+  reading?(active: boolean): void;
   /** The first process has ended, and all that was written before then has been delivered, also while paused. */
   exit(exit: Exit): void;
   /** Just before `exit`: how the program left its terminal. It is read only for a listener that asks. */
@@ -103,6 +107,30 @@ export interface ProcessTree {
   isWindingDown(): boolean;
   /** Resolves once there is no member left. It does not keep the event loop alive. */
   emptied(): Promise<void>;
+}
+
+/** A keeper's link to its holder, which keeps descriptors by name and hands them to the next keeper. */
+export interface Holder {
+  /** Nothing once it has died. From then on it holds nothing. */
+  readonly pid: number | undefined;
+  /** The names, with this prefix, of what the last keeper left and nobody has taken yet. */
+  inherited(prefix: string): string[];
+  /** An inherited descriptor. The holder keeps its copy. */
+  take(name: string): number | undefined;
+  /** Closes and drops what nobody has taken. */
+  dropInherited(): void;
+  hold(name: string, fd: number, pid?: number): void;
+  drop(name: string): void;
+  /** A new file that is in memory alone. */
+  memoryFile(): number;
+  /** Holds each descriptor of a child, under `name/…`, until it is closed here. False if the back end did not launch it. */
+  holdChild(name: string, child: Child): boolean;
+  /** The child that an earlier keeper held under this name. `exit` is what that keeper saw of its end. */
+  adoptChild(name: string, known: { pid: number; mark: number; exit?: Exit }, listener: ChildListener): Child;
+  /** Tells it that this keeper has answered a call, so that its death is no sign of a keeper that cannot work. */
+  noteServed(): void;
+  /** The program that it is to start from now on. */
+  setSuccessor(argv: string[]): void;
 }
 
 /** The program never started. */

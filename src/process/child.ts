@@ -34,8 +34,9 @@ export class RunningChild implements Child {
     this.#launched = launched;
     this.#listener = listener;
     launched.outputs.forEach((output, index) => {
-      const stream: StreamName = index === 0 ? "stdout" : "stderr";
-      output.sink = { data: (chunk) => listener.output(chunk, stream), closed: () => this.#reportClose() };
+      const stream: StreamName = output.stream ?? (index === 0 ? "stdout" : "stderr");
+      const { reading } = listener;
+      output.sink = { data: (chunk) => listener.output(chunk, stream), reading, closed: () => this.#reportClose() };
     });
   }
 

@@ -1,6 +1,9 @@
 import { constants } from "node:os";
 import type { Exit } from "./backend.js";
 
+/** No process can give this code: it has ended, and its status went elsewhere. */
+export const UNSEEN_EXIT = { code: -1 } satisfies Exit;
+
 export function killedBy(signalNumber: number): Exit {
   const known = Object.entries(constants.signals).find(([, number]) => number === signalNumber);
   return { signal: known?.[0] ?? `SIG${signalNumber}`, signalNumber };

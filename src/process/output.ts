@@ -1,4 +1,5 @@
 import { KIB, MIB } from "../protocol/limits.js";
+import type { StreamName } from "./backend.js";
 
 export const ENDED = 0;
 export const NOTHING_YET = -1;
@@ -13,12 +14,15 @@ let spareBuffer: Buffer | undefined;
 
 export interface OutputSink {
   data(chunk: Buffer): void;
+  reading?(active: boolean): void;
   closed(): void;
 }
 
 /** The reading end of a pipe or terminal. A back end says how it is read and watched. */
 export abstract class Output {
   sink: OutputSink | undefined;
+  /** Default: by its place among a child's outputs. */
+  stream: StreamName | undefined;
   /** Reads are joined until there is this much. */
   protected chunkBytes: number = TURN_BYTES;
   #closed = false;
@@ -53,10 +57,13 @@ export abstract class Output {
   protected pump(): number {
     let total = 0;
     let count: number;
+    if (this.#closed) return 0;
+    this.sink?.reading?.(true);
     do {
       count = this.#deliverChunk();
       total += count;
     } while (count >= this.chunkBytes && total < TURN_BYTES);
+    this.sink?.reading?.(false);
     return total;
   }
 

@@ -11,14 +11,47 @@ const DEFAULT_PIPE = 64 * KIB;
 const MOST_GROWN_PIPES = 16;
 const grown = new Set<DescriptorOutput>();
 
+/** Our ends of a child's streams. A terminal is read as `screen`, and `spool` is input that a pipe has yet to take. */
+export const ROLES = ["stdout", "stderr", "stdin", "spool", "screen", "keyboard", "slave"] as const;
+
+export type Role = (typeof ROLES)[number];
+
+/** The descriptors that are open for one child. */
+export class Descriptors {
+  readonly open: Map<Role, number>;
+  /** Told of each that is opened, and with no `fd` of each that is about to close. */
+  onChange: ((role: Role, fd?: number) => void) | undefined;
+
+  constructor(open: Map<Role, number>) {
+    this.open = open;
+  }
+
+  add(role: Role, fd: number): void {
+    this.open.set(role, fd);
+    this.onChange?.(role, fd);
+  }
+
+  close(role: Role): void {
+    const fd = this.open.get(role);
+    if (fd === undefined) return;
+    this.open.delete(role);
+    this.onChange?.(role);
+    libc.close(fd);
+  }
+}
+
 export class DescriptorOutput extends Output {
   readonly #fd: number;
+  readonly #close: () => void;
   readonly #watch: Watch;
   #mayGrow = true;
 
-  constructor(fd: number) {
+  constructor(descriptors: Descriptors, role: Role) {
     super();
+    const fd = descriptors.open.get(role) as number;
+    this.stream = role === "stderr" ? role : "stdout";
     this.#fd = fd;
+    this.#close = () => descriptors.close(role);
     this.#watch = new Watch(fd, "readable", () => {
       if (this.pump() >= DEFAULT_PIPE) this.#grow();
     });
@@ -38,7 +71,7 @@ export class DescriptorOutput extends Output {
   protected release(): void {
     grown.delete(this);
     this.#watch.close();
-    libc.close(this.#fd);
+    this.#close();
   }
 
   #grow(): void {
@@ -51,11 +84,15 @@ export class DescriptorOutput extends Output {
 /** Owns a non-blocking descriptor that nothing else watches. */
 export class DescriptorWriter implements NonBlockingWriter {
   protected readonly fd: number;
+  protected readonly descriptors: Descriptors;
+  readonly #role: Role;
   #closed = false;
   #wake: (() => void) | undefined;
 
-  constructor(fd: number) {
-    this.fd = fd;
+  constructor(descriptors: Descriptors, role: Role) {
+    this.fd = descriptors.open.get(role) as number;
+    this.descriptors = descriptors;
+    this.#role = role;
   }
 
   get open(): boolean {
@@ -63,8 +100,13 @@ export class DescriptorWriter implements NonBlockingWriter {
   }
 
   write(data: Buffer): number {
+    return this.attempt(() => libc.write(this.fd, data, data.length));
+  }
+
+  /** Makes a system call that writes, and answers as `write` does. */
+  protected attempt(call: () => number): number {
     if (this.#closed) return READER_GONE;
-    const count = libc.write(this.fd, data, data.length);
+    const count = call();
     if (count >= 0) return count;
     return failedWith("EAGAIN") || failedWith("EINTR") ? 0 : READER_GONE;
   }
@@ -84,6 +126,6 @@ export class DescriptorWriter implements NonBlockingWriter {
     if (this.#closed) return;
     this.#closed = true;
     this.#wake?.();
-    libc.close(this.fd);
+    this.descriptors.close(this.#role);
   }
 }

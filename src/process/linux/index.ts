@@ -1,10 +1,10 @@
 import { readlinkSync } from "node:fs";
 import type { Backend, Child, ChildListener, LaunchRequest } from "../backend.js";
-import { RunningChild } from "../child.js";
 import { failLaunch } from "../launch-checks.js";
 import { newMark } from "../mark.js";
 import { watchActivity } from "./activity.js";
-import { inputWait } from "./input-wait.js";
+import { assemble } from "./children.js";
+import { HolderLink } from "./holder-link.js";
 import { checked, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf, withMark } from "./marks.js";
 import { wirePipes } from "./pipes.js";
@@ -32,6 +32,7 @@ export function linuxBackend(): Backend {
     launch,
     findTree: (mark, leader) => new LinuxTree(mark, leader),
     adoptOrphans,
+    joinHolder: () => new HolderLink(),
     listeners,
     watchActivity,
   };
@@ -47,17 +48,9 @@ function launch(request: LaunchRequest, listener: ChildListener): Child {
   try {
     const wiring = io.kind === "pipes" ? wirePipes(io, own) : wireTerminal(io, own);
     const pid = spawn(request, wiring.stdio);
-    onExit(pid, (exit) => {
-      tree.leaderReaped();
-      child.exited(exit);
-    });
+    onExit(pid, (exit) => exited(exit));
     opened.length = 0;
-    const tree = new LinuxTree(request.mark, pid);
-    const { inputFile, ...streams } = wiring.connect();
-    const child = new RunningChild(
-      { pid, tree, ...streams, inputWait: () => (inputFile ? inputWait(inputFile, () => tree.glance()) : "no") },
-      listener,
-    );
+    const { child, exited } = assemble({ pid, mark: request.mark }, wiring.connect(), listener);
     return child;
   } catch (error) {
     for (const fd of opened) libc.close(fd);

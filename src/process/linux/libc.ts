@@ -14,7 +14,7 @@ function optional<Arguments extends unknown[]>(prototype: string): Call<Argument
   }
 }
 
-function bind<Arguments extends unknown[]>(prototype: string): Call<Arguments> {
+export function bind<Arguments extends unknown[]>(prototype: string): Call<Arguments> {
   return library.func(prototype);
 }
 
@@ -25,6 +25,8 @@ export const libc = {
   write: bind<[number, Buffer, number]>("long write(int, const void *, size_t)"),
   open: bind<[string, number]>("int open(const char *, int)"),
   close: bind<[number]>("int close(int)"),
+  splice: bind<[number, null, number, null, number, number]>("long splice(int, void *, int, void *, size_t, int)"),
+  memfd: bind<[string, number]>("int memfd_create(const char *, int)"),
   pipe2: bind<[Int32Array, number]>("int pipe2(void *, int)"),
   fcntl: bind<[number, number, number]>("int fcntl(int, int, long)"),
   ioctl: bind<[number, number, ArrayBufferView]>("int ioctl(int, unsigned long, void *)"),
@@ -63,6 +65,11 @@ export const WNOHANG = 1;
 const SYS_PIDFD_SEND_SIGNAL = 424;
 const SYS_PIDFD_OPEN = 434;
 const POLLIN = 1;
+const MFD_CLOEXEC = 1;
+
+export function memoryFile(): number {
+  return checked("memfd_create", libc.memfd("hawser", MFD_CLOEXEC));
+}
 
 export function pidfdOpen(pid: number): number {
   return libc.syscall(SYS_PIDFD_OPEN, pid, 0, 0, 0);

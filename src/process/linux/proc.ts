@@ -5,6 +5,8 @@ import { libc, O_CLOEXEC } from "./libc.js";
 
 const PROC_SUPER_MAGIC = 0x9fa0;
 const READ_ONLY = constants.O_RDONLY | O_CLOEXEC;
+/** JSON can take six bytes for each, and a message from the holder has 128 KiB. */
+const TRACED_BYTES = 16 * KIB;
 const scratch = Buffer.allocUnsafeSlow(64 * KIB);
 
 /** The start of a file, or nothing. Processes vanish all the time, and Node's exceptions cost more than the read. */
@@ -19,6 +21,20 @@ export function readProc(
   const count = libc.pread(fd, scratch, Math.min(length, scratch.length), position);
   libc.close(fd);
   return count < 0 ? undefined : scratch.toString(encoding, 0, count);
+}
+
+type Reader = (path: string, length: number, position: bigint | number) => string | undefined;
+
+let ancestor: Reader | undefined;
+
+/** Names a process that is the ancestor of jobs of which this one is not. Yama lets only an ancestor trace. */
+export function readDeniedWith(reader: Reader): void {
+  ancestor = reader;
+}
+
+/** A file that takes the right to trace its process, in Latin-1. */
+export function readTraced(path: string, length: number, position: bigint | number = 0): string | undefined {
+  return readProc(path, length, position, "latin1") ?? ancestor?.(path, Math.min(length, TRACED_BYTES), position);
 }
 
 export interface Stat extends Relations {

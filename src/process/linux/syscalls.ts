@@ -1,4 +1,4 @@
-import { readProc } from "./proc.js";
+import { readProc, readTraced } from "./proc.js";
 
 /** What a sleeping thread waits for. */
 export interface Wait {
@@ -10,12 +10,13 @@ export interface Wait {
 type Decoder = (task: string, args: bigint[]) => Wait;
 
 const READABLE = 1;
+const SYSCALL_BYTES = 256;
 const POLLFD_BYTES = 8;
 
 const int = (register: bigint | undefined): number => Number(BigInt.asIntN(32, register ?? 0n));
 
 function memory(task: string, address: bigint | undefined, length: number): Buffer {
-  return Buffer.from((address && readProc(`${task}/mem`, length, address, "latin1")) || "", "latin1");
+  return Buffer.from((address && readTraced(`${task}/mem`, length, address)) || "", "latin1");
 }
 
 function selected(task: string, [count, set]: bigint[]): number[] {
@@ -70,7 +71,7 @@ const decoders = new Map(Object.values(SYSCALLS).map((call) => [call[process.arc
 
 /** For a directory such as `/proc/PID/task/TID`. `hidden` is a thread that this process has no right to look at. */
 export function waitOf(task: string): Wait | "busy" | "hidden" {
-  const text = readProc(`${task}/syscall`);
+  const text = readTraced(`${task}/syscall`, SYSCALL_BYTES);
   if (text === undefined) return readProc(`${task}/stat`) ? "hidden" : "busy";
   // -1 is a thread that is held up outside any call, as by a page fault.
   if (text.startsWith("running") || text.startsWith("-1")) return "busy";

@@ -1,10 +1,10 @@
 import { constants, fstatSync, type Stats } from "node:fs";
 import type { Io } from "../backend.js";
 import { type TerminalDevice, TerminalInput, type TerminalMode } from "../terminal-input.js";
-import { DescriptorOutput, DescriptorWriter } from "./descriptors.js";
+import { DescriptorOutput, type Descriptors, DescriptorWriter } from "./descriptors.js";
 import type { InputFile } from "./input-wait.js";
 import { checked, libc, O_CLOEXEC, pollNow } from "./libc.js";
-import type { Wiring } from "./wiring.js";
+import type { LinuxStreams, Wiring } from "./wiring.js";
 
 const TCGETS = 0x5401;
 const TCSETS = 0x5402;
@@ -36,9 +36,9 @@ class Terminal extends DescriptorWriter implements TerminalDevice, InputFile {
   /** Held while the job runs, so that a program which closes its streams can still open `/dev/tty`. */
   readonly #slave: number;
 
-  constructor(master: number, slave: number) {
-    super(master);
-    this.#slave = slave;
+  constructor(descriptors: Descriptors) {
+    super(descriptors, "keyboard");
+    this.#slave = descriptors.open.get("slave") ?? -1;
   }
 
   mode(): TerminalMode | undefined {
@@ -63,8 +63,8 @@ class Terminal extends DescriptorWriter implements TerminalDevice, InputFile {
   }
 
   override close(): void {
-    if (this.open) libc.close(this.#slave);
     super.close();
+    this.descriptors.close("slave");
   }
 }
 
@@ -85,10 +85,21 @@ export function wireTerminal(io: Extract<Io, { kind: "terminal" }>, own: (fd: nu
   return {
     // The first terminal that a session's leader opens becomes its controlling one.
     stdio: [path, 0, 0],
-    connect() {
-      const terminal = new Terminal(keyboard, slave);
-      const outputs = [new TerminalOutput(master)];
-      return { outputs, input: new TerminalInput(terminal), terminal, inputFile: terminal };
-    },
+    connect: () =>
+      new Map([
+        ["screen", master],
+        ["keyboard", keyboard],
+        ["slave", slave],
+      ]),
   };
+}
+
+export function terminalStreams(descriptors: Descriptors): LinuxStreams {
+  const outputs = [new TerminalOutput(descriptors, "screen")];
+  if (!descriptors.open.has("keyboard")) {
+    descriptors.close("slave");
+    return { outputs };
+  }
+  const terminal = new Terminal(descriptors);
+  return { outputs, input: new TerminalInput(terminal), terminal, inputFile: terminal };
 }
