@@ -28,6 +28,11 @@ export function assignedSecrets(command: string): Record<string, string> | undef
   return secrets.length > 0 ? Object.fromEntries(secrets) : undefined;
 }
 
+/** The variable that a key of `assignedSecrets`, or of any environment, stands for. */
+export function variableOf(key: string): string {
+  return key.replace(/^\d+_/, "");
+}
+
 /** The command holds a value as it was written, and the output as the shell read it. One with an expansion has no forms. */
 function literalAt(command: string, start: number): { end: number; forms: string[] } {
   const parts: { written: string; read: string }[] = [];

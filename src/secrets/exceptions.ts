@@ -1,3 +1,4 @@
+import { variableOf } from "./assigned-secrets.js";
 import type { Haystack } from "./rules/haystack.js";
 import type { Finding } from "./secret-scanner.js";
 
@@ -6,7 +7,9 @@ export type Exceptions = (findings: Finding[], hay: Haystack) => void;
 
 /** For `redact.except`: whatever is in the value of one of these names, in a text or in the job's environment. */
 export function exceptionsFor(names: string[], env: Record<string, string | undefined>): Exceptions {
-  const values = names.map((name) => Buffer.from(env[name] ?? "").toString("latin1"));
+  const values = Object.entries(env)
+    .filter(([key]) => names.includes(variableOf(key)))
+    .map(([, value = ""]) => Buffer.from(value).toString("latin1"));
   const choices = names.map((name) => name.replace(/\W/g, "\\$&")).join("|");
   const assignment = new RegExp(String.raw`(?<![\w-])(?:${choices})["']?[ \t]*[=:][ \t]*["']?[^\s"',;&]*$`);
   return (findings, hay) => {

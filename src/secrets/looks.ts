@@ -12,6 +12,8 @@ const COMMON_AFTER = FOLLOWERS.split(" ").map((letters) =>
 );
 
 const HEXADECIMAL = /^(?=[\d-]*[a-f])(?=\D*\d)[\da-f-]+$/i;
+/** ASCII's punctuation, without what joins the words of a name or a path. */
+const ODD_SYMBOLS = " !\"#$%&'()*+,;<=>?@[\\]^`{|}~";
 const SAMPLE = 128;
 
 const isLower = (code: number): boolean => code >= 0x61 && code <= 0x7a;
@@ -26,7 +28,7 @@ function oddness(text: string): number {
     const second = text.charCodeAt(at);
     if (!isLetter(first) || !isLetter(second)) {
       if ((isLetter(first) && isDigit(second)) || (isDigit(first) && isLetter(second))) sum++;
-      else if (!isLetter(second) && !isDigit(second) && !"_-./:".includes(text.charAt(at))) sum += 0.5;
+      else if (ODD_SYMBOLS.includes(text.charAt(at))) sum += 0.5;
     } else if (isLower(first) && !isLower(second)) sum += isLower(text.charCodeAt(at - 2)) ? 0.4 : 1;
     else if (!(((COMMON_AFTER[(first | 0x20) - 0x61] as number) >> second) & 1)) sum++;
   }

@@ -7,6 +7,7 @@
 import { KIB } from "../protocol/limits.js";
 import { EMPTY, Scratch } from "../text/bytes.js";
 import { compilePattern } from "../text/pattern.js";
+import { variableOf } from "./assigned-secrets.js";
 import { cached } from "./cached.js";
 import { type Exceptions, exceptionsFor } from "./exceptions.js";
 import { markerOf } from "./markers.js";
@@ -236,9 +237,9 @@ export function createRedactor(
   if (redact === false) return new Redactor();
   const { values = [], patterns = [], except = [] } = redact === true ? {} : redact;
   const variables = Object.keys(env)
-    .filter((name) => namesSecret(name) && !except.includes(name))
-    .map((name) => [name, env[name] ?? ""] as const)
-    .filter(([, value]) => value.trim().length >= MIN_VARIABLE_LENGTH);
+    .filter(namesSecret)
+    .map((key) => [variableOf(key), env[key] ?? ""] as const)
+    .filter(([name, value]) => !except.includes(name) && value.trim().length >= MIN_VARIABLE_LENGTH);
   const scanner = scannerFor(JSON.stringify([variables, values, patterns]));
   return new Redactor(scanner, except.length > 0 ? exceptionsFor(except, env) : undefined);
 }

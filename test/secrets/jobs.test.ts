@@ -101,6 +101,8 @@ test("an everyday word that a command assigns is masked only beside its name", a
 test("only the host can have a value shown", async () => {
   const { read, hawser } = await afterReading({ redact: { except: ["DB_PASSWORD"] } });
   expect(read.output).toBe(FILE.replace("8sHn3YcE6uJf", "[REDACTED:url-password]"));
+  const assigning = await hawser.exec({ command: `DB_PASSWORD=${PASSWORD} printenv DB_PASSWORD` });
+  expect(assigning.output).toBe(`${PASSWORD}\n`);
   await expect(hawser.exec({ command: "true", redact: false })).rejects.toMatchObject({ code: "invalid_params" });
 });
 

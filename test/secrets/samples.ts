@@ -56,6 +56,11 @@ login failed for user:me, password:«dipPr17Gg!» from 10.0.0.1
 user=me,pwd=«hunter22»
 define('DB_PASSWORD', '«hunter22»');
 define('AUTH_KEY',    '«q8>Zk!w2V#m_R7@x pL4^cN9&tB1*hY6+dF3=sJ5~gK0%uE8;aW2:iO7»');
+<key>password</key>⏎  <string>«»</string>
+│ API_TOKEN │ «» │
+password | «»
+  .dockerconfigjson: «eyJhdXRocyI6eyJyIjp7ImF1dGgiOiJiV1U2Vm5RMyJ9fX0=»
+DB_PASSWORD=«Grüße2024!»
 setPassword("«»")
 <password>«»</password>
 <add key="Password" value="«»" />
@@ -101,6 +106,7 @@ const token = jwt.sign(payload2, x509Key);
 this.secretKey = crypto.randomBytes(32).toString("hex");
 token = b64decode(v2Token)
 password: Uint8Array
+{"password": "パスワードは8文字以上です", "token": "Jeton-d’accès-expiré"}
 log("password="+x9.pw1+"&token="+q7z.k2j+"!")
 function f(password: bytes32, pwd=/tmp/tmp.Vt7rKq2mXw) PWD=/Vt7rKq2mXw9z
 <a href="#digest-keylen-callback"><code>crypto.pbkdf2()</code></a>

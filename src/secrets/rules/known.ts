@@ -18,8 +18,7 @@ export function variableRules(name: string, value: string): Rule[] {
   const plain = value.trim();
   const isEveryday = WORD.test(plain) || (secrecyOf(name) === "possible" && PLAIN_SETTING.test(plain));
   if (!isEveryday || (looksGenerated(plain) && !isPlaceholder(plain))) return valueRules(value, "env");
-  // A number tells apart the values that one command gives to one name.
-  return [namedValueRule(name.replace(/^\d+_/, ""), plain, "env")];
+  return [namedValueRule(name, plain, "env")];
 }
 
 /** A value is also looked for as a terminal, a shell, JSON, a URL, a form and base64 would have it, and in part. */

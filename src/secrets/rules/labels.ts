@@ -31,7 +31,7 @@ const REST_OF_NAME = byteClass(/[\w-]/);
 const NAME = byteClass(/[\w.-]/);
 const CLOSES_NAME = byteClass(/[\\"'`\]]/);
 const BLANK = byteClass(/[ \t]/);
-const STARTS_LINK = byteClass(/[=:>,()?!|{o\r\nVv]/);
+const STARTS_LINK = byteClass(/[=:<>,()?!|{o\r\nVv]/);
 const OBJECT_MEMBER = /^(?:this|self|\w)\./;
 const MAX_LINK = 128;
 const MAX_LEAD = 64;
@@ -47,9 +47,10 @@ const LINK = new RegExp(
     String.raw`((?:${QUOTE})?\]?[ \t]*${ASSIGNS}(?:[ \t]*(?:[|>]-?)?\r?\n[ \t]+|[ \t]*)(?:[[bru@$](?=${QUOTE}))?)`,
     // An argument, or a default.
     String.raw`((?:${QUOTE} ?,[ \t]*|\(|(?:${QUOTE}[)\]])? ?(?:\|\||\?\?|or) ?|"\s*\{\s+default\s*= ?)(?=${QUOTE}))`,
-    // An XML element.
-    String.raw`((?:"| \w+="\w*")?>(?!@)(?:<!\[CDATA\[)?)`,
-    String.raw`([ \t]+(?:is:? )?)`,
+    // An XML element, or an entry of a property list.
+    String.raw`((?:"| \w+="\w*"|<\/key>\s*<string)?>(?!@)(?:<!\[CDATA\[)?)`,
+    // A space, a sentence, or the rule between the cells of a table.
+    String.raw`([ \t]+(?:is:? |(?:\||\xe2\x94\x82) +)?)`,
   ].join("|")})(${QUOTE})?`,
 );
 
@@ -127,7 +128,7 @@ function expectationOf(name: string, lead: string, link: Link): Expectation | un
   if (name === "PASS" && !assignment?.includes("=")) return undefined;
   const isPart = quote === "" && (assignment === ":" || blank !== undefined) && /[/:]/.test(lead.slice(-1));
   if (isPart && secrecy !== "password") return undefined;
-  if (element !== undefined && !/[<":]/.test(lead.slice(-1))) return undefined;
+  if (element !== undefined && !/[<>":]/.test(lead.slice(-1))) return undefined;
 
   const isFlag = name.startsWith("-");
   const isPassword = secrecy === "password";

@@ -32,7 +32,7 @@ export interface Rule {
 export const GENERIC = "secret";
 export const MAX_SECRET = 16 * KIB;
 export const ALPHANUMERIC = byteClass(/[A-Za-z0-9]/);
-export const VISIBLE = byteClass(/[!-~]/);
+export const VISIBLE = byteClass(/[!-~\x80-\xff]/);
 export const BASE64 = byteClass(/[A-Za-z0-9+/=]/);
 
 export function undecided(from: number): Verdict {

@@ -35,6 +35,7 @@ const TOKENS: [string, string, ByteClass, number, RegExp?][] = [
   ["sendgrid-key", "SG.", DOTTED, 66, /^[\w-]{22}\.[\w-]{43}/],
   ["digitalocean-token", "dop_v1_ doo_v1_ dor_v1_", ALPHANUMERIC, 64],
   ["docker-token", "dckr_pat_ dckr_oat_", WORD, 24],
+  ["docker-token", "eyJhdXRocyI6", BASE64, 24],
   ["shopify-token", "shpat_ shpss_ shpca_ shppa_", ALPHANUMERIC, 32],
   ["vault-token", "hvs. hvb. hvr.", WORD, 24],
   ["atlassian-token", "ATATT3", PADDED, 100],

@@ -21,10 +21,10 @@ const TOKEN = byteClass(/[\w+/=.~%-]/);
 const MAX_REST = 160;
 const JUDGED = 256;
 /** An unquoted value stops short of the next pair of a query, a connection string or an object. */
-const REST_OF_BARE = /^(?:(?![;&,][\w.-]+[=:]|<\/)[!#-&(-[\]-_a-~])*/;
+const REST_OF_BARE = /^(?:(?![;&,][\w.-]+[=:]|<\/)[!#-&(-[\]-_a-~\x80-\xff])*/;
 const REST_OF_QUOTED: Record<string, RegExp> = {
-  '"': /^(?:\\(?:[!-mo-~]|$)|[ !#-[\]-~])*/,
-  "'": /^[ -&(-~]*/,
+  '"': /^(?:\\(?:[!-mo-~]|$)|[ !#-[\]-~\x80-\xff])*/,
+  "'": /^[ -&(-~\x80-\xff]*/,
   ">": /^(?:(?!\]\]>)[!-;=-~])*/,
   "`": /^[!-_a-~]*/,
 };
