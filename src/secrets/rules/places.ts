@@ -63,7 +63,7 @@ function commandBefore(hay: Haystack, end: number): string {
   return text.slice(text.lastIndexOf("\n") + 1);
 }
 
-const PGPASS_FIELDS = /^["']?[\w.*/-]+:(?:\d{4,5}|\*):[\w.*-]+:[\w.*@-]+:/;
+const PGPASS_FIELDS = /^["'\x80-\xff]*[\w.*/-]+:(?:\d{4,5}|\*):[\w.*-]+:[\w.*@-]+:/;
 
 /** A line of `.pgpass` is `host:port:database:user:password`. */
 function judgePgpass(hay: Haystack, _: number, after: number): Verdict | undefined {
