@@ -24,13 +24,14 @@ export class Entry {
   #shape: string | undefined;
   #lead: string | undefined;
 
-  constructor({ line, text }: Line) {
+  constructor({ line, text }: Line, lacksStart = false) {
     const whole = text.endsWith("\n") ? text.slice(0, -1) : text;
     const plain = withoutSpelledColours(whole);
     this.line = line;
-    this.isCut = plain.length > MAX_CHARACTERS || whole.length > 2 * MAX_CHARACTERS;
-    this.text = this.isCut ? cut(plain) : whole;
-    const read = this.isCut ? this.text : plain;
+    const isLong = plain.length > MAX_CHARACTERS || whole.length > 2 * MAX_CHARACTERS;
+    const read = isLong ? cut(plain) : plain;
+this.isCut = isLong || lacksStart;
+this.text = (lacksStart ? "…" : "") + (isLong ? read : whole);
     const rest = withoutPrefix(read);
     this.hasPrefix = rest.length < read.length;
     this.body = rest.trimEnd();

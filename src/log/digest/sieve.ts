@@ -1,7 +1,7 @@
 // Looks through the middle of a large log for its distinct failures, and counts their repeats.
 // Three steps, each for fewer lines: a search for failure words, a hash that knows a repeat, and the rules.
 import { KIB } from "../../protocol/limits.js";
-import { byteClass, endOfLine, startOfLine } from "../../text/bytes.js";
+import { byteClass, endOfLine, nextCharacter, startOfLine } from "../../text/bytes.js";
 import { cleanText } from "../../text/clean.js";
 import type { Span } from "../../text/pattern.js";
 import type { LogView } from "../log-view.js";
@@ -20,6 +20,8 @@ interface Mark extends Span {
 }
 
 const BLOCK = 256 * KIB;
+/** Of a huge line, this much is read on each side of a failure word. */
+const REACH = KIB;
 const BEFORE = 2 * KIB;
 const AFTER = 3 * KIB;
 /** For failures and for trouble, each. No digest has room for more. */
@@ -54,7 +56,7 @@ export function* siftFailures(view: LogView, middle: Span): Steps<Entry[]> {
 function* markFailures(view: LogView, middle: Span): Steps<Mark[]> {
   const marks = { failure: [] as Mark[], trouble: [] as Mark[] };
   const seen = new Seen<Mark>();
-  const byHash = new Map<number, Mark | undefined>();
+  const byHash = new Map<number, Mark | null>();
 
   const markOf = (bytes: Buffer, start: number): Mark | undefined => {
     const [entry, next] = cleanText(bytes)
@@ -77,17 +79,18 @@ function* markFailures(view: LogView, middle: Span): Steps<Mark[]> {
     finder ??= new StemFinder(STEMS);
     const find = finder.in(bytes);
     for (let at = find(0), end = 0; at >= 0; at = find(end)) {
-      const start = startOfLine(bytes, at);
       end = Math.max(at + 1, endOfLine(bytes, at));
-      // Alike headings can stand over different messages.
-      const stop = SPACE[bytes[end + 1] ?? 0] ? endOfLine(bytes, end + 1) : end;
+      const start = Math.max(startOfLine(bytes, at), at > REACH ? nextCharacter(bytes, at - REACH) : 0);
+      // The line under it counts too, since alike headings can stand over different messages.
+      const stop = Math.min(at + REACH, SPACE[bytes[end + 1] ?? 0] ? endOfLine(bytes, end + 1) : end);
       const hash = hashOfWording(bytes, start, stop);
-      if (!byHash.has(hash)) {
+      let mark = byHash.get(hash);
+if (mark === undefined) {
         if (byHash.size >= MAX_HASHES) byHash.clear();
-        byHash.set(hash, markOf(bytes.subarray(start, stop + 1), position + start));
+        mark = markOf(bytes.subarray(start, stop + 1), position + start) ?? null;
+        byHash.set(hash, mark);
         yield;
       }
-      const mark = byHash.get(hash);
       if (mark) mark.count++;
     }
     yield;

@@ -1,25 +1,34 @@
 import { byteClass, wordsOf } from "../../text/bytes.js";
+import { rarestPart } from "../../text/rarity.js";
 
-/** Setting this bit in each of four bytes makes letters lower case. */
-const FOLD = 0x20202020;
-const HASH_BITS = 16;
 /** Beside one of these a word is part of a path or a name, as in `test_error`. */
 const JOINS = byteClass(/[/_]/);
 
+/** Four bytes of a stem, from this offset in it. */
+interface Anchor {
+  stem: Uint8Array;
+  offset: number;
+}
+
 /**
  * Finds any of many words, in either case, at a cost that does not grow with their number.
- * Wherever a word stands, its first or its second four bytes start at an even offset, so only those are looked up.
+ * Five bytes of a word hold two runs of four, and one of them starts at an even offset. So only those are looked up.
  */
 export class StemFinder {
-  readonly #hashes = new Uint8Array(1 << HASH_BITS);
-  readonly #byQuad = new Map<number, { stem: Uint8Array; offset: number }[]>();
+  /** For the hash of four bytes, an index in `#anchors`, or 0. */
+  readonly #table = new Uint8Array(1 << 18);
+  readonly #anchors: Anchor[][] = [[]];
 
   constructor(stems: string[]) {
-    for (const stem of stems.map((text) => Buffer.from(text).map((byte) => byte | 0x20))) {
-      for (const offset of [0, 1]) {
-        for (const quad of quadsOf(stem.subarray(offset, offset + 4))) {
-          this.#hashes[hashOf(quad)] = 1;
-          this.#byQuad.set(quad, [...(this.#byQuad.get(quad) ?? []), { stem, offset }]);
+    for (const text of stems) {
+      const stem = Buffer.from(text).map((byte) => byte | 0x20);
+      const first = rarestPart(Buffer.from(stem), 5);
+      for (const offset of [first, first + 1]) {
+        const own = this.#anchors.push([{ stem, offset }]) - 1;
+        for (const hash of quadsOf(stem.subarray(offset, offset + 4)).map(hashOf)) {
+          const taken = this.#table[hash] as number;
+          if (taken === 0) this.#table[hash] = own;
+          else if (this.#anchors[taken]?.at(-1)?.stem !== stem) this.#anchors[taken]?.push({ stem, offset });
         }
       }
     }
@@ -28,36 +37,37 @@ export class StemFinder {
   /** A search of `bytes`: an offset within the first word at or after `from`, or -1. */
   in(bytes: Buffer): (from: number) => number {
     const words = wordsOf(bytes);
-    const last = bytes.length - 4;
+    const table = this.#table;
     return (from) => {
-      for (
-        let at = nextHash(this.#hashes, words, from, last);
-        at >= 0;
-        at = nextHash(this.#hashes, words, at + 2, last)
-      ) {
-        const candidates = this.#byQuad.get(words.getInt32(at, true) | FOLD);
-        if (candidates?.some(({ stem, offset }) => standsAt(bytes, at - offset, stem))) return at + 1;
+      for (let at = nextHit(table, words, from); at >= 0; at = nextHit(table, words, at + 2)) {
+        for (const { stem, offset } of this.#anchors[table[hashOf(words.getInt32(at, true))] as number] as Anchor[]) {
+          if (standsAt(bytes, at - offset, stem)) return at + 1;
+        }
       }
       return -1;
     };
   }
 }
 
-/** Every byte of a large log comes through here. */
-function nextHash(hashes: Uint8Array, words: DataView, from: number, last: number): number {
-  for (let at = from; at <= last; at += 2) if (hashes[hashOf(words.getInt32(at, true) | FOLD)] !== 0) return at;
+/** Every byte of a large log comes through here, and a plain loop takes twice as long. */
+function nextHit(table: Uint8Array, words: DataView, from: number): number {
+  const end = words.byteLength;
+  const look = (at: number): number => table[hashOf(words.getInt32(at, true))] as number;
+  let at = from;
+  while (at + 14 <= end && (look(at) | look(at + 2) | look(at + 4) | look(at + 6) | look(at + 8) | look(at + 10)) === 0) at += 12;
+  for (; at + 4 <= end; at += 2) if (look(at) !== 0) return at;
   return -1;
 }
 
+/** 18 bits, the same for letters of either case. */
 function hashOf(quad: number): number {
-  return Math.imul(quad, 0x9e3779b1) >>> (32 - HASH_BITS);
+  return Math.imul(quad | 0x20202020, -0x61c8864f) >>> 14;
 }
 
-/** Every four bytes that begin with these. */
+/** Every four bytes of text that begin with these. */
 function quadsOf(bytes: Uint8Array): number[] {
   if (bytes.length === 4) return [Buffer.from(bytes).readInt32LE()];
-  // A short word is followed by text.
-  const next = Array.from({ length: 128 }, (_, byte) => byte).filter((byte) => byte & 0x20);
+  const next = [...Array(128).keys()].filter((byte) => byte & 0x20);
   return next.flatMap((byte) => quadsOf(Uint8Array.of(...bytes, byte)));
 }
 
