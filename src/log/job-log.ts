@@ -123,7 +123,7 @@ export class JobLog {
   /** The digest of the last `lines` lines after `position`, such as what led to a crash. It moves no reader. */
   async digestOfEnd(lines: number, budget: number, position = 0): Promise<string> {
     const view = this.#look();
-    const start = Math.max(position, view.startOfLine(Math.max(1, this.totalLines + 1 - lines)));
+    const start = Math.max(position, view.startOfLine(this.#lineAt(-lines)));
     const range = { start, end: this.#readableEnd(view) };
     const ends = excerptOf(view, range, budget);
     return ((ends.omitted && (await inSlices(digestOf(view, range, budget, true), "digest"))) || ends).output;
@@ -136,7 +136,7 @@ export class JobLog {
   ): Excerpt & { fromLine: number } {
     const view = this.#look();
     const { offset = -(range.limit ?? PAGE_LINES), limit = offset < 0 ? Infinity : PAGE_LINES } = range;
-    const fromLine = Math.max(1, offset < 0 ? this.totalLines + 1 + offset : offset);
+    const fromLine = this.#lineAt(offset);
     const start = view.startOfLine(fromLine);
     const end = Math.min(view.startOfLine(fromLine + limit), this.#readableEnd(view));
     return {
@@ -149,8 +149,15 @@ export class JobLog {
     return this.page({ limit: lines }, budget).output;
   }
 
-  search(pattern: Pattern, limit: number, budget: number, signal?: AbortSignal): Promise<Found> {
-    return searchLog(this.#look(), pattern, { limit, budget, signal });
+  /** `offset` is the first line to search, as for `page`. */
+  search(
+    pattern: Pattern,
+    { limit, offset = 1, context = 0 }: { limit: number; offset?: number | undefined; context?: number | undefined },
+    budget: number,
+    signal?: AbortSignal,
+  ): Promise<Found> {
+    const query = { pattern, limit, context, fromLine: this.#lineAt(offset) };
+    return inSlices(searchLog(this.#look(), query, budget), "search", signal);
   }
 
   /** For asking after each append whether the text after `position` matches, the echo of the input `echo` aside. */
@@ -188,6 +195,10 @@ export class JobLog {
     notes.revised = { ...notes.revised, [start + bytes.length]: start };
     this.#store.saveNotes();
     return false;
+  }
+
+  #lineAt(offset: number): number {
+    return Math.max(1, offset < 0 ? this.totalLines + 1 + offset : offset);
   }
 
   #look(): LogView {

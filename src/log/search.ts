@@ -1,5 +1,3 @@
-import { setImmediate } from "node:timers/promises";
-import { HawserError } from "../protocol/errors.js";
 import { KIB } from "../protocol/limits.js";
 import type { Match } from "../protocol/results.js";
 import { firstBytes, lastBytes } from "../text/budget.js";
@@ -10,6 +8,8 @@ import type { Pattern } from "../text/pattern.js";
 import { Uncoloured } from "../text/uncoloured.js";
 import { gapNote } from "./excerpt.js";
 import type { LogView } from "./log-view.js";
+import type { Steps } from "./slices.js";
+import type { Line } from "../text/transcript.js";
 
 export interface Found {
   matches: Match[];
@@ -24,48 +24,85 @@ const OVERLAP = 4 * KIB;
 const MOVE = /\r(?!\n)|[\0\x08]|\x1b(?!\[[\d;:]*m|\[K)/g;
 /** Nothing that a line held before this is left of it. */
 const WIPE = "\r\x1b[K";
-const TURN_MS = 4;
-/** What a match costs in a result besides its text. */
-const MATCH_OVERHEAD = 8;
+/** What a line costs in a result besides its text. */
+const LINE_OVERHEAD = 8;
+
+export interface Query {
+  pattern: Pattern;
+  limit: number;
+  /** The first line to search. */
+  fromLine: number;
+  /** How many lines to give before and after each match. */
+  context: number;
+}
 
 /** Each line is cleaned on its own, so that a match reads as `log` gives that one line. */
-export async function searchLog(
-  view: LogView,
-  pattern: Pattern,
-  { limit, budget, signal }: { limit: number; budget: number; signal?: AbortSignal | undefined },
-): Promise<Found> {
+export function* searchLog(view: LogView, query: Query, budget: number): Steps<Found> {
+  const { pattern, limit } = query;
+  const maxBytes = Math.min(budget, Math.max(256, Math.floor(budget / 8)));
   const matches: Match[] = [];
   const notes: string[] = [];
   let left = budget;
-  let turnEnd = performance.now() + TURN_MS;
-  for (const match of matchesIn(view, pattern, Math.min(budget, Math.max(256, Math.floor(budget / 8))))) {
-    if (match && match.line !== matches.at(-1)?.line) {
-      left -= Buffer.byteLength(match.text) + MATCH_OVERHEAD;
-      if (matches.length >= limit || (left < 0 && matches.length > 0)) {
-        const remedy = left < 0 ? "narrow the pattern" : "raise `limit` or narrow the pattern";
-        notes.push(`There are more matches, from line ${match.line} on: ${remedy}.`);
-        break;
-      }
-      matches.push(match);
+  const takes = (text: string): boolean => {
+    const size = Buffer.byteLength(text) + LINE_OVERHEAD;
+    if (size > left && matches.length > 0) return false;
+    left -= size;
+    return true;
+  };
+  let nextMatch = Infinity;
+  for (const match of matchesIn(view, query, maxBytes)) {
+    yield;
+    if (!match || match.line === matches.at(-1)?.line) continue;
+    if (matches.length >= limit || !takes(match.text)) {
+      nextMatch = match.line;
+      notes.push(`There are more matches: search again with offset ${nextMatch}, or narrow the pattern.`);
+      break;
     }
-    if (performance.now() > turnEnd) {
-      await setImmediate();
-      turnEnd = performance.now() + TURN_MS;
-    }
-    if (signal?.aborted) throw new HawserError("cancelled", "The search was cancelled.");
+    matches.push(match);
   }
+
+  // Matches come first. What they leave of the budget goes to their context, the nearest lines first.
+  const shown = new Set([nextMatch, ...matches.map(({ line }) => line)]);
+  let sides = matches.flatMap((match) => (["before", "after"] as const).map((side) => ({ match, side })));
+  for (let distance = 1; distance <= query.context && left > 0; distance++) {
+    const open: typeof sides = [];
+    for (const { match, side } of sides) {
+      const line = match.line + (side === "before" ? -distance : distance);
+      const text = shown.has(line) ? undefined : lineOf(view, line, maxBytes);
+      yield;
+      if (text === undefined || !takes(text)) continue;
+      shown.add(line);
+      match[side] = side === "before" ? [text, ...(match.before ?? [])] : [...(match.after ?? []), text];
+      open.push({ match, side });
+    }
+    sides = open;
+  }
+
   if (matches.length === 0 && pattern.dialectHint) notes.push(pattern.dialectHint);
   const dropped = view.droppedBytes();
   if (dropped > 0) notes.push(gapNote(dropped));
   return notes.length > 0 ? { matches, note: notes.join(" ") } : { matches };
 }
 
+/** The start of a line, if the log has it. */
+function lineOf(view: LogView, line: number, maxBytes: number): string | undefined {
+  const start = view.startOfLine(line);
+  if (start >= view.end || view.isDropped(start) || view.pointAt(start).line !== line) return undefined;
+  const end = view.startOfLine(line + 1);
+  const bytes = view.read(start, Math.min(end, start + BLOCK));
+  const text = oneLine(view.clean(bytes, start).lines);
+  return Buffer.byteLength(text) <= maxBytes ? text : `${firstBytes(text, maxBytes - Buffer.byteLength("…"))}…`;
+}
+
+function oneLine(lines: Line[]): string {
+  return textOf(lines).replace(/\n$/, "").replaceAll("\n", " ");
+}
+
 /** Also yields nothing after each block, so that the caller can pause. */
-function* matchesIn(view: LogView, pattern: Pattern, maxBytes: number): Generator<Match | undefined> {
+function* matchesIn(view: LogView, { pattern, fromLine }: Query, maxBytes: number): Generator<Match | undefined> {
   const memory = Buffer.allocUnsafeSlow(Math.min(BLOCK, view.end));
-  let alternate = false;
   let isLineStart = true;
-  for (let position = 0; ; ) {
+  for (let { position, alternate } = view.pointAt(view.startOfLine(fromLine)); ; ) {
     // Asked each time, since a running job's log drops segments meanwhile.
     const stretch = view.stretches(position, view.end)[0];
     if (!stretch) return;
@@ -118,8 +155,7 @@ function cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number 
     const wipe = start + Math.max(0, text.slice(start, from).lastIndexOf(WIPE));
     const isWiped = !alternate && !alternateAfter(block.subarray(start, wipe), false);
     const bytes = block.subarray(isWiped ? wipe : start, from);
-    const clean = textOf(cleanLines(bytes, { line: 1, alternate, columns }).lines);
-    pieces.push(Buffer.from(`${clean.replace(/\n$/, "").replaceAll("\n", " ")}\n`));
+    pieces.push(Buffer.from(`${oneLine(cleanLines(bytes, { line: 1, alternate, columns }).lines)}\n`));
     alternate = hasScreen && alternateAfter(bytes, alternate);
   }
   return Buffer.concat(pieces);

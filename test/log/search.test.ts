@@ -3,7 +3,7 @@ import { compilePattern } from "../../src/text/pattern.js";
 import { BUDGET, newLog, numbered } from "../support/output.js";
 
 const search = (log, source, limit = 50, signal = undefined) =>
-  log.search(compilePattern(source), limit, BUDGET, signal);
+  log.search(compilePattern(source), { limit }, BUDGET, signal);
 
 test("finds clean text, at the line numbers that pages use", async () => {
   const { log, write } = newLog();
@@ -55,11 +55,11 @@ test("says where more matches begin, past the limit or the budget", async () => 
   write(numbered(1, 5000));
   expect(await search(log, "\\d", 2)).toMatchObject({
     matches: { length: 2 },
-    note: expect.stringContaining("line 3 on"),
+    note: expect.stringContaining("offset 3"),
   });
   const { matches, note } = await search(log, "(?i)LINE", 5000);
   expect(matches.map(({ text }) => text).join("\n").length).toBeLessThan(BUDGET);
-  expect(note).toContain(`line ${matches.length + 1} on`);
+  expect(note).toContain(`offset ${matches.length + 1}`);
   expect(await search(log, "^line 5000$", 1)).toEqual({ matches: [{ line: 5000, text: "line 5000" }] });
 });
 
@@ -87,4 +87,31 @@ test("lets other work run, and can be cancelled by it", async () => {
   const controller = new AbortController();
   setImmediate(() => controller.abort());
   await expect(search(log, "^\\S+$", 1, controller.signal)).rejects.toMatchObject({ code: "cancelled" });
+});
+
+test("gives the lines around each match, each once", async () => {
+  const { log, write } = newLog();
+  write("hit\nb\n\x1b[31mc\x1b[0m\nhit\ne\nf\ng\nh\ni\nhit\nk");
+  expect((await log.search(compilePattern("hit"), { limit: 9, context: 2 }, BUDGET)).matches).toEqual([
+    { line: 1, text: "hit", after: ["b"] },
+    { line: 4, text: "hit", before: ["c"], after: ["e", "f"] },
+    { line: 10, text: "hit", before: ["h", "i"], after: ["k"] },
+  ]);
+});
+
+test("context takes only the room that the matches leave", async () => {
+  const { log, write } = newLog();
+  write(`${"x".repeat(100)}\nhit\n`.repeat(20));
+  const { matches } = await log.search(compilePattern("hit"), { limit: 50, context: 1 }, 500);
+  expect(matches).toHaveLength(20);
+  expect(matches.flatMap(({ before = [], after = [] }) => [...before, ...after])).toHaveLength(2);
+});
+
+test("starts at an offset, also from the end", async () => {
+  const { log, write } = newLog();
+  write(numbered(1, 50_000));
+  const from = async (offset) => (await log.search(compilePattern("0$"), { limit: 1, offset }, BUDGET)).matches;
+  expect(await from(30_001)).toEqual([{ line: 30_010, text: "line 30010" }]);
+  expect(await from(-11)).toEqual([{ line: 49_990, text: "line 49990" }]);
+  expect(await from(60_000)).toEqual([]);
 });

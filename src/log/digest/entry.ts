@@ -30,8 +30,8 @@ export class Entry {
     this.line = line;
     const isLong = plain.length > MAX_CHARACTERS || whole.length > 2 * MAX_CHARACTERS;
     const read = isLong ? cut(plain) : plain;
-this.isCut = isLong || lacksStart;
-this.text = (lacksStart ? "…" : "") + (isLong ? read : whole);
+    this.isCut = isLong || lacksStart;
+    this.text = (lacksStart ? "…" : "") + (isLong ? read : whole);
     const rest = withoutPrefix(read);
     this.hasPrefix = rest.length < read.length;
     this.body = rest.trimEnd();

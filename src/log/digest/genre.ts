@@ -40,9 +40,9 @@ export function* genreOf(entries: Entry[]): Steps<"log" | "listing" | "document"
     const { text, body, kind, indent } = entry;
     if (LISTED.test(text)) count.listed++;
     else if (kind === "failure" && !CODE.test(body)) {
-      count.logged++;
       // What a document quotes, it indents.
       if (indent > 3 || body.startsWith("\t")) return;
+count.logged++;
       count.failures++;
       if (index >= lines.length - ENDING) count.lastFailures++;
     } else if (isLogged(entry)) count.logged++;

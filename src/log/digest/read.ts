@@ -42,7 +42,7 @@ export function* readEntries(view: LogView, spans: Span[], after: number): Steps
       const first = entries.length;
       const { lines } = view.clean(bytes, position);
       const startsMidLine = position > 0 && view.read(position - 1, position)[0] !== LF;
-yield* each(lines, (line, index) => entries.push(new Entry(line, startsMidLine && index === 0)));
+      yield* each(lines, (line, index) => entries.push(new Entry(line, startsMidLine && index === 0)));
       if (position > reached && entries[first]) entries[first].followsGap = true;
       reached = position + bytes.length;
       yield;

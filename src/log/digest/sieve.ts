@@ -85,7 +85,7 @@ function* markFailures(view: LogView, middle: Span): Steps<Mark[]> {
       const stop = Math.min(at + REACH, SPACE[bytes[end + 1] ?? 0] ? endOfLine(bytes, end + 1) : end);
       const hash = hashOfWording(bytes, start, stop);
       let mark = byHash.get(hash);
-if (mark === undefined) {
+      if (mark === undefined) {
         if (byHash.size >= MAX_HASHES) byHash.clear();
         mark = markOf(bytes.subarray(start, stop + 1), position + start) ?? null;
         byHash.set(hash, mark);

@@ -54,7 +54,8 @@ function nextHit(table: Uint8Array, words: DataView, from: number): number {
   const end = words.byteLength;
   const look = (at: number): number => table[hashOf(words.getInt32(at, true))] as number;
   let at = from;
-  while (at + 14 <= end && (look(at) | look(at + 2) | look(at + 4) | look(at + 6) | look(at + 8) | look(at + 10)) === 0) at += 12;
+  while (at + 14 <= end && (look(at) | look(at + 2) | look(at + 4) | look(at + 6) | look(at + 8) | look(at + 10)) === 0)
+    at += 12;
   for (; at + 4 <= end; at += 2) if (look(at) !== 0) return at;
   return -1;
 }
