@@ -57,7 +57,7 @@ export class Link {
   call<Name extends OperationName>(
     name: Name,
     params: Params<Name>,
-    { signal, ...origin }: CallContext = {},
+    { signal, fromTool, ...origin }: CallContext & { fromTool?: boolean } = {},
     onItem?: (item: Item) => unknown,
   ): Promise<Result<Name>> {
     const fault = Object.entries(params ?? {}).find(
@@ -68,7 +68,7 @@ export class Link {
 
     // Taken now, since the caller may change its directory or a variable before the call is sent.
     const caller: Caller | undefined = "launches" in operations[name] ? this.#options.caller() : undefined;
-    const call: Outgoing = { name, params, context: { origin, caller }, signal, onItem };
+    const call: Outgoing = { name, params, context: { origin, caller, fromTool }, signal, onItem };
     const { jobId } = (params ?? {}) as { jobId?: unknown };
     const send = (connection: Reconnecting): Promise<Result<Name>> =>
       connection === this.#keeper ? connection.call(call) : this.#callDirect(connection, call);

@@ -13,12 +13,12 @@ import type { Asker, Question } from "./wire.js";
 const sessionNumbers = new WeakMap<Session, number>();
 let lastSessionNumber = 0;
 
-export function askerOf({ session, scope, reader, origin }: Call): Asker {
+export function askerOf({ session, scope, reader, origin, view, fromTool }: Call): Asker {
   if (!sessionNumbers.has(session)) sessionNumbers.set(session, ++lastSessionNumber);
   const { maxOutputBytes, redact, hideEnv, retention } = session.settings;
   const logLimit = retention?.logBytes === undefined ? undefined : { logBytes: retention.logBytes };
   const settings = { maxOutputBytes, redact, hideEnv, retention: logLimit };
-  return { session: sessionNumbers.get(session) as number, scope, reader, origin, settings };
+  return { session: sessionNumbers.get(session) as number, scope, reader, origin, view, fromTool, settings };
 }
 
 /** A transport runs with a caller's variables, so a confined caller must not supply them to an unconfined keeper. */

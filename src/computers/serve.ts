@@ -51,9 +51,18 @@ async function answer(request: Request, bridge: Call): Promise<unknown> {
 }
 
 function callFor(asker: Asker, bridge: Call): Call {
-  const { scope, reader, origin } = asker;
+  const { scope, reader, origin, view = "ends", fromTool = false } = asker;
   const session = sessionFor(asker, bridge);
-  return { ...bridge, session, scope, reader, origin, budget: session.settings.maxOutputBytes ?? bridge.budget };
+  return {
+    ...bridge,
+    session,
+    scope,
+    reader,
+    origin,
+    view,
+    fromTool,
+    budget: session.settings.maxOutputBytes ?? bridge.budget,
+  };
 }
 
 /** This computer's own policy, sandbox and hidden variables hold whatever the near side's settings are. */

@@ -1,4 +1,5 @@
 import type { OperationName } from "../protocol/operations.js";
+import type { ValueOf } from "../protocol/parameters.js";
 import type { JobResult, Leftover, Origin } from "../protocol/results.js";
 import type { Settings } from "../settings/settings.js";
 import type { StoredJob } from "../store/stored-job.js";
@@ -22,6 +23,9 @@ export interface Asker {
   settings: Pick<Settings, "maxOutputBytes" | "redact" | "hideEnv"> & { retention?: { logBytes?: number } };
   reader: string;
   origin: Origin;
+  /** An older keeper sends neither. */
+  view?: ValueOf<"view">;
+  fromTool?: boolean;
 }
 
 export interface Question {

@@ -42,8 +42,8 @@ export function describe(
   job: Job,
   parts: Partial<JobResult> = {},
   prompt = job.execution?.prompt() ?? "no",
+  summary = summarize(job, prompt),
 ): JobResult {
-  const summary = summarize(job, prompt);
   const { log } = job.output;
   const incomplete = log.incomplete ?? job.facts.logIncomplete;
   const denials = job.explainDenials?.(parts.output ?? log.tail(TAIL_LINES, DEFAULT_OUTPUT_BYTES));
@@ -58,18 +58,24 @@ export function describe(
 }
 
 function showsMarker({ output, tail, matches = [], screen }: Partial<JobResult>): boolean {
-  const texts = [output, tail, ...matches.map(({ text }) => text), ...(screen?.lines ?? [])];
+  const texts = [
+    output,
+    tail,
+    ...matches.flatMap(({ text, before = [], after = [] }) => [text, ...before, ...after]),
+    ...(screen?.lines ?? []),
+  ];
   return texts.some((text = "") => markersIn(text).length > 0);
 }
 
 /** The job's state, and the output that this reader has not had. If the answer is lost, it comes again. */
-export function deliver(job: Job, requester: Requester, waited: Waited, from?: number): JobResult {
+export function deliver(job: Job, requester: Requester, waited: Waited, from?: number): JobResult | Promise<JobResult> {
   const { reader, budget } = requester;
   requester.signal.throwIfAborted();
   // Looking for a prompt takes in the last output, so it comes before the reading.
   const prompt = job.ended ? "no" : (waited.prompt ?? job.execution?.prompt() ?? "no");
   const { log, streamLogs } = job.output;
-  const { position, ...excerpt } = log.since(from ?? job.positionOf(reader), budget);
+  const start = from ?? job.positionOf(reader);
+  const { position, ...excerpt } = log.since(start, budget);
 
   if (prompt !== "no") markPromptShown(job, requester);
   const screen = job.ended ? undefined : job.output.fullScreen();
@@ -78,13 +84,18 @@ export function deliver(job: Job, requester: Requester, waited: Waited, from?: n
 
   const parts: Partial<JobResult> = { ...(screen === undefined ? excerpt : { output: screen }), met: waited.met };
   const unlogged = parts.omitted && job.logPath === undefined && "No log was kept, since nothing can be written here.";
-  parts.note = joinNotes(waited.note, parts.note, unlogged);
   if (job.ended && parts.output === "") parts.tail = log.tail(TAIL_LINES, budget) || undefined;
   if (streamLogs) {
     parts.stdout = streamLogs.stdout.since(0, budget).output;
     parts.stderr = streamLogs.stderr.since(0, budget).output;
   }
-  return describe(job, parts, prompt);
+  // Taken now: a job that ends while its digest is made has more to tell than this answer holds.
+  const summary = summarize(job, prompt);
+  const finish = ({ output, omitted, note }: Partial<JobResult>): JobResult =>
+    describe(job, { ...parts, output, omitted, note: joinNotes(waited.note, note, unlogged) }, prompt, summary);
+  return parts.omitted && requester.view === "digest"
+    ? log.digest(start, budget, requester.signal).then(finish)
+    : finish(parts);
 }
 
 /** Moves a reader's position in the log, and moves it back if the answer does not arrive. */

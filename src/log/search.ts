@@ -5,11 +5,11 @@ import { countNewlines, LF, nextCharacter, startOfLine, wholeCharacters } from "
 import { bytesWithoutColours, cleanLines, cleanText, textOf } from "../text/clean.js";
 import { alternateAfter } from "../text/escapes.js";
 import type { Pattern } from "../text/pattern.js";
+import type { Line } from "../text/transcript.js";
 import { Uncoloured } from "../text/uncoloured.js";
 import { gapNote } from "./excerpt.js";
 import type { LogView } from "./log-view.js";
 import type { Steps } from "./slices.js";
-import type { Line } from "../text/transcript.js";
 
 export interface Found {
   matches: Match[];

@@ -52,6 +52,8 @@ export interface Call extends Requester, Consumer {
   runtime: Runtime;
   session: Session;
   origin: Origin;
+  /** A model made it, through a tool. */
+  fromTool: boolean;
   /** By the monotonic clock. */
   receivedAt: number;
   /** The caller's state when it made the call. Only a launch is sure to have it. */

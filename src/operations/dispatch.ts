@@ -60,7 +60,7 @@ const jobHandlers: { [Name in JobOperation]: (job: Job, params: Params<Name>, ca
 
 /** Call it as the call arrives, so that it has the caller's state of that moment. */
 export function callOf(runtime: Runtime, session: Session, incoming: IncomingCall): Call {
-  const { origin = {}, caller } = validateContext(incoming.context);
+  const { origin = {}, caller, fromTool = false } = validateContext(incoming.context);
   return {
     runtime,
     session,
@@ -70,6 +70,8 @@ export function callOf(runtime: Runtime, session: Session, incoming: IncomingCal
     scope: session.opening.scope,
     reader: origin.conversationId === undefined ? session.opening.interface : `conversation ${origin.conversationId}`,
     budget: session.settings.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES,
+    fromTool,
+    view: fromTool || session.opening.interface !== "library" ? "digest" : "ends",
     signal: incoming.signal,
     emit: incoming.emit,
     unlessReceived: incoming.unlessReceived,
@@ -84,12 +86,13 @@ export async function dispatch(call: Call, { name: given, params }: IncomingCall
 }
 
 /** Validates the parameters, and hands them to the operation's handler. */
-export function perform(name: OperationName, params: unknown, call: Call): unknown {
+export function perform(name: OperationName, params: unknown, given: Call): unknown {
   if (!Object.hasOwn(operations, name)) {
     const message = `This keeper has no operation "${name}". It makes way for a newer one once its jobs have ended.`;
     throw new HawserError("version_mismatch", message);
   }
   const valid = validateParams(name, params);
+  const call = "view" in valid && valid.view ? { ...given, view: valid.view } : given;
   if (!("jobId" in valid) || valid.jobId === undefined)
     return scopeHandlers[name as ScopeOperation](valid as never, call);
 

@@ -19,7 +19,7 @@ export function markersOfLaunch({ command, argv = [], env = {}, stdin = "" }: La
 export async function refuseShownMarkers(markers: PlacedMarker[], { runtime, scope, signal }: Call): Promise<void> {
   const pattern = compilePattern("\\[REDACTED:");
   for (const job of runtime.jobs.list(scope, ENDED_JOBS).filter(({ masked }) => masked)) {
-    const { matches } = await job.output.log.search(pattern, LINES_PER_JOB, 4 * MIB, signal);
+    const { matches } = await job.output.log.search(pattern, { limit: LINES_PER_JOB }, 4 * MIB, signal);
     const repeated = repeatedMarker(markers, [job.facts.command, ...matches.map(({ text }) => text)].join("\n"));
     if (repeated) throw new HawserError("denied", `${markerRefusal(repeated)} Nothing was run or sent.`);
   }

@@ -17,7 +17,7 @@ export async function poll(job: Job, params: Params<"poll">, call: Call): Promis
 }
 
 /** The answer of a `poll`. One that holds the outcome consumes the job's event. */
-export function collect(job: Job, call: Call, waited: Waited): JobResult {
+export function collect(job: Job, call: Call, waited: Waited): JobResult | Promise<JobResult> {
   const result = deliver(job, call, waited);
   consumeEvent(job, call);
   return result;

@@ -10,16 +10,23 @@ import { compilePattern } from "../text/pattern.js";
 import type { Call } from "./call.js";
 
 const DEFAULT_MATCHES = 50;
+/** A model would otherwise spend a second call on the lines around a match. */
+const TOOL_CONTEXT = 2;
 
 export function log(job: Job, { offset, limit }: Params<"log">, call: Call): JobResult {
-  if (offset === 0) throw new HawserError("invalid_params", "offset counts lines from 1, or from -1 at the end.");
+  checkOffset(offset);
   job.execution?.child.drain();
   return describe(job, job.output.log.page({ offset, limit }, call.budget));
 }
 
-export async function search(job: Job, { pattern, limit }: Params<"search">, call: Call): Promise<JobResult> {
-  const { log } = job.output;
-  return describe(job, await log.search(compilePattern(pattern), limit ?? DEFAULT_MATCHES, call.budget, call.signal));
+export async function search(job: Job, { pattern, ...params }: Params<"search">, call: Call): Promise<JobResult> {
+  checkOffset(params.offset);
+  const query = { limit: DEFAULT_MATCHES, context: call.fromTool ? TOOL_CONTEXT : 0, ...params };
+  return describe(job, await job.output.log.search(compilePattern(pattern), query, call.budget, call.signal));
+}
+
+function checkOffset(offset: number | undefined): void {
+  if (offset === 0) throw new HawserError("invalid_params", "offset counts lines from 1, or from -1 at the end.");
 }
 
 export async function screen(job: Job, { image }: Params<"screen">): Promise<JobResult> {

@@ -68,6 +68,7 @@ const contextSchema = z.object({
     })
     .optional(),
   caller: z.unknown().optional(),
+  fromTool: z.boolean().optional(),
 });
 
 const callerSchema = z.object({ cwd: text, env: z.record(text, text), umask: z.int(), attributes });
@@ -76,7 +77,7 @@ export function validateOpening(opening: unknown): Opening {
   return parseValue(openingSchema, opening, "options");
 }
 
-export function validateContext(context: unknown): { origin?: Origin; caller?: unknown } {
+export function validateContext(context: unknown): { origin?: Origin; caller?: unknown; fromTool?: boolean } {
   return parseValue(contextSchema, context ?? {}, "context");
 }
 

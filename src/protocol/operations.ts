@@ -41,7 +41,7 @@ export const operations = {
   exec: {
     summary: "Run a command, and give its output and outcome",
     required: [],
-    optional: ["command", "argv", "stdin", "background", "shell", ...UNTIL, ...LAUNCH],
+    optional: ["command", "argv", "stdin", "background", "shell", "view", ...UNTIL, ...LAUNCH],
     positional: ["command"],
     launches: true,
   },
@@ -62,7 +62,7 @@ export const operations = {
   poll: {
     summary: "Wait for a job, or for the next one to end, and give its new output",
     required: [],
-    optional: ["jobId", ...UNTIL],
+    optional: ["jobId", ...UNTIL, "view"],
     positional: JOB,
     action: true,
     repeatable: true,
@@ -78,7 +78,7 @@ export const operations = {
   search: {
     summary: "Find the lines of a job's output that match a pattern",
     required: ["jobId", "pattern"],
-    optional: ["limit"],
+    optional: ["limit", "offset", "context"],
     positional: ["jobId", "pattern"],
     action: true,
     repeatable: true,

@@ -72,6 +72,8 @@ export const parameters = {
   offset: { type: "integer", description: "First line, from 1; negative: from the end" },
   limit: { type: "integer", description: "Most lines or matches", minimum: 1 },
   pattern: { type: "string", description: "RE2 pattern", maxBytes: 4096 },
+  context: { type: "integer", description: "Lines around each match", minimum: 0, maximum: 100 },
+  view: { type: "string", description: "Long output as digest or ends", enum: ["digest", "ends"] },
   image: { type: "boolean", description: "Also give a PNG" },
   data: { type: "string", description: "Text to send", maxBytes: LIMITS.inputBytes },
   base64: { type: "string", description: "Bytes to send", hostOnly: true },

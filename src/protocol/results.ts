@@ -11,6 +11,9 @@ export interface Omitted {
 export interface Match {
   line: number;
   text: string;
+  /** With `context`, the lines next to it, short of those that another match has. */
+  before?: string[];
+  after?: string[];
 }
 
 export interface Screen {

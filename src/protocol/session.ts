@@ -46,6 +46,8 @@ export interface NoKeeper {
 }
 
 export interface WireContext {
+  /** A model made the call, through a tool, which changes some defaults. */
+  fromTool?: boolean | undefined;
   origin?: Origin;
   /** Sent with each launch. A bridge, and a client of version 0.1, leave out one that has not changed. */
   caller?: Caller;

@@ -5,6 +5,7 @@ import type {
   JobState,
   JobSummary,
   ListResult,
+  Match,
   Screen,
   Task,
   TaskStatus,
@@ -31,9 +32,17 @@ export function stateSentence(result: JobResult): string {
 
 /** What the job printed, or what was asked of it. */
 export function resultBody({ output, tail, matches, screen }: JobResult): string {
-  if (matches) return matches.map(({ line, text }) => `${line}: ${text}\n`).join("") || "No line matches.\n";
+  if (matches) return matches.map(matchLines).join("") || "No line matches.\n";
   if (screen) return `${screen.lines.join("\n").trimEnd()}\n`;
   return output || (tail ? `No new output. It ended with:\n${tail}` : "");
+}
+
+/** As `grep -n` has it: a colon after a match's number, and a dash after that of a line beside it. */
+function matchLines({ line, text, before = [], after = [] }: Match): string {
+  const first = line - before.length;
+  return [...before, text, ...after]
+    .map((shown, at) => `${first + at}${first + at === line ? ":" : "-"} ${shown}\n`)
+    .join("");
 }
 
 /** All that a result says beside its body. */

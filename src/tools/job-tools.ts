@@ -73,7 +73,7 @@ async function perform(
   const answer: JobResult | ListResult = await link.call(
     name,
     (cut ? { ...params, waitMs: maxWaitMs } : params) as never,
-    context,
+    { ...context, fromTool: true },
   );
   if (cut) answer.note = `${answer.note ?? ""} waitMs was cut to ${maxWaitMs}, since hosts give up at 60 s.`.trim();
   return jobToolResult(answer);

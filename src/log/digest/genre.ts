@@ -42,7 +42,7 @@ export function* genreOf(entries: Entry[]): Steps<"log" | "listing" | "document"
     else if (kind === "failure" && !CODE.test(body)) {
       // What a document quotes, it indents.
       if (indent > 3 || body.startsWith("\t")) return;
-count.logged++;
+      count.logged++;
       count.failures++;
       if (index >= lines.length - ENDING) count.lastFailures++;
     } else if (isLogged(entry)) count.logged++;

@@ -53,7 +53,8 @@ export function* rankLog(entries: Entry[], tally: Tally): Steps<Ranked[]> {
   const filled = [...entries.keys()].filter((index) => entries[index]?.kind !== "blank");
   const [first = 0, second = 0] = filled;
   raise(first, WORTH.start);
-  if (entries[second]?.kind !== "pass" && entries[second]?.shape !== entries[first]?.shape) raise(second, WORTH.start / 2);
+  if (entries[second]?.kind !== "pass" && entries[second]?.shape !== entries[first]?.shape)
+    raise(second, WORTH.start / 2);
   let value = WORTH.end;
   for (const index of filled.slice(-MAX_STEPS).reverse()) {
     const entry = entries[index] as Entry;

@@ -38,12 +38,12 @@ const PREFIX = new RegExp(
 /** Colour codes that were made printable, as `cat -v` and the viewers of CI logs do. */
 const SPELLED_COLOUR = /\^\[\[[\d;]*[mK]/g;
 
-const SERVER_ERROR = /(?:HTTP\/[\d.]+"|\b(?:GET|POST|PUT|PATCH|DELETE) \S+(?: \W+)?|status\w*"?[=:]) ?(50[0234])\b/;
+const SERVER_ERROR = /(?:HTTP\/[\d.]+" |\b(?:GET|POST|PUT|PATCH|DELETE) \S+ (?:\W+ )?|status\w*"?[=:] ?)(50[0234])\b/;
 const FAILURE = anyOf([
   /(?<![\w./-])(?:ERROR|ERR|(?<=\[)ERR_\w+|FAIL(?:ED|URE)?|FATAL|PANIC|CRITICAL|SEVERE|DATA RACE)(?![\w/-]|\.\w)/,
   /(?<![\w./-])(?:[Ee]rror|[Ff]atal|[Pp]anic|[Ff]ail(?:ure|ed)|[Ee]xception)(?: ?\(?[A-Z]*\d+\)?|\[[\w/-]+\])?[:!](?!:)/,
   /^\s*(?:(?:[\d:]+|npm)\s+)?(?:[Ee]rror|Failed)\s|^[A-Z]\w+ Error\b|\berror (?:has )?occurred/,
-/\[(?:error|crit|fatal)\]|(?:level|severity)"?[=:] ?"?(?:error|fatal)/,
+  /\[(?:error|crit|fatal)\]|(?:level|severity)"?[=:] ?"?(?:error|fatal)/,
   /[a-z](?:Error|Exception)(?:: |:?$| \[)|[A-Z]Error: |\bError \d+$|Exception in |Traceback \(|panicked at/,
   new RegExp(`^\\s*(?:\\S+ )?[${CROSSES}] .*\\w\\W+\\w`),
   /^\s*not ok\b|^E {3}|Segmentation fault|core dumped|undefined reference|[Aa]ssertion\b.* failed|\*Failed|\bCONFLICT\b/,

@@ -41,7 +41,8 @@ export class Tally {
     const inWording = isFirst(this.#texts, entry.body.trimStart()) ? wording.variants++ : -1;
     const inShape = inWording === 0 ? shape.variants++ : -1;
     const inLead = inShape === 0 ? lead.variants++ : lead.variants;
-    const isRenumbered = wording.variants <= LIST && !isFirst(this.#numberless, entry.wording + withoutNumbers(entry.body));
+    const isRenumbered =
+      wording.variants <= LIST && !isFirst(this.#numberless, entry.wording + withoutNumbers(entry.body));
     this.#standings.set(entry, { wording, shape, lead, inWording, inShape, inLead, isRenumbered });
   }
 
