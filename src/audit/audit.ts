@@ -1,25 +1,34 @@
 import { delimiter, resolve } from "node:path";
-import { directoryFault, resolveWorkdir } from "../engine/environment.js";
-import type { Environment, StreamName } from "../process/backend.js";
+import { currentCaller } from "../client/caller.js";
+import type { Location } from "../client/locate.js";
+import { loadSettings } from "../client/settings.js";
+import { type Admission, admit } from "../engine/admission.js";
+import { directoryFault } from "../engine/environment.js";
+import { type Plan as LaunchPlan, redactorOf } from "../engine/plan.js";
+import { standaloneGuards } from "../guard/standalone.js";
+import type { Backend, StreamName } from "../process/backend.js";
 import { loadBackend } from "../process/load.js";
 import { HawserError } from "../protocol/errors.js";
-import { createRedactor } from "../secrets/redactor.js";
 import { parseValue } from "../settings/documents.js";
-import type { WorkspaceSandbox } from "../settings/settings.js";
+import type { Approve, Settings, WorkspaceSandbox } from "../settings/settings.js";
 import { attributeSpawns } from "./attribute.js";
 import { classifySpawns } from "./classify.js";
-import { type Command, type GuardOptions, Guards } from "./guards.js";
 import { cannotMask, withoutMereMentions } from "./mask.js";
 import { notesOn, notesOnUnseen } from "./notes.js";
 import { type Plan, planSchema, readBlockers, type Step } from "./plan.js";
 import { type AuditResult, hasEvidence, type StepResult } from "./records.js";
-import { redactAttempt, textRedactor } from "./redact.js";
+import { redactAttempt, wordsRedactor } from "./redact.js";
 import { bunRuntime } from "./runtime.js";
 import { Stage } from "./stage.js";
-import { RunningStep, type StoppedStep } from "./step.js";
+import { planOfStep, RunningStep, type StoppedStep } from "./step.js";
 import { StepOutput } from "./step-output.js";
 
-export interface AuditOptions extends Plan, GuardOptions {
+/** The settings are those of `connect()`, and are combined with the settings file in the same way. */
+export interface AuditOptions
+  extends Plan,
+    Pick<Location, "config" | "stateDir">,
+    Pick<Settings, "redact" | "hideEnv" | "policy" | "sandbox"> {
+  approve?: Approve;
   /** Where the steps run, and what a path in `blockers` is relative to. */
   cwd?: string;
   /** Variables on top of this process's own. */
@@ -30,7 +39,14 @@ export interface AuditOptions extends Plan, GuardOptions {
   signal?: AbortSignal;
 }
 
-type OutputOf = (stream: StreamName, command: Command) => StepOutput;
+/** What the steps of one audit share. */
+interface Run {
+  stage: Stage;
+  guards: Admission;
+  backend: Backend;
+  outputOf(stream: StreamName, plan: LaunchPlan): StepOutput;
+  signal: AbortSignal | undefined;
+}
 
 /** Runs the steps among sentinels and preloads, and holds what they launched against the blockers. */
 export async function audit(options: AuditOptions): Promise<AuditResult> {
@@ -44,47 +60,43 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
   const blockers =
     typeof plan.blockers === "string" ? readBlockers(resolve(cwd, plan.blockers), steps) : (plan.blockers ?? []);
 
-  const guards = new Guards({ config, stateDir, redact, hideEnv, policy, sandbox, approve }, cwd, signal);
-  const { settings } = guards.situation;
+  const situation = loadSettings({ config, stateDir, root: cwd }, { redact, hideEnv, policy, sandbox });
+  const { settings } = situation;
   if (settings.sandbox) checkSandbox(settings.sandbox, steps, mask);
-  const commands = steps.map((step) =>
-    guards.commandFor(step, resolveWorkdir(step.workdir ?? ".", cwd, {}), { ...env, ...step.env }),
-  );
+  const caller = currentCaller(cwd);
+  const planned = steps.map((step) => ({ step, plan: planOfStep(step, env, caller, settings) }));
+  const plans = planned.map(({ plan }) => plan);
+  const guards = standaloneGuards(situation, { approve, signal });
   try {
-    for (const command of commands) await guards.admit(command);
+    // The policy judges every step before the first runs, and as it was written.
+    for (const plan of plans) await admit(plan, { ...guards, sandbox: undefined });
   } finally {
     throwIfCancelled(signal);
   }
 
-  // A variable that `hideEnv` keeps from the steps is still a secret.
-  const secretsOf = (command: Command): Environment => ({ ...(process.env as Environment), ...command.explicitEnv });
-  const hide = textRedactor(settings.redact, commands.map(secretsOf));
+  const hide = wordsRedactor(plans);
   const failures = blockers.flatMap((blocker) => (hasEvidence(blocker, "failure") && blocker.failure) || []);
-  const outputOf: OutputOf = (stream, command) => {
-    const redactor = createRedactor({ redact: settings.redact, env: secretsOf(command) });
-    return new StepOutput(redactor, failures, onOutput && ((chunk) => onOutput(chunk, stream)));
-  };
+  const outputOf: Run["outputOf"] = (stream, plan) =>
+    new StepOutput(redactorOf(plan), failures, onOutput && ((chunk) => onOutput(chunk, stream)));
 
-  const path = commands.flatMap((command) => command.env.PATH ?? []).join(delimiter);
+  const backend = await loadBackend();
+  const path = plans.flatMap((plan) => plan.env.PATH ?? []).join(delimiter);
   const stage = new Stage({ watch, mask, passThrough, path, cwd, sandboxes: settings.sandbox && steps.length });
   try {
-    const stopped = await runSteps(commands, stage, guards, outputOf, signal);
+    const stopped = await runSteps(planned, { stage, guards, backend, outputOf, signal });
     const results = steps.map((step, at) => stopped[at]?.result ?? skipped(step, stage));
     const leftovers = stopped.flatMap(({ result, leftovers }) =>
-      leftovers.map((command) => hide(`Step ${result.name} left a process running, which was ended: ${command}`)),
+      leftovers.map((command) => `Step ${result.name} left a process running, which was ended: ${command}`),
     );
     const records = { sentinelRecords: stage.sentinelRecords(), traceRecords: stage.ledger.traceRecords() };
     const attempts = attributeSpawns({ ...records, steps: results, watch });
+    const unseen = mask ? [] : notesOnUnseen(records.traceRecords, attempts, watch);
     return classifySpawns({
-      ...(await bunRuntime(commands, guards.situation)),
+      ...(await bunRuntime(plans, situation, backend)),
       watch,
       ...(mask && { masked: [...stage.masked.keys()] }),
       ...(blockersFile && { blockersFile }),
-      notes: [
-        ...notesOn(steps, watch, mask),
-        ...(mask ? [] : notesOnUnseen(records.traceRecords, attempts, watch).map(hide)),
-        ...leftovers,
-      ],
+      notes: [...notesOn(steps, watch, mask), ...[...unseen, ...leftovers].flatMap((note) => hide([note]))],
       attempts: (mask ? withoutMereMentions(attempts, stage.masked) : attempts).map((one) => redactAttempt(one, hide)),
       steps: results,
       blockers,
@@ -106,23 +118,23 @@ function checkSandbox({ network }: WorkspaceSandbox, steps: Step[], mask: boolea
 
 /** Gives the steps that began. After one has failed, no other does. */
 async function runSteps(
-  commands: Command[],
-  stage: Stage,
-  guards: Guards,
-  outputOf: OutputOf,
-  signal: AbortSignal | undefined,
+  planned: { step: Step; plan: LaunchPlan }[],
+  { stage, guards, backend, outputOf, signal }: Run,
 ): Promise<StoppedStep[]> {
-  const backend = await loadBackend();
   const begun: RunningStep[] = [];
   let stopped: StoppedStep[];
   try {
-    for (const [at, command] of commands.entries()) {
+    for (const [at, { step, plan }] of planned.entries()) {
       if (signal?.aborted || begun.some(({ hasFailed }) => hasFailed)) break;
-      const staged = { ...command, argv: stage.command(command.argv, command.env, command.cwd) };
-      const { argv, env, cwd } = await guards.confine(staged, stage.directory);
-      const output = { stdout: outputOf("stdout", command), stderr: outputOf("stderr", command) };
-      const launch = { argv, env: stage.environment(env, at), cwd, output };
-      const running = new RunningStep(command.step, backend, launch, () => stage.ledger.count());
+      const staged = { ...plan, argv: stage.command(plan.argv, plan.env, plan.cwd), reachable: [stage.directory] };
+      const confined = await admit(staged, { ...guards, policy: undefined });
+      const running = new RunningStep(step, {
+        plan: { ...confined, env: stage.environment(confined.env, at) },
+        backend,
+        earlierListeners: step.untilPort === undefined ? undefined : await backend.listeners(step.untilPort),
+        output: { stdout: outputOf("stdout", plan), stderr: outputOf("stderr", plan) },
+        countSentinels: () => stage.ledger.count(),
+      });
       begun.push(running);
       await running.ready(signal);
     }

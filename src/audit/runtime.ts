@@ -1,29 +1,43 @@
-import { spawnSync } from "node:child_process";
-import type { Launch } from "../guard/launch.js";
-import { guardStandalone, type Situation } from "../guard/standalone.js";
+import { admit } from "../engine/admission.js";
+import { Execution } from "../engine/execution.js";
+import type { Plan } from "../engine/plan.js";
+import { waitUntil } from "../engine/watchers.js";
+import { type Situation, standaloneGuards } from "../guard/standalone.js";
+import type { Backend } from "../process/backend.js";
 import { findProgram } from "../process/find-program.js";
+import { KIB } from "../protocol/limits.js";
 import { lastName, mentionsOf } from "./programs.js";
 import type { AuditResult } from "./records.js";
 
 const BUN_NAMES = new Set(["bun", "bun.exe", "bunx"]);
+const ANSWER_BYTES = 64 * KIB;
 
-/** The version of the first Bun that one of these commands names, where the policy lets it be asked. */
+/** The version of the first Bun that one of these steps names, where the policy lets it be asked. */
 export async function bunRuntime(
-  commands: Pick<Launch, "argv" | "env" | "explicitEnv" | "cwd">[],
+  plans: Plan[],
   situation: Situation,
+  backend: Backend,
 ): Promise<Pick<AuditResult, "bunVersion" | "bunRevision">> {
-  for (const { argv, env, explicitEnv, cwd } of commands) {
-    const named = [argv[0] ?? "", ...mentionsOf(argv, BUN_NAMES).map(({ program }) => program)];
+  for (const plan of plans) {
+    const named = [plan.argv[0] ?? "", ...mentionsOf(plan.argv, BUN_NAMES).map(({ program }) => program)];
     const bun = named.find((program) => BUN_NAMES.has(lastName(program)));
-    const file = bun && findProgram(bun.replace(/bunx$/, "bun"), env.PATH, cwd);
+    const file = bun && findProgram(bun.replace(/bunx$/, "bun"), plan.env.PATH, plan.cwd);
     if (!file) continue;
-    const question = { argv: [file, "--revision"], env, explicitEnv, cwd };
-    const allowed = await guardStandalone(question, situation).catch(() => undefined);
-    if (!allowed) continue;
-    const [program = file, ...args] = allowed.argv;
-    const { stdout } = spawnSync(program, args, { env: allowed.env, encoding: "utf8", timeout: 10_000 });
-    const [, bunVersion, bunRevision] = /^(\S+)\+(\w+)$/m.exec(stdout ?? "") ?? [];
+    const question = { ...plan, command: undefined, argv: [file, "--revision"], timeoutSec: 10 };
+    const answer = await outputOf(question, situation, backend).catch(() => "");
+    const [, bunVersion, bunRevision] = /^(\S+)\+(\w+)$/m.exec(answer) ?? [];
     if (bunVersion) return { bunVersion, bunRevision };
   }
   return {};
+}
+
+async function outputOf(plan: Plan, situation: Situation, backend: Backend): Promise<string> {
+  const admitted = await admit(plan, standaloneGuards(situation));
+  const execution = new Execution(admitted, {
+    backend,
+    log: { limitBytes: ANSWER_BYTES },
+    endsWithHost: "until-outcome",
+  });
+  await waitUntil(execution, () => execution.ended);
+  return execution.output.log.since(0, ANSWER_BYTES).output;
 }

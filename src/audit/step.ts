@@ -1,18 +1,24 @@
-import { setTimeout as delay } from "node:timers/promises";
-import { type Backend, type Child, type Environment, LaunchError, type StreamName } from "../process/backend.js";
-import { newMark } from "../process/mark.js";
-import { KIB } from "../protocol/limits.js";
-import { cleanText } from "../text/clean.js";
+import type { AdmittedPlan } from "../engine/admission.js";
+import { resolveWorkdir } from "../engine/environment.js";
+import { Execution, notLaunched } from "../engine/execution.js";
+import { DEFAULT_TIMEOUT_SEC, type Plan, type PlanSettings, planOf, secretsOf } from "../engine/plan.js";
+import { waitFor } from "../engine/waiting.js";
+import { waitUntil } from "../engine/watchers.js";
+import type { Backend, Environment, Listeners, StreamName } from "../process/backend.js";
+import { MIB } from "../protocol/limits.js";
+import type { Outcome } from "../protocol/outcome.js";
+import type { Caller } from "../protocol/session.js";
 import { compilePattern } from "../text/pattern.js";
 import type { Step } from "./plan.js";
 import type { StepResult } from "./records.js";
 import type { StepOutput } from "./step-output.js";
 
 export interface StepLaunch {
-  argv: string[];
-  env: Environment;
-  cwd: string;
+  plan: AdmittedPlan;
+  backend: Backend;
+  earlierListeners: Listeners | undefined;
   output: Record<StreamName, StepOutput>;
+  countSentinels(): number;
 }
 
 export interface StoppedStep {
@@ -21,123 +27,111 @@ export interface StoppedStep {
   leftovers: string[];
 }
 
-type Outcome = Pick<StepResult, "status" | "endMs" | "sentinelEnd" | "exitCode">;
+type Verdict = Pick<StepResult, "status" | "endMs" | "sentinelEnd" | "exitCode">;
 
-const DEFAULT_TIMEOUT_SEC = 1800;
-const PORT_PROBE_MS = 20;
-const LONGEST_AWAITED_LINE = 16 * KIB;
+/** The log serves only the wait for `untilOutput`. */
+const LOG = { limitBytes: 4 * MIB };
 /** What a step started just before it ended gets this long to launch what it was going to. */
 const LEFTOVER_GRACE_MS = 1000;
+
+/** A step as it was written, before the sentinels and the sandbox come in. */
+export function planOfStep(step: Step, shared: Environment | undefined, caller: Caller, settings: PlanSettings): Plan {
+  const program = typeof step.command === "string" ? { command: step.command } : { argv: step.command };
+  const env = { ...shared, ...step.env };
+  const timeoutSec = step.background ? 0 : step.timeoutSec;
+  const plan = planOf({ ...program, env, timeoutSec, streams: "separate" }, caller, settings);
+  // An earlier step may be the one that makes the directory.
+  const cwd = resolveWorkdir(step.workdir ?? ".", caller.cwd, {});
+  // A variable that `hideEnv` keeps from the steps is still a secret.
+  const secrets = secretsOf(program, { ...caller.env, ...env });
+  return { ...plan, directory: cwd, cwd, env: { ...plan.env, PWD: cwd, ...env }, secrets };
+}
 
 /** A step that has begun. What it leaves running stays until `stop`, since later steps may need it. */
 export class RunningStep {
   readonly #step: Step;
-  readonly #backend: Backend;
   readonly #launch: StepLaunch;
-  readonly #countSentinels: () => number;
   readonly #start: Pick<StepResult, "name" | "startMs" | "sentinelStart">;
-  readonly #child: Child | undefined;
-  #outcome: Outcome | undefined;
-  #watchOutput: ((chunk: Buffer, stream: StreamName) => void) | undefined;
-  #onEnd: (() => void) | undefined;
+  readonly #execution: Execution | undefined;
+  #verdict: Verdict | undefined;
 
-  constructor(step: Step, backend: Backend, launch: StepLaunch, countSentinels: () => number) {
+  constructor(step: Step, launch: StepLaunch) {
+    const { plan, backend, earlierListeners, output, countSentinels } = launch;
     this.#step = step;
-    this.#backend = backend;
     this.#launch = launch;
-    this.#countSentinels = countSentinels;
     this.#start = { name: step.name, startMs: Date.now(), sentinelStart: countSentinels() };
-    const { argv, env, cwd, output } = launch;
+    const observer = { ended: (outcome: Outcome) => this.#ended(outcome) };
     try {
-      this.#child = backend.launch(
-        { argv, env, cwd, io: { kind: "pipes", stdin: "null", streams: "separate" }, mark: newMark() },
-        {
-          output: (chunk, stream) => {
-            output[stream].push(chunk);
-            this.#watchOutput?.(chunk, stream);
-          },
-          exit: (exit) => {
-            const exitCode = exit.signal === undefined ? exit.code : 128 + exit.signalNumber;
-            this.#end(exitCode === 0 ? "passed" : "failed", exitCode);
-          },
-        },
-      );
+      this.#execution = new Execution(plan, {
+        backend,
+        log: LOG,
+        earlierListeners,
+        endsWithHost: "until-empty",
+        observer,
+      });
+      this.#execution.sinks.add((chunk, stream) => output[stream].push(chunk));
     } catch (error) {
-      if (!(error instanceof LaunchError)) throw error;
-      output.stderr.push(Buffer.from(`${error.message}\n`));
-      this.#end("failed");
+      this.#fail("failed", notLaunched(plan, error).detail);
     }
   }
 
   get hasFailed(): boolean {
-    return this.#outcome !== undefined && this.#outcome.status !== "passed";
+    return this.#verdict !== undefined && this.#verdict.status !== "passed";
   }
 
   /** Resolves when the next step may begin: this one has ended, or is ready in the background. */
   async ready(signal?: AbortSignal): Promise<void> {
-    const { background, untilOutput, untilPort, timeoutSec = DEFAULT_TIMEOUT_SEC } = this.#step;
-    const waiting = new AbortController();
-    const conditions = [
-      untilOutput !== undefined && this.#printed(untilOutput),
-      untilPort !== undefined && this.#listening(untilPort, waiting.signal),
-    ].filter((condition) => condition !== false);
-    if (this.#outcome || signal?.aborted || (background && conditions.length === 0)) return waiting.abort();
+    const execution = this.#execution;
+    const { background, untilOutput, untilPort: port, timeoutSec = DEFAULT_TIMEOUT_SEC } = this.#step;
+    if (!execution) return;
+    if (!background) return waitUntil(execution, () => execution.ended, signal);
+    if (untilOutput === undefined && port === undefined) return;
 
-    let timer: NodeJS.Timeout | undefined;
-    await new Promise<void>((resolve) => {
-      if (background) void Promise.any(conditions).then(resolve, resolve);
-      // A launcher may exit once its server is on the way.
-      this.#onEnd = () => (this.hasFailed || !background) && resolve();
-      signal?.addEventListener("abort", () => resolve(), { signal: waiting.signal });
-      if (timeoutSec === 0) return;
-      timer = setTimeout(() => {
-        this.#outcome = undefined;
-        this.#end("timeout");
-      }, timeoutSec * 1000);
-    });
-    clearTimeout(timer);
-    waiting.abort();
-    this.#watchOutput = undefined;
+    const output = untilOutput === undefined ? undefined : { pattern: compilePattern(untilOutput), from: 0 };
+    const waitMs = timeoutSec * 1000 || undefined;
+    const { met, note } = await waitFor(execution, { output, port, waitMs, signal, throughLeftovers: true });
+    if (met || this.hasFailed || signal?.aborted) return;
+    if (note || execution.isOver) this.#fail("failed", note ?? "It ended before it was ready.");
+    else this.#fail("timeout", `It was not ready after ${timeoutSec} s.`);
   }
 
   /** Ends all that is left of the step. A background step that has run until now has passed. */
   async stop(): Promise<StoppedStep> {
-    const child = this.#child;
-    let leftovers: string[] = [];
-    if (child && this.#outcome?.exitCode !== undefined) {
-      const grace = new AbortController();
-      await Promise.race([child.tree.emptied(), delay(LEFTOVER_GRACE_MS, undefined, grace)]);
-      grace.abort();
-      leftovers = child.tree.members().map(({ command }) => command);
-    }
-    const outcome = this.#end("passed");
-    await child?.tree.terminate();
-    child?.drain();
-    child?.close();
+    const leftovers = this.#execution ? await endTree(this.#execution) : [];
+    this.#verdict ??= this.#verdictNow("passed");
     const { stdout, stderr } = this.#launch.output;
-    return { result: { ...this.#start, ...outcome, stdout: stdout.finish(), stderr: stderr.finish() }, leftovers };
+    return {
+      result: { ...this.#start, ...this.#verdict, stdout: stdout.finish(), stderr: stderr.finish() },
+      leftovers,
+    };
   }
 
-  #end(status: Outcome["status"], exitCode?: number): Outcome {
-    const code = exitCode === undefined ? {} : { exitCode };
-    this.#outcome ??= { status, ...code, endMs: Date.now(), sentinelEnd: this.#countSentinels() };
-    this.#onEnd?.();
-    return this.#outcome;
+  #ended(outcome: Outcome): void {
+    if (this.#verdict || outcome.status === "unknown") return;
+    const { exitReason, exitCode } = outcome;
+    if (exitReason === "timeout") this.#verdict = this.#verdictNow("timeout");
+    else if (exitReason === "manual-cancel") this.#verdict = this.#verdictNow("passed");
+    else this.#verdict = { ...this.#verdictNow(exitCode === 0 ? "passed" : "failed"), exitCode };
   }
 
-  #printed(source: string): Promise<void> {
-    const pattern = compilePattern(source);
-    const unfinished = { stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
-    return new Promise((resolve) => {
-      this.#watchOutput = (chunk, stream) => {
-        const bytes = Buffer.concat([unfinished[stream], chunk]);
-        if (pattern.test(cleanText(bytes))) resolve();
-        unfinished[stream] = bytes.subarray(bytes.lastIndexOf("\n") + 1).subarray(-LONGEST_AWAITED_LINE);
-      };
-    });
+  /** The report shows a failed step's output, and so the reason goes there. */
+  #fail(status: Verdict["status"], reason = ""): void {
+    this.#launch.output.stderr.push(Buffer.from(`hawser: ${reason}\n`));
+    this.#verdict = this.#verdictNow(status);
   }
 
-  async #listening(port: number, signal: AbortSignal): Promise<void> {
-    while (!signal.aborted && !(await this.#backend.listeners(port)).has(port)) await delay(PORT_PROBE_MS);
+  #verdictNow(status: Verdict["status"]): Verdict {
+    return { status, endMs: Date.now(), sentinelEnd: this.#launch.countSentinels() };
   }
+}
+
+/** Gives the commands of the processes that had outlived the step. */
+async function endTree(execution: Execution): Promise<string[]> {
+  const { child } = execution;
+  if (execution.ended) await waitUntil(execution, () => execution.isOver, undefined, LEFTOVER_GRACE_MS);
+  const leftovers = execution.ended && !execution.isOver ? child.tree.members() : [];
+  await execution.stopAndWait({ reason: "manual-cancel", detail: "The audit ended." });
+  child.drain();
+  child.close();
+  return leftovers.map(({ command }) => command);
 }

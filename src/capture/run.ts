@@ -1,10 +1,13 @@
+import { type Finalizer, finalizerOf } from "../engine/finalizer.js";
+import { finalizerFailed } from "../engine/outcome.js";
+import { secretsOf } from "../engine/plan.js";
 import { loadBackend } from "../process/load.js";
 import { type ErrorCode, HawserError, isHawserError, messageOf } from "../protocol/errors.js";
 import { captureError, isCaptureError } from "./failure.js";
 import { type Capture, type Cleanup, type Observation, SCHEMA_VERSION } from "./format.js";
 import { Cleaner, NEVER_STARTED } from "./record/cleaner.js";
 import { changesBetween } from "./record/file-changes.js";
-import { admit, type CaptureOptions, checkDirectory, finalizeSandbox, type Host, hostFor } from "./record/launch.js";
+import { admitScenario, type CaptureOptions, checkDirectory, type Host, hostFor } from "./record/launch.js";
 import { missedTextError } from "./record/missed-text.js";
 import { observe } from "./record/observation.js";
 import { portsWrittenIn } from "./record/ports.js";
@@ -53,6 +56,7 @@ class Run implements CaptureRun {
   readonly #options: CaptureOptions;
   readonly #host: Host;
   readonly #secrets: Secrets;
+  readonly #finalize: Finalizer;
   readonly #workspace = new Workspace();
   readonly #released = new AbortController();
   readonly #cleaner = new Cleaner(this.#workspace);
@@ -67,10 +71,11 @@ class Run implements CaptureRun {
     this.#scenario = scenario;
     this.#options = options;
     this.#host = hostFor(options);
+    this.#finalize = finalizerOf(this.#host.sandbox);
     checkDirectory(scenario, this.#host);
     this.#secrets = new Secrets(scenario.steps, {
       redact: this.#host.redact,
-      env: { ...process.env, ...ownVariables(scenario) },
+      env: secretsOf(scenario, { ...this.#host.caller.env, ...ownVariables(scenario) }),
     });
   }
 
@@ -110,17 +115,17 @@ class Run implements CaptureRun {
     signal.throwIfAborted();
     const backend = this.#options.backend ?? (await loadBackend());
     await workspace.prepare(scenario, signal);
-    const admitted = await admit(scenario, workspace, this.#host, signal);
+    const admitted = await admitScenario(scenario, workspace, this.#host, signal);
     try {
       const before = await this.#snapshot(signal);
       this.#writtenPorts = portsWrittenIn(scenario, workspace.cwd, before);
       signal.throwIfAborted();
-      const recorder = new Recorder(scenario, backend, admitted, this.#secrets);
+      const recorder = new Recorder(scenario, admitted, this.#secrets, { backend, finalize: this.#finalize });
       this.#recorder = recorder;
       signal.addEventListener("abort", () => recorder.end({ kind: "failure", error: this.#cancelled() }));
       return [recorder, before];
     } catch (error) {
-      await this.#attempt(() => finalizeSandbox(this.#host, undefined));
+      await this.#finalize();
       throw error;
     }
   }
@@ -137,7 +142,10 @@ class Run implements CaptureRun {
     await this.#cleaner.stopTree(recorder);
     await this.#attempt(() => recorder.seal());
     await this.#cleaner.closeTerminal(recorder);
-    await this.#attempt(() => finalizeSandbox(this.#host, recorder.exit));
+    // The engine has begun this at the exit, unless the program would not end.
+    const { finalizerError, cause } = await this.#finalize();
+    if (finalizerError !== undefined)
+      this.#failures.push(new HawserError("process_capture_failed", finalizerFailed(finalizerError), { cause }));
 
     const [scenario, workspace, { redactor }] = [this.#scenario, this.#workspace, this.#secrets];
     const fail = (error: unknown): unknown => this.#failures.push(error);

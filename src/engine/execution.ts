@@ -3,7 +3,7 @@
 //
 // The order of an end: the first process exits; a stop that is under way finishes; filters such as `tee` pass on
 // their last output; the sandbox's finalizer runs; the outcome is decided. Leftovers may run and print after that.
-import type { Backend, Child, Exit, Listeners, ProcessInfo, StreamName } from "../process/backend.js";
+import type { Backend, Child, ChildListener, Exit, Listeners, ProcessInfo, StreamName } from "../process/backend.js";
 import { until } from "../process/backoff.js";
 import { checkedProgramOf } from "../process/launch-checks.js";
 import { PromptProbe } from "../process/prompt.js";
@@ -15,7 +15,7 @@ import { JobOutput, type LogOptions } from "./job-output.js";
 import { endWithHost } from "./lifeline.js";
 import { decideOutcome, type Facts, type Finalized, type Stop } from "./outcome.js";
 import { type Plan, redactorOf } from "./plan.js";
-import { type Unsubscribe, Watchers } from "./watchers.js";
+import { type Unsubscribe, Watchers, waitUntil } from "./watchers.js";
 
 export interface ExecutionOptions {
   backend: Backend;
@@ -28,6 +28,8 @@ export interface ExecutionOptions {
   earlierListeners?: Listeners;
   /** For an execution with no keeper: it ends if this process dies, until it has an outcome or no process. */
   endsWithHost?: "until-outcome" | "until-empty";
+  /** The timeouts count from then, and not from the launch. */
+  clocksStart?: Promise<void>;
   /** The time between SIGTERM and SIGKILL, asked at each stop. */
   graceSec?(): number;
   /** Runs before anyone sees the outcome. There is no exit if the program never started, or would not end. */
@@ -37,6 +39,9 @@ export interface ExecutionOptions {
 }
 
 export interface ExecutionObserver {
+  /** Before the first signal of each stop is sent. */
+  stopping?(stop: Stop): void;
+  terminalLeft?: ChildListener["terminalLeft"];
   exited?(exit: Exit): void;
   ended?(outcome: Outcome, hasLeftovers: boolean): void;
   /** Only after an end with leftovers. */
@@ -54,6 +59,8 @@ const STOP_SIGNALS = ["SIGTERM", "SIGINT", "SIGQUIT", "SIGKILL"];
 const STOP_SIGNAL_EFFECT_MS = 5000;
 /** The longest that an outcome waits for a filter, or for the sandbox's own process, to end after the command. */
 const WIND_DOWN_MS = 2000;
+/** How long the news of an exit may take, once the tree has been stopped. */
+const EXIT_NEWS_MS = 2000;
 
 /** The outcome of a plan whose launch threw. */
 export function notLaunched(plan: Plan, error: unknown): Outcome {
@@ -76,15 +83,16 @@ export class Execution {
   readonly #options: ExecutionOptions;
   readonly #watchers = new Watchers();
   readonly #signalledAt = new Map<string, number>();
-  readonly #lifetime: NodeJS.Timeout | undefined;
-  readonly #idleness: NodeJS.Timeout | undefined;
   readonly #releaseLifeline: Unsubscribe | undefined;
+  #lifetime: NodeJS.Timeout | undefined;
+  #idleness: NodeJS.Timeout | undefined;
   #lastActivityAt = performance.now();
   #exit: Exit | undefined;
   #ending: Promise<void> | undefined;
   #outcome: Outcome | undefined;
   #stop: Stop | undefined;
   #stopping: Promise<ProcessInfo[]> | undefined;
+  #hasLeftovers = false;
   #holds = 0;
 
   /** Launches the plan. It throws only if nothing was launched: see `notLaunched`. */
@@ -108,10 +116,9 @@ export class Execution {
       quietMs: () => this.quietMs,
       looksLikePrompt: () => this.output.log.endsMidLine || this.output.emulator?.alternate === true,
     });
-    const { timeoutSec, idleTimeoutSec, stdin } = plan;
-    this.#lifetime = this.#limit(timeoutSec, `It timed out after ${timeoutSec} s`);
-    this.#idleness = this.#limit(idleTimeoutSec, `It timed out, silent for ${idleTimeoutSec} s,`);
-    if (stdin !== undefined) void this.input.send(Buffer.from(stdin), true);
+    if (options.clocksStart) void options.clocksStart.then(() => this.#ending ?? this.#startClocks());
+    else this.#startClocks();
+    if (plan.stdin !== undefined) void this.input.send(Buffer.from(plan.stdin), true);
   }
 
   get outcome(): Outcome | undefined {
@@ -120,6 +127,11 @@ export class Execution {
 
   get ended(): boolean {
     return this.#outcome !== undefined;
+  }
+
+  /** It has ended, and no process of it is left. */
+  get isOver(): boolean {
+    return this.ended && !this.#hasLeftovers;
   }
 
   get takesInput(): boolean {
@@ -145,11 +157,19 @@ export class Execution {
     if (!this.#exit) this.#stop ??= stop;
     // A stop with a grace of its own may be in more of a hurry than the one that is under way.
     if (this.#stopping && graceSec === undefined) return this.#stopping;
+    this.#options.observer?.stopping?.(stop);
     const stopping = this.child.tree.terminate(millisecondsOf(graceSec ?? this.#options.graceSec?.())).finally(() => {
       if (this.#stopping === stopping) this.#stopping = undefined;
     });
     this.#stopping = stopping;
     return stopping;
+  }
+
+  /** As `stop`, and then waits briefly for the outcome, unless some process would not end. */
+  async stopAndWait(stop: Stop): Promise<ProcessInfo[]> {
+    const survivors = await this.stop(stop);
+    if (survivors.length === 0) await waitUntil(this, () => this.ended, undefined, EXIT_NEWS_MS);
+    return survivors;
   }
 
   signal(signal: NodeJS.Signals): void {
@@ -184,6 +204,7 @@ export class Execution {
         for (const sink of this.sinks) sink(chunk, stream);
         this.#watchers.notify();
       },
+      terminalLeft: observer?.terminalLeft,
       exit: (exit) => {
         this.#exit = exit;
         observer?.exited?.(exit);
@@ -203,11 +224,17 @@ export class Execution {
     if (!this.#exit && !this.#stop) this.#idleness?.refresh();
   }
 
-  #limit(seconds: number | undefined, timedOut: string): NodeJS.Timeout | undefined {
+  #startClocks(): void {
+    const { timeoutSec, idleTimeoutSec } = this.plan;
+    this.#lifetime = this.#limit(timeoutSec, `It timed out after ${timeoutSec} s`, false);
+    this.#idleness = this.#limit(idleTimeoutSec, `It timed out, silent for ${idleTimeoutSec} s,`, true);
+  }
+
+  #limit(seconds: number | undefined, timedOut: string, idle: boolean): NodeJS.Timeout | undefined {
     const expire = async (): Promise<void> => {
-      const survivors = await this.stop({ reason: "timeout", detail: `${timedOut} and was killed.` });
+      const survivors = await this.stop({ reason: "timeout", idle, detail: `${timedOut} and was killed.` });
       if (!survivors.some(({ pid }) => pid === this.child.pid)) return;
-      const stop: Stop = { reason: "timeout", detail: `${timedOut} and could not be ended.` };
+      const stop: Stop = { reason: "timeout", idle, detail: `${timedOut} and could not be ended.` };
       this.#ending ??= this.#end({ kind: "stopped", stop });
     };
     return seconds ? setTimeout(expire, seconds * 1000) : undefined;
@@ -226,6 +253,7 @@ export class Execution {
 
     const finalized = finalize && (await finalize(facts.exit, facts.stop));
     if (finalize && hasLeftovers) hasLeftovers = tree.members().length > 0;
+    this.#hasLeftovers = hasLeftovers;
     this.#outcome = decideOutcome({ ...facts, ...finalized });
     if (!hasLeftovers || endsWithHost === "until-outcome") this.#releaseLifeline?.();
     observer?.ended?.(this.#outcome, hasLeftovers);
@@ -244,6 +272,7 @@ export class Execution {
   }
 
   #emptied(): void {
+    this.#hasLeftovers = false;
     this.child.drain();
     this.#releaseLifeline?.();
     this.#options.observer?.emptied?.();

@@ -1,7 +1,7 @@
 import type { Exit } from "../process/backend.js";
 import { messageOf } from "../protocol/errors.js";
-import type { FinalizeRequest } from "../settings/settings.js";
-import { observed, type Stop } from "./outcome.js";
+import type { FinalizeRequest, Sandbox } from "../settings/settings.js";
+import { type Finalized, observed, type Stop } from "./outcome.js";
 import { firstOf } from "./watchers.js";
 
 const FINALIZER_MS = 30_000;
@@ -27,4 +27,28 @@ export async function runFinalizer(finalize: (signal: AbortSignal) => unknown): 
   const result = failure;
   controller.abort();
   return result;
+}
+
+export type Finalizer = (exit?: Exit, stop?: Stop) => Promise<Finalized & { cause?: unknown }>;
+
+/** For a sandbox in this process. Its finalizer runs at the first call, and later ones give the same result. */
+export function finalizerOf(sandbox: Sandbox | undefined): Finalizer {
+  let result: ReturnType<Finalizer> | undefined;
+  const run: Finalizer = async (exit, stop) => {
+    if (!sandbox || !("prepare" in sandbox)) return {};
+    let cause: unknown;
+    const finalizerError = await runFinalizer(async () => {
+      try {
+        await sandbox.finalize?.(finalizeRequestOf(exit, stop));
+      } catch (error) {
+        cause = error;
+        throw error;
+      }
+    });
+    return { finalizerError, cause };
+  };
+  return (exit, stop) => {
+    result ??= run(exit, stop);
+    return result;
+  };
 }

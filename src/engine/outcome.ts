@@ -5,6 +5,8 @@ import type { Outcome } from "../protocol/outcome.js";
 /** Why Hawser ended a job. */
 export interface Stop {
   reason: "timeout" | "manual-cancel";
+  /** The timeout was the one for silence. */
+  idle?: boolean;
   detail: string;
 }
 
@@ -31,7 +33,7 @@ export function decideOutcome(facts: Facts, endedAt: number = Date.now()): Outco
   }
 
   if (facts.finalizerError !== undefined) {
-    const detail = `The sandbox's finalizer failed: ${facts.finalizerError}`;
+    const detail = finalizerFailed(facts.finalizerError);
     return { status: "failed", exitReason: "finalizer-error", endedAt, detail };
   }
   const detail = [facts.stop?.detail, facts.remark].filter(Boolean).join(" ") || undefined;
@@ -40,6 +42,10 @@ export function decideOutcome(facts: Facts, endedAt: number = Date.now()): Outco
   if (stop) return { status: "failed", exitReason: stop.reason, ...observed(exit), endedAt, detail };
   if (exit.signal !== undefined) return { status: "failed", exitReason: "signal", ...observed(exit), endedAt, detail };
   return { status: "completed", exitReason: "exit", exitCode: exit.code, endedAt, detail };
+}
+
+export function finalizerFailed(error: string): string {
+  return `The sandbox's finalizer failed: ${error}`;
 }
 
 export function observed(exit: Exit): { exitCode: number; signal?: string } {

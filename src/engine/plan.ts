@@ -12,7 +12,7 @@ import type { Settings } from "../settings/settings.js";
 import { directoryFault, inheritedEnvironment, resolveWorkdir } from "./environment.js";
 
 const DEFAULT_SIZE = { cols: 120, rows: 40 };
-const DEFAULT_TIMEOUT_SEC = 1800;
+export const DEFAULT_TIMEOUT_SEC = 1800;
 
 export interface Plan {
   /** The caller's text, unless it gave `argv`. */

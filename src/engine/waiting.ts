@@ -1,6 +1,7 @@
 // Every wait for a running program: for its end, for text, for a port, for a prompt, or for its response to input.
 // The end and the text come as events. The kernel cannot signal a port or a prompt, so those are probed with backoff.
 import { backoff } from "../process/backoff.js";
+import type { Outcome } from "../protocol/outcome.js";
 import type { Pattern } from "../text/pattern.js";
 import type { Execution, Prompt } from "./execution.js";
 import type { JobOutput } from "./job-output.js";
@@ -16,6 +17,8 @@ export interface Conditions {
   waitMs?: number;
   output?: { pattern: Pattern; from: number; echo?: string };
   port?: number;
+  /** A launcher may exit once its server is on the way. After a success, the wait lasts as long as a leftover does. */
+  throughLeftovers?: boolean;
   /** Input is on its way, and the wait is for the program's response to it. */
   input?: { sent: Promise<unknown>; response(): Waited | undefined };
 }
@@ -43,7 +46,9 @@ export function waitFor(execution: Execution, conditions: Conditions): Promise<W
     };
     const lookAtLog = (): void => {
       if (matched?.()) finish({ met: true });
-      else if (execution.ended) finish();
+      else if (!execution.ended) return;
+      else if (!conditions.throughLeftovers || !succeeded(execution.outcome)) finish();
+      else if (execution.isOver) void giveUp();
     };
     // Even the shortest wait for a port gets one look at it.
     const giveUp = async (): Promise<void> => finish(port === undefined ? {} : await lookAtPort(execution, port));
@@ -124,4 +129,8 @@ function probePrompt(execution: Execution, conditions: Conditions, finish: Finis
     unwatch();
     probes.stop();
   };
+}
+
+function succeeded(outcome: Outcome | undefined): boolean {
+  return outcome?.status === "completed" && outcome.exitCode === 0;
 }

@@ -1,25 +1,64 @@
+// The guards of a launch that no keeper makes: a capture, an audit's step, a warm session's command.
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import type { Settings } from "../settings/settings.js";
-import { guardLaunch } from "./guard.js";
+import type { Approve, Sandbox, Settings } from "../settings/settings.js";
+import { type Guards, guardLaunch } from "./guard.js";
 import type { GuardedLaunch, Launch } from "./launch.js";
 
 export interface Situation extends Pick<Launch, "project" | "stateDir"> {
-  settings: Pick<Settings, "policy" | "sandbox">;
+  settings: Pick<Settings, "policy"> & { sandbox?: Sandbox };
 }
 
-/** The gate for a launch on pipes that no keeper makes, where there is nobody to ask. */
+export interface Asking {
+  approve?: Approve;
+  /** An abort is taken for a no. */
+  signal?: AbortSignal;
+  /** Put into each question. */
+  context?: Partial<Parameters<Approve>[0]>;
+}
+
+/** What was approved with "always", for each host that can be asked. */
+const approvals = new WeakMap<Approve, Set<string>>();
+
+/** What the engine's `admit` takes. */
+export function standaloneGuards(
+  { settings: { policy, sandbox }, project, stateDir }: Situation,
+  { approve, ...asking }: Asking = {},
+): Guards & Pick<Launch, "project" | "stateDir" | "otherStateDirs"> {
+  const place = { project, stateDir, otherStateDirs: usualStateDirs() };
+  return { ...place, policy, sandbox, approve: approve && remembering(approve, asking), approved: new Set() };
+}
+
+/** The gate for a launch on pipes, where there is nobody to ask. */
 export function guardStandalone(
   launch: Omit<Launch, "terminal" | "project" | "stateDir">,
-  { settings: { policy, sandbox }, project, stateDir }: Situation,
+  situation: Situation,
 ): Promise<GuardedLaunch> {
-  return guardLaunch(
-    { ...launch, terminal: false, project, stateDir, otherStateDirs: usualStateDirs() },
-    { policy, sandbox, approved: new Set() },
-  );
+  const guards = standaloneGuards(situation);
+  const { project, stateDir, otherStateDirs } = guards;
+  return guardLaunch({ ...launch, terminal: false, project, stateDir, otherStateDirs }, guards);
 }
 
 /** Where a caller may have a keeper, through which a command could leave its sandbox. */
 export function usualStateDirs({ HOME, HAWSER_HOME }: NodeJS.ProcessEnv = process.env, cwd = "."): string[] {
   return [resolve(cwd, HOME || homedir(), ".hawser"), ...(HAWSER_HOME ? [resolve(cwd, HAWSER_HOME)] : [])];
+}
+
+/** There is no session to remember "always" from one launch to the next. */
+function remembering(approve: Approve, { signal, context }: Asking): Approve {
+  const approved = approvals.get(approve) ?? new Set();
+  approvals.set(approve, approved);
+  return async (question) => {
+    const request = { ...question, ...context };
+    const identity = JSON.stringify({ ...request, origin: undefined });
+    if (approved.has(identity)) return "once";
+    signal?.throwIfAborted();
+    const waiting = new AbortController();
+    const aborted = new Promise<"no">((resolve) => {
+      signal?.addEventListener("abort", () => resolve("no"), { signal: waiting.signal });
+    });
+    const answer = await Promise.race([aborted, approve(request)]).finally(() => waiting.abort());
+    if (answer === "always") approved.add(identity);
+    return answer;
+  };
 }

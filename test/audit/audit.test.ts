@@ -149,3 +149,14 @@ for (const mask of [false, true]) {
     }
   });
 }
+
+test("a background step's launcher may exit before its server is ready", async () => {
+  const command = "(while kill -0 $$ 2>/dev/null; do sleep .01; done; sleep .3; echo ready; exec sleep 600) &";
+  expect(statuses(await run([{ name: "serve", command, background: true, untilOutput: "ready" }]))).toEqual(["passed"]);
+});
+
+test("a password that follows its flag is redacted in a launch", async () => {
+  const result = await auditOne(["sh", "-c", 'npm "$@"; :', "sh", "--password", "Vt7rKq2mXw9zLb4d"]);
+  expect(result.attempts).toHaveLength(1);
+  expect(JSON.stringify(result)).not.toContain("Vt7rKq2mXw9zLb4d");
+});

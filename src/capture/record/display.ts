@@ -1,5 +1,5 @@
 import type { Redactor } from "../../secrets/redactor.js";
-import { Emulator, type EmulatorOptions } from "../../terminal/emulator.js";
+import type { Emulator } from "../../terminal/emulator.js";
 import type { CapturedScreen } from "../format.js";
 import type { Journal } from "./journal.js";
 
@@ -10,8 +10,8 @@ export class Display {
   readonly #journal: Journal;
   readonly #redactor: Redactor;
 
-  constructor(options: EmulatorOptions, journal: Journal, redactor: Redactor) {
-    this.emulator = new Emulator(options);
+  constructor(emulator: Emulator, journal: Journal, redactor: Redactor) {
+    this.emulator = emulator;
     this.#journal = journal;
     this.#redactor = redactor;
   }

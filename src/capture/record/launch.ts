@@ -1,25 +1,22 @@
 import { existsSync, realpathSync } from "node:fs";
+import { currentCaller } from "../../client/caller.js";
 import type { Location } from "../../client/locate.js";
 import { loadSettings } from "../../client/settings.js";
+import { type AdmittedPlan, admit } from "../../engine/admission.js";
 import { directoryFault } from "../../engine/environment.js";
-import { asking } from "../../guard/asking.js";
-import { guardLaunch } from "../../guard/guard.js";
-import type { Launch } from "../../guard/launch.js";
-import { usualStateDirs } from "../../guard/standalone.js";
+import { standaloneGuards } from "../../guard/standalone.js";
 import { isWithin } from "../../guard/workspace-mounts.js";
-import type { Backend, Io, LaunchRequest } from "../../process/backend.js";
-import { newMark } from "../../process/mark.js";
-import { shellArgv } from "../../process/shell.js";
-import { HawserError, messageOf } from "../../protocol/errors.js";
+import type { Backend } from "../../process/backend.js";
+import { HawserError } from "../../protocol/errors.js";
 import type { Origin } from "../../protocol/results.js";
+import type { Caller } from "../../protocol/session.js";
 import type { Approve, Sandbox, Settings } from "../../settings/settings.js";
-import type { CapturedExit } from "../format.js";
-import { isInput, type Scenario } from "../scenario.js";
+import type { Scenario } from "../scenario.js";
 import { PidNamespace } from "./pid-namespace.js";
-import { argvOf, environmentOf, ownVariables } from "./program.js";
+import { planOfScenario } from "./program.js";
 import type { Workspace } from "./workspace.js";
 
-/** The settings are those of `connect()`, and win over the settings file in the same way. */
+/** The settings are those of `connect()`, and are combined with the settings file in the same way. */
 export interface CaptureOptions extends Omit<Location, "scope">, Pick<Settings, "redact" | "hideEnv" | "policy"> {
   signal?: AbortSignal;
   approve?: Approve;
@@ -34,17 +31,16 @@ export interface CaptureOptions extends Omit<Location, "scope">, Pick<Settings, 
 export interface Host extends Pick<CaptureOptions, "redact" | "hideEnv" | "policy" | "approve" | "origin" | "sandbox"> {
   stateDir: string;
   project: string;
+  /** As it was when the capture was asked for. */
+  caller: Caller;
 }
 
 /** What is really to run, once the policy and the sandbox have had their say. */
 export interface Admitted {
-  request: LaunchRequest;
+  plan: AdmittedPlan;
   /** Where the program sees other pids than this process does. */
   pidNamespace: PidNamespace | undefined;
 }
-
-const FIXTURE_UMASK = 0o022;
-const FINALIZE_MS = 30_000;
 
 export function hostFor(options: CaptureOptions): Host {
   const { signal: _, backend: __, approve, origin, sandbox, stateDir, config, root, ...overrides } = options;
@@ -53,7 +49,14 @@ export function hostFor(options: CaptureOptions): Host {
     { stateDir, config, root },
     isCustom ? overrides : { ...overrides, sandbox },
   );
-  return { ...settings, ...located, approve, origin, sandbox: isCustom ? sandbox : settings.sandbox };
+  return {
+    ...settings,
+    ...located,
+    caller: currentCaller(),
+    approve,
+    origin,
+    sandbox: isCustom ? sandbox : settings.sandbox,
+  };
 }
 
 export function checkDirectory({ fixture, workdir = "." }: Scenario, { sandbox, stateDir }: Host): void {
@@ -73,65 +76,25 @@ export function checkDirectory({ fixture, workdir = "." }: Scenario, { sandbox, 
   }
 }
 
-export async function admit(
+export async function admitScenario(
   scenario: Scenario,
   workspace: Workspace,
   host: Host,
   signal: AbortSignal,
 ): Promise<Admitted> {
-  const { command, fixture, terminal, steps } = scenario;
-  const { policy, sandbox, stateDir } = host;
-  const launch: Launch = {
-    command,
-    argv: argvOf(scenario, workspace) ?? shellArgv(command ?? ""),
-    cwd: workspace.cwd,
-    env: environmentOf(scenario, workspace, host.hideEnv ?? []),
-    explicitEnv: ownVariables(scenario),
-    terminal: terminal !== false,
-    project: (fixture && workspace.root) || host.project,
-    stateDir,
-    otherStateDirs: usualStateDirs(),
-  };
-  await guardLaunch(launch, { policy, approve: approverFor(scenario, host, signal), approved: new Set() });
-
-  const hasOwnPids = sandbox && !("prepare" in sandbox) && scenario.normalize.pids;
-  const pidNamespace = hasOwnPids ? new PidNamespace(await workspace.temporaryPath("pids")) : undefined;
-  const wrapping = pidNamespace && { argv: pidNamespace.wrap(launch.argv), reachable: [pidNamespace.file] };
-  const { stdin, ...program } = await guardLaunch({ ...launch, ...wrapping }, { sandbox, approved: new Set() });
-
-  const takesInput = stdin !== "closed" && steps.some(isInput);
-  const io: Io = terminal
-    ? { kind: "terminal", ...terminal }
-    : { kind: "pipes", stdin: takesInput ? "open" : "null", streams: "separate" };
-  return { request: { ...program, io, mark: newMark(), umask: fixture ? FIXTURE_UMASK : undefined }, pidNamespace };
-}
-
-function approverFor({ fixture }: Scenario, { approve, origin }: Host, signal: AbortSignal): Approve | undefined {
-  if (!approve) return undefined;
+  const { fixture, normalize } = scenario;
+  const { sandbox, stateDir, approve, origin } = host;
+  const plan = planOfScenario(scenario, workspace, host.caller, host.hideEnv);
   // The copy's own name is random: it would tell nobody anything, and no answer could be remembered for it.
   const context = { ...(fixture && { cwd: `a copy of ${fixture}` }), ...(origin && { origin }) };
-  return (question) => asking(approve, signal)({ ...question, ...context });
-}
+  const project = (fixture && workspace.root) || host.project;
+  const guards = standaloneGuards({ settings: host, project, stateDir }, { approve, signal, context });
+  if (!sandbox || "prepare" in sandbox || !normalize.pids)
+    return { plan: await admit(plan, guards), pidNamespace: undefined };
 
-/** Runs a host's own sandbox's finalizer. There is no exit if the program never started. */
-export async function finalizeSandbox({ sandbox }: Host, exit: CapturedExit | undefined): Promise<void> {
-  if (!sandbox || !("prepare" in sandbox) || !sandbox.finalize) return;
-  let timer: NodeJS.Timeout | undefined;
-  const tooLate = new Promise((_, reject) => {
-    timer = setTimeout(reject, FINALIZE_MS, new Error(`it took over ${FINALIZE_MS / 1000} s`));
-  });
-  try {
-    await Promise.race([
-      sandbox.finalize({
-        exitCode: exit?.code,
-        signal: exit?.signal,
-        timedOut: exit?.reason.endsWith("timeout") ?? false,
-      }),
-      tooLate,
-    ]);
-  } catch (cause) {
-    throw new HawserError("process_capture_failed", `The sandbox's finalizer failed: ${messageOf(cause)}`, { cause });
-  } finally {
-    clearTimeout(timer);
-  }
+  // The policy judges the program as it was written.
+  await admit(plan, { ...guards, sandbox: undefined });
+  const pidNamespace = new PidNamespace(await workspace.temporaryPath("pids"));
+  const wrapped = { ...plan, argv: pidNamespace.wrap(plan.argv), reachable: [pidNamespace.file] };
+  return { plan: await admit(wrapped, { ...guards, policy: undefined }), pidNamespace };
 }

@@ -1,6 +1,11 @@
-import type { Backend, Child, Exit, StreamName } from "../../process/backend.js";
+// A program on the engine, with what only a capture adds: frames with their times, screens, samples of the process
+// tree, and the scenario's steps.
+import { Execution, type ExecutionOptions } from "../../engine/execution.js";
+import { observed, type Stop } from "../../engine/outcome.js";
+import type { Exit, StreamName } from "../../process/backend.js";
 import { until } from "../../process/backoff.js";
 import { messageOf } from "../../protocol/errors.js";
+import { MIB } from "../../protocol/limits.js";
 import type { CapturedExit, CleanupReport, Observation } from "../format.js";
 import type { Scenario } from "../scenario.js";
 import { Display } from "./display.js";
@@ -11,71 +16,78 @@ import { ProcessSampler } from "./sampler.js";
 import type { Secrets } from "./secrets.js";
 import { StepRunner } from "./steps.js";
 
-type Timeout = "timeout" | "idle-timeout";
-export type Ending = { kind: "exit" } | { kind: Timeout } | { kind: "failure"; error: unknown };
+export type Ending = { kind: "exit" | "timeout" | "idle-timeout" } | { kind: "failure"; error: unknown };
 
-/** How long the news of an exit may take, once the tree has been stopped. */
-const EXIT_PATIENCE_MS = 2000;
+/** The engine's log serves only the steps that wait for text. */
+const LOG = { limitBytes: 4 * MIB };
+const CAPTURE_ENDED: Stop = { reason: "manual-cancel", detail: "The capture ended." };
 
-/** A launched program, and everything that watches it until it is sealed. */
 export class Recorder {
   readonly journal = new Journal();
   readonly output: OutputRecorder;
   readonly display: Display | undefined;
   readonly sampler: ProcessSampler;
   readonly steps: StepRunner;
-  readonly child: Child;
   /** The first reason to stop. */
   readonly ending: Promise<Ending>;
   exit: CapturedExit | undefined;
   durationMs = 0;
   terminalMode: Observation["terminalMode"] = null;
-  readonly #timers: NodeJS.Timeout[] = [];
+  readonly #execution: Execution;
   #reason: Ending | undefined;
   #announce = (_: Ending): void => {};
-  #onExit = (): void => {};
   #isSealed = false;
 
-  constructor(scenario: Scenario, backend: Backend, admitted: Admitted, secrets: Secrets) {
+  constructor(
+    scenario: Scenario,
+    admitted: Admitted,
+    secrets: Secrets,
+    options: Pick<ExecutionOptions, "backend" | "finalize">,
+  ) {
     const { journal } = this;
+    const { plan, pidNamespace } = admitted;
     const fail = (error: unknown): void => this.end({ kind: "failure", error });
-    const reply = (bytes: Buffer): void => void this.child.write(bytes);
     this.ending = new Promise((resolve) => {
       this.#announce = resolve;
     });
-    this.output = new OutputRecorder(journal, secrets.streams, scenario.limits.outputBytes);
-    this.display = scenario.terminal
-      ? new Display({ ...scenario.terminal, reply }, journal, secrets.redactor)
-      : undefined;
-    this.child = backend.launch(admitted.request, {
-      output: (chunk, stream) => this.#sawOutput(chunk, stream),
-      terminalLeft: (mode) => {
-        this.terminalMode = mode ?? null;
+    // Steps and timeouts count from the program's own start.
+    const started = pidNamespace && until(() => this.#reason !== undefined || pidNamespace.isReady);
+    const execution = new Execution(plan, {
+      ...options,
+      log: LOG,
+      endsWithHost: "until-empty",
+      clocksStart: started,
+      observer: {
+        stopping: ({ reason, idle }) => reason === "timeout" && this.end({ kind: idle ? "idle-timeout" : "timeout" }),
+        terminalLeft: (mode) => {
+          this.terminalMode = mode ?? null;
+        },
+        exited: (exit) => this.#sawExit(exit),
       },
-      exit: (exit) => this.#sawExit(exit),
     });
-    this.sampler = new ProcessSampler(this.child, admitted, journal, fail);
+    const { emulator } = execution.output;
+    this.#execution = execution;
+    this.output = new OutputRecorder(journal, secrets.streams, scenario.limits.outputBytes);
+    this.display = emulator && new Display(emulator, journal, secrets.redactor);
+    this.sampler = new ProcessSampler(execution.child, admitted, journal, fail);
     const beforeStep = (): unknown => this.sampler.sample();
     this.steps = new StepRunner(scenario.steps, {
-      child: this.child,
+      execution,
       journal,
       secrets,
       display: this.display,
       beforeStep,
       fail,
     });
-
-    const { pidNamespace } = admitted;
-    if (pidNamespace)
-      void until(() => this.#reason !== undefined || pidNamespace.isReady).then(() => this.#startClocks(scenario));
-    else this.#startClocks(scenario);
+    execution.sinks.add((chunk, stream) => this.#sawOutput(chunk, stream));
+    if (started) void started.then(() => this.#reason ?? this.steps.start());
+    else this.steps.start();
   }
 
   /** Cancels the pending steps. Only the first reason counts. */
   end(reason: Ending): void {
     if (this.#reason) return;
     this.#reason = reason;
-    for (const timer of this.#timers) clearTimeout(timer);
     this.steps.cancel();
     this.journal.note({ kind: "cleanup", stage: "steps" });
     this.#announce(reason);
@@ -84,13 +96,11 @@ export class Recorder {
   /** Recording and sampling go on meanwhile. It can be tried again. */
   async stopTree(): Promise<CleanupReport> {
     try {
-      const survivors = await this.child.tree.terminate();
-      if (survivors.length > 0)
-        return {
-          status: "failed",
-          reason: `these processes would not end: ${survivors.map(({ pid }) => pid).join(", ")}`,
-        };
-      await this.#exitSeen();
+      const survivors = await this.#execution.stopAndWait(CAPTURE_ENDED);
+      if (survivors.length > 0) {
+        const pids = survivors.map(({ pid }) => pid).join(", ");
+        return { status: "failed", reason: `these processes would not end: ${pids}` };
+      }
       return { status: "cleaned", reason: "no process of the run is left" };
     } catch (error) {
       return { status: "unverified", reason: `the process tree could not be checked: ${messageOf(error)}` };
@@ -102,7 +112,7 @@ export class Recorder {
   /** Takes the last output and the last screen. Nothing changes the record after this. */
   seal(): void {
     try {
-      this.child.drain();
+      this.#execution.child.drain();
       this.output.end();
       this.display?.takeScreen(this.#reason?.kind === "exit" ? "yes" : "no");
     } finally {
@@ -113,29 +123,17 @@ export class Recorder {
   }
 
   closeTerminal(): CleanupReport {
-    this.child.close();
+    this.#execution.child.close();
     this.display?.emulator.dispose();
     return this.display
       ? { status: "cleaned", reason: "the terminal was closed" }
       : { status: "not_required", reason: "there was no terminal" };
   }
 
-  /** Steps and timeouts count from the program's own start. */
-  #startClocks({ timeoutSec, idleTimeoutSec }: Scenario): void {
-    if (this.#reason) return;
-    this.steps.start();
-    if (timeoutSec) this.#timers.push(setTimeout(() => this.end({ kind: "timeout" }), timeoutSec * 1000));
-    if (idleTimeoutSec) {
-      const check = (): unknown => this.steps.quietMs >= idleTimeoutSec * 1000 && this.end({ kind: "idle-timeout" });
-      this.#timers.push(setInterval(check, Math.min(50, idleTimeoutSec * 100)));
-    }
-  }
-
   #sawOutput(chunk: Buffer, stream: StreamName): void {
     if (this.#isSealed) return;
     try {
       this.output.write(chunk, stream);
-      this.display?.emulator.write(chunk);
       this.steps.sawOutput(chunk);
     } catch (error) {
       this.end({ kind: "failure", error });
@@ -144,24 +142,10 @@ export class Recorder {
 
   #sawExit(exit: Exit): void {
     if (this.#isSealed) return;
+    const { exitCode: code, ...signalled } = observed(exit);
     const cause = this.#reason?.kind === "failure" ? "stopped" : this.#reason?.kind;
-    this.exit =
-      exit.signal === undefined
-        ? { reason: cause ?? "exit", code: exit.code }
-        : { reason: cause ?? "signal", code: 128 + exit.signalNumber, signal: exit.signal };
+    this.exit = { reason: cause ?? (signalled.signal ? "signal" : "exit"), code, ...signalled };
     this.journal.note({ kind: "exit" });
     this.end({ kind: "exit" });
-    this.#onExit();
-  }
-
-  async #exitSeen(): Promise<void> {
-    if (this.exit || this.#isSealed) return;
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, EXIT_PATIENCE_MS);
-      this.#onExit = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
   }
 }

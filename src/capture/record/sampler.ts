@@ -28,13 +28,13 @@ export class ProcessSampler {
   /** A sample can miss a process that forks and leaves, but a sandbox's own first process stays until all are gone. */
   #isOver = false;
 
-  constructor(child: Child, { request, pidNamespace }: Admitted, journal: Journal, fail: (error: unknown) => void) {
+  constructor(child: Child, { plan, pidNamespace }: Admitted, journal: Journal, fail: (error: unknown) => void) {
     const { pid } = child;
     this.#child = child;
     this.#journal = journal;
     this.#namespace = pidNamespace;
     this.#lastPid = pid;
-    this.#record({ pid, ppid: process.pid, pgid: pid, sid: pid, command: request.argv.join(" ") });
+    this.#record({ pid, ppid: process.pid, pgid: pid, sid: pid, command: plan.argv.join(" ") });
     const tick = (): void => {
       const start = performance.now();
       try {

@@ -44,9 +44,15 @@ export class Secrets {
       ) as Entries;
     return {
       ...scenario,
-      ...(argv && { argv: argv.map(redact) }),
+      ...(argv && { argv: this.redactor.words(argv) }),
       ...(command && { command: redact(command) }),
-      env: redactValues(env),
+      // An everyday word is a secret only beside its name.
+      env: Object.fromEntries(
+        Object.entries(env).map(([name, value]) => [
+          name,
+          value && this.redactor.text(`${name}=${value}`).replace(/^[^=]*=/, ""),
+        ]),
+      ),
       steps: steps.map((step) => ({
         ...redactValues(step),
         ...(step.signal && { signal: step.signal }),

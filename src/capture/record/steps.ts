@@ -1,16 +1,18 @@
-import type { Child } from "../../process/backend.js";
+import type { Execution } from "../../engine/execution.js";
 import { type Backoff, backoff } from "../../process/backoff.js";
 import { PromptProbe } from "../../process/prompt.js";
 import { encodeKeys, encodePaste } from "../../terminal/keys.js";
+import { EMPTY, LF } from "../../text/bytes.js";
+import { compilePattern, type Pattern } from "../../text/pattern.js";
 import type { CapturedScreen, Interaction } from "../format.js";
+import { escapeRegExp } from "../normalize.js";
 import { actionOf, isInput, type Step } from "../scenario.js";
-import { AwaitedText } from "./awaited-text.js";
 import type { Display } from "./display.js";
 import type { Journal } from "./journal.js";
 import type { Secrets } from "./secrets.js";
 
 export interface Stage {
-  child: Child;
+  execution: Execution;
   journal: Journal;
   secrets: Secrets;
   /** None on pipes. */
@@ -23,7 +25,6 @@ export interface Stage {
 const PROMPTLESS_QUIET_MS = 300;
 /** A server never waits for input, so a signal that follows a `waitFor` is sent after this long in any case. */
 const SIGNAL_PATIENCE_MS = 500;
-const LINE_FEED = 0x0a;
 
 /** Carries out a scenario's steps in order, each when its moment has come. */
 export class StepRunner {
@@ -31,41 +32,38 @@ export class StepRunner {
   readonly #steps: readonly Step[];
   readonly #stage: Stage;
   readonly #probe: PromptProbe;
-  readonly #awaited = new AwaitedText();
+  /** The texts that have not come since the latest input, for the steps up to the next one. */
+  readonly #awaited = new Map<Step, { pattern: Pattern; watch: { matched(): boolean } }>();
   #probing: Backoff | undefined;
   #startMs = 0;
-  #lastActivityMs = 0;
+  #lastStepMs = 0;
   #lineIsOpen = false;
 
   constructor(steps: readonly Step[], stage: Stage) {
     this.#steps = steps;
     this.#stage = stage;
-    this.#awaited.expect(steps);
-    this.#probe = new PromptProbe(stage.child, {
-      quietMs: () => this.quietMs,
+    this.#expect(steps);
+    this.#probe = new PromptProbe(stage.execution.child, {
+      quietMs: () => this.#quietMs,
       looksLikePrompt: () =>
         this.#lineIsOpen ||
         this.#followsWaitFor ||
         stage.display?.emulator.alternate ||
-        this.quietMs >= PROMPTLESS_QUIET_MS,
+        this.#quietMs >= PROMPTLESS_QUIET_MS,
     });
   }
 
   start(): void {
     this.#startMs = this.#stage.journal.now();
-    this.#lastActivityMs = this.#startMs;
+    this.#lastStepMs = this.#startMs;
     if (this.#steps.length > 0) this.#probing = backoff(() => this.#advance());
-  }
-
-  /** The time since the latest output or step. */
-  get quietMs(): number {
-    return this.#stage.journal.now() - this.#lastActivityMs;
+    else this.#endPipedInput();
   }
 
   sawOutput(chunk: Buffer): void {
-    this.#lastActivityMs = this.#stage.journal.now();
-    this.#lineIsOpen = chunk.at(-1) !== LINE_FEED;
-    this.#awaited.write(chunk);
+    this.#lineIsOpen = chunk.at(-1) !== LF;
+    // At once, since the log is bounded.
+    for (const [step, { watch }] of this.#awaited) if (watch.matched()) this.#awaited.delete(step);
     this.#probing?.reset();
   }
 
@@ -96,6 +94,26 @@ export class StepRunner {
     return missed;
   }
 
+  /** The time since the latest output or step. */
+  get #quietMs(): number {
+    return Math.min(this.#stage.execution.quietMs, this.#stage.journal.now() - this.#lastStepMs);
+  }
+
+  #expect(steps: readonly Step[]): void {
+    const { log } = this.#stage.execution.output;
+    this.#awaited.clear();
+    for (const step of steps) {
+      const pattern = step.waitFor ? patternOf(step.waitFor) : undefined;
+      if (pattern) this.#awaited.set(step, { pattern, watch: log.watch(pattern, log.size) });
+      if (isInput(step)) break;
+    }
+  }
+
+  #endPipedInput(): void {
+    const { display, execution } = this.#stage;
+    if (!display && execution.takesInput) void execution.input.send(EMPTY, true);
+  }
+
   get #followsWaitFor(): boolean {
     return (
       this.interactions.at(-1)?.action === "waitFor" || this.#steps[this.interactions.length]?.waitFor !== undefined
@@ -113,7 +131,7 @@ export class StepRunner {
         return;
       }
       this.cancel();
-      if (!this.#stage.display && this.#stage.child.stdinWritable) this.#stage.child.endInput();
+      this.#endPipedInput();
     } catch (error) {
       this.cancel();
       this.#stage.fail(error);
@@ -122,40 +140,45 @@ export class StepRunner {
 
   /** Nothing while the step must wait, and then how settled the program is. */
   #moment(step: Step): CapturedScreen["settled"] | undefined {
-    const { child, journal } = this.#stage;
+    const { execution, journal } = this.#stage;
     if (journal.now() - this.#startMs < (step.atMs ?? 0) || !this.#textHasCome(step)) return undefined;
     if (step.atMs !== undefined || (step.waitFor !== undefined && !isInput(step))) return "no";
     const answer = this.#probe.check();
-    if (answer === "waiting") return child.inputWait() === "blocked" ? "yes" : "probably";
+    if (answer === "waiting") return execution.child.inputWait() === "blocked" ? "yes" : "probably";
     const isOverdue =
       step.signal && this.#followsWaitFor && journal.now() - (this.interactions.at(-1)?.atMs ?? 0) > SIGNAL_PATIENCE_MS;
     return answer === "guessed" || isOverdue ? "no" : undefined;
   }
 
+  /** A full-screen program draws in no order, so there the screen counts too. */
   #textHasCome(step: Step): boolean {
-    const { display } = this.#stage;
-    return this.#awaited.hasCome(step, () => (display?.emulator.alternate ? display.text() : undefined));
+    const awaited = this.#awaited.get(step);
+    if (!awaited) return true;
+    const screen = this.#stage.execution.output.fullScreen();
+    return (
+      (awaited.watch.matched() || (screen !== undefined && awaited.pattern.test(screen))) && this.#awaited.delete(step)
+    );
   }
 
   #perform(step: Step, settled: CapturedScreen["settled"]): void {
-    const { child, display, secrets, journal } = this.#stage;
+    const { execution, display, secrets, journal } = this.#stage;
     const index = this.interactions.length;
+    // What was drawn for the old size comes before the resize in the journal too.
+    if (step.resize) execution.child.drain();
     this.#stage.beforeStep();
     display?.takeScreen(settled, index, step.checkpoint);
-    const isRefused = isInput(step) && !child.stdinWritable;
+    const isRefused = isInput(step) && !execution.takesInput;
     this.#record(step, isRefused ? "failed" : "done");
-    if (isInput(step)) this.#awaited.expect(this.#steps.slice(index + 1));
+    if (isInput(step)) this.#expect(this.#steps.slice(index + 1));
     if (isRefused || step.checkpoint !== undefined || actionOf(step) === "waitFor") return;
 
-    this.#lastActivityMs = journal.now();
-    if (step.signal) child.tree.signal(step.signal as NodeJS.Signals);
-    else if (step.eof) child.endInput();
-    else if (step.resize) {
-      display?.emulator.resize(step.resize.cols, step.resize.rows);
-      child.resize(step.resize.cols, step.resize.rows);
-    } else {
-      secrets.willType(step, child.terminalMode());
-      void child.write(this.#bytesOf(step));
+    this.#lastStepMs = journal.now();
+    if (step.signal) execution.signal(step.signal as NodeJS.Signals);
+    else if (step.eof) void execution.input.send(EMPTY, true);
+    else if (step.resize) execution.resize(step.resize.cols, step.resize.rows);
+    else {
+      secrets.willType(step, execution.child.terminalMode());
+      void execution.input.send(this.#bytesOf(step));
     }
   }
 
@@ -172,4 +195,15 @@ export class StepRunner {
     const atMs = this.#stage.journal.note({ kind: "interaction", index });
     this.interactions.push({ step: index, action: actionOf(step), outcome, ...(outcome !== "skipped" && { atMs }) });
   }
+}
+
+/** Prompts are full of `?`, `(` and `[`, so the text counts as it is written, and also as a pattern if it is one. */
+function patternOf(text: string): Pattern {
+  const literal = escapeRegExp(text);
+  try {
+    if (literal !== text && !compilePattern(text).test("")) return compilePattern(`${literal}|(?:${text})`);
+  } catch {
+    // It is no pattern.
+  }
+  return compilePattern(literal);
 }
