@@ -27,8 +27,8 @@ export function configurationOf(rules: ConfigurationRules, cwd: string, args: re
       filesIn.set(directory, files);
       return files;
     });
-  // Each chain is kept whole: a file that a nested configuration governs does not load the one above it.
   const chains = new Set([...(starts.size > 0 ? starts : [cwd])].map((start) => filesAbove(start).join("\0")));
   const texts = [...filesIn.values()].flat().map((file) => readable(() => readFileSync(file, "utf8")));
-  return JSON.stringify([cwd, words, [...chains], texts]);
+  // Where the files have several configurations, which of those are loaded, and in what order, depends on each file.
+  return JSON.stringify([cwd, chains.size > 1 ? args : words, [...chains], texts]);
 }

@@ -49,10 +49,8 @@ function knownProgram(tool: ToolName, script: string): string | undefined {
 interface Manifest {
   name: string;
   version: string;
-  bin?: unknown;
-  workspaces?: unknown;
 }
 
-export function readManifest(directory: string): Manifest | undefined {
+function readManifest(directory: string): Manifest | undefined {
   return readable(() => JSON.parse(new TextDecoder().decode(readFileSync(join(directory, "package.json")))));
 }

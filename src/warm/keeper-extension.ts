@@ -28,7 +28,8 @@ interface Ticket {
 
 export async function createWarmExtension(stateDir: string): Promise<WarmExtension> {
   const workers = new KeptWorkers(join(stateDir, "warm"));
-  await workers.listen();
+  // With no socket, as on a full disk, the tools run cold. That is no reason to refuse a job.
+  await workers.listen().catch(() => {});
   return workers;
 }
 
@@ -43,7 +44,7 @@ class KeptWorkers implements WarmExtension {
     this.#directory = directory;
   }
 
-  listen(): Promise<unknown> {
+  async listen(): Promise<unknown> {
     mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
     rmSync(socketIn(this.#directory), { force: true });
     return withSocketPath(this.#directory, (path) => once(this.#server.listen(path), "listening"));

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { planLimits } from "../../keeper/limits.js";
 import { differenceInRights } from "../../keeper/rights.js";
+import { isNewer } from "../../keeper/versions.js";
 import { confinement, ownAttributes } from "../../protocol/attributes.js";
 import { identify } from "../installation.js";
 import type { Invocation } from "../invocation.js";
@@ -10,6 +11,8 @@ import { workerEnvironment } from "./environment.js";
 import type { ToolProcess } from "./messages.js";
 
 export type Decision = { name: string } & ({ cold: string } | { plan: WorkerPlan; invocation: Invocation });
+
+const OLDEST_NODE = "20.12.0";
 
 /** Node's options that run other code in the process, or watch it. */
 const INSTRUMENTING = /(?:^|\s)(-r\b|--[\w-]*(?:require|import|loader|inspect|prof|permission)[\w-]*)/;
@@ -40,6 +43,8 @@ function obstacleIn(asking: ToolProcess, { cwd, env }: Invocation): string | und
   const { wrapper, shortfalls } = planLimits(own.attributes, asking.rights.attributes);
   const difference = differenceInRights(asking.rights, own) ?? (wrapper.length + shortfalls.length > 0 && "limits");
   if (difference) return `it has other ${difference} than the keeper`;
+  const { node = "", bun, deno, electron } = asking.versions;
+  if (isNewer(OLDEST_NODE, node) || bun || deno || electron) return `a worker needs Node ${OLDEST_NODE} or later`;
   if (asking.attached) return "it has a terminal, or a channel to its parent";
   if (cwd.includes("\ufffd")) return "its directory's name is not UTF-8";
   const flag = asking.nodeFlags[0] ?? INSTRUMENTING.exec(env.NODE_OPTIONS ?? "")?.[1];

@@ -17,6 +17,8 @@ export interface ToolProcess {
   ticket: string;
   /** The whole of its `process.argv`. */
   argv: string[];
+  /** Its `process.versions`. */
+  versions: Record<string, string | undefined>;
   nodeFlags: string[];
   cwd: string;
   env: Environment;

@@ -48,6 +48,7 @@ function describeProcess(ticket: string): ToolProcess {
     type: "call",
     ticket,
     argv: process.argv,
+    versions: process.versions,
     nodeFlags: process.execArgv,
     cwd: process.cwd(),
     env: { ...process.env } as Environment,
