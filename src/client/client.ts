@@ -31,8 +31,8 @@ export class Client implements AsyncDisposable {
     return this.#link.call("list", params, context);
   }
 
-  /** The next of this reader's jobs to end. If none does, it lists those that still run. */
-  poll(params: Pick<Params<"poll">, "waitMs"> = {}, context?: CallContext): Promise<JobResult | ListResult> {
+  /** The next of this reader's jobs to end. If none does, it lists those that still run. With `jobIds`, all of those. */
+  poll(params: Pick<Params<"poll">, "jobIds" | "waitMs"> = {}, context?: CallContext): Promise<JobResult | ListResult> {
     return this.#link.call("poll", params, context);
   }
 

@@ -5,7 +5,7 @@ import { confinement, ownAttributes } from "../protocol/attributes.js";
 import { HawserError } from "../protocol/errors.js";
 import { packageVersion } from "../protocol/package.js";
 import type { IncomingCall } from "../protocol/peer.js";
-import { type Interface, PROTOCOL_VERSION } from "../protocol/session.js";
+import { type Interface, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
 import { findSettingsFile, resolveFrom } from "../protocol/state-dir.js";
 import type { Approve, CustomSandbox, HostMirror, MirrorEntry, Sandbox, Settings } from "../settings/settings.js";
 import { currentCaller } from "./caller.js";
@@ -23,7 +23,7 @@ export interface LinkSettings extends Location, Omit<Settings, "sandbox" | "mirr
 }
 
 /** A link that connects on first use. */
-export function createLink(options: LinkSettings, via: Interface): Link {
+export function createLink(options: LinkSettings, via: Interface, more: Pick<Opening, "readersEndWith"> = {}): Link {
   const { stateDir: _, scope: __, config, root, ephemeral, approve, sandbox, mirror, ...rest } = options;
   const host = isHostMirror(mirror) ? mirror : undefined;
   const settings = mirror === undefined || isHostMirror(mirror) ? rest : { ...rest, mirror: anchored(mirror) };
@@ -38,6 +38,7 @@ export function createLink(options: LinkSettings, via: Interface): Link {
     dial: () => dialOrStart(ephemeral ? mkdtempSync(join(tmpdir(), "hawser-")) : stateDir, ephemeral),
     opening: {
       ...place,
+      ...more,
       protocol: PROTOCOL_VERSION,
       version: packageVersion(),
       interface: via,

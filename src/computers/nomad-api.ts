@@ -17,7 +17,7 @@ export interface NomadCall {
   after?: number;
 }
 
-/** The request went out and nothing came back, so Nomad may have acted on it. */
+/** The request went out and no verdict came back, so Nomad may have acted on it. */
 export class Unanswered extends Error {}
 
 /** One call of Nomad's HTTP API, set up by Nomad's own variables. What does not exist has no `value`. */
@@ -51,7 +51,8 @@ export async function askNomad<Value>(
         .end(JSON.stringify(body), () => (unanswered = true)),
     );
     const answer = await text(response);
-    unanswered = false;
+    // A proxy, or a server that lost its leader, may say so of a request that went through.
+    unanswered = Number(response.statusCode) >= 500;
     const index = Number(response.headers["x-nomad-index"]);
     if (response.statusCode === 200) return { value: JSON.parse(answer), index };
     if (response.statusCode === 404 && method !== "POST" && /not found/.test(answer)) return { index };

@@ -9,6 +9,8 @@ import { checkedProgramOf } from "../process/launch-checks.js";
 import { PromptProbe } from "../process/prompt.js";
 import { messageOf } from "../protocol/errors.js";
 import type { Outcome } from "../protocol/outcome.js";
+import { activitySentence } from "../protocol/text.js";
+import { watchActivity } from "./activity.js";
 import type { AdmittedPlan } from "./admission.js";
 import { InputWriter } from "./input.js";
 import { JobOutput, type LogOptions } from "./job-output.js";
@@ -78,6 +80,8 @@ export class Execution {
   readonly earlierListeners: Listeners | undefined;
   /** For each reader, the `activity` at which it was last shown a prompt. */
   readonly promptsShown = new Map<string, number>();
+  /** For each reader, the rows of the full screen that it was last shown. */
+  readonly screensShown = new Map<string, string[]>();
   /** Counts output and input, so that one prompt can be told from the next. */
   activity = 0;
   readonly #options: ExecutionOptions;
@@ -232,9 +236,12 @@ export class Execution {
 
   #limit(seconds: number | undefined, timedOut: string, idle: boolean): NodeJS.Timeout | undefined {
     const expire = async (): Promise<void> => {
-      const survivors = await this.stop({ reason: "timeout", idle, detail: `${timedOut} and was killed.` });
+      const activity = await watchActivity(this)();
+      if (this.#exit) return;
+      const doing = activity ? ` ${activitySentence(activity.text)}` : "";
+      const survivors = await this.stop({ reason: "timeout", idle, detail: `${timedOut} and was killed.${doing}` });
       if (!survivors.some(({ pid }) => pid === this.child.pid)) return;
-      const stop: Stop = { reason: "timeout", idle, detail: `${timedOut} and could not be ended.` };
+      const stop: Stop = { reason: "timeout", idle, detail: `${timedOut} and could not be ended.${doing}` };
       this.#ending ??= this.#end({ kind: "stopped", stop });
     };
     return seconds ? setTimeout(expire, seconds * 1000) : undefined;

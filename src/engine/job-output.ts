@@ -1,6 +1,8 @@
 import { JobLog } from "../log/job-log.js";
 import type { Io, StreamName } from "../process/backend.js";
 import { MIB } from "../protocol/limits.js";
+import type { Screen } from "../protocol/results.js";
+import { screenText } from "../protocol/text.js";
 import { createRedactor, type Redactor } from "../secrets/redactor.js";
 import { Emulator } from "../terminal/emulator.js";
 import type { Pattern } from "../text/pattern.js";
@@ -88,9 +90,9 @@ export class JobOutput {
   }
 
   /** What a full-screen program shows, if one is running. It says more than how that was drawn. */
-  fullScreen(): string | undefined {
+  fullScreen(): Screen | undefined {
     const emulator = this.#emulator;
-    return emulator?.alternate ? `${emulator.screen(this.redactor).lines.join("\n").trimEnd()}\n` : undefined;
+    return emulator?.alternate ? emulator.screen(this.redactor) : undefined;
   }
 
   /** Whether the pattern has matched what came after `position`: in clean text, or on a full screen. */
@@ -98,7 +100,7 @@ export class JobOutput {
     const text = this.log.watch(pattern, position, echo);
     return () => {
       const screen = this.log.size > position ? this.fullScreen() : undefined;
-      return text.matched() || (screen !== undefined && pattern.test(screen));
+      return text.matched() || (screen !== undefined && pattern.test(screenText(screen)));
     };
   }
 

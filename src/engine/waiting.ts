@@ -3,12 +3,17 @@
 import { backoff } from "../process/backoff.js";
 import type { Outcome } from "../protocol/outcome.js";
 import type { Pattern } from "../text/pattern.js";
+import { watchActivity } from "./activity.js";
 import type { Execution, Prompt } from "./execution.js";
 import type { JobOutput } from "./job-output.js";
 import { after, onAbort, type Unsubscribe } from "./watchers.js";
 
 /** A prompt may be a passing one, so a caller who waits for something else is given this long to see that come. */
 const PROMPT_STANDS_MS = 1000;
+/** The use of the CPU is measured over this last part of a wait. */
+const ACTIVITY_WINDOW_MS = 500;
+/** Longer than a test runner takes between two updates of its clock. */
+const IDLE_QUIET_MS = 1500;
 
 export interface Conditions {
   /** A prompt that this reader has been shown does not end the wait. */
@@ -28,6 +33,12 @@ export interface Waited {
   met?: boolean;
   /** Only if the wait has just looked. */
   prompt?: Prompt;
+  /** Only if the wait ended with nothing else to tell. */
+  activity?: string;
+  /** It has finished for now, and shows no prompt. */
+  idle?: boolean;
+  /** The wait was for a response to input. */
+  afterInput?: boolean;
   note?: string;
 }
 
@@ -48,16 +59,16 @@ export function waitFor(execution: Execution, conditions: Conditions): Promise<W
       if (matched?.()) finish({ met: true });
       else if (!execution.ended) return;
       else if (!conditions.throughLeftovers || !succeeded(execution.outcome)) finish();
-      else if (execution.isOver) void giveUp();
+      else if (execution.isOver) void lastLook(execution, port).then(finish);
     };
-    // Even the shortest wait for a port gets one look at it.
-    const giveUp = async (): Promise<void> => finish(port === undefined ? {} : await lookAtPort(execution, port));
 
     cleanups.push(execution.watch(lookAtLog));
     if (signal) cleanups.push(onAbort(signal, finish));
-    if (waitMs !== undefined) cleanups.push(after(waitMs, giveUp));
+    if (waitMs !== undefined) cleanups.push(atDeadline(execution, waitMs, port, finish));
     if (port !== undefined) cleanups.push(probePort(execution, port, finish));
     if (execution.takesInput) cleanups.push(probePrompt(execution, conditions, finish));
+    const mayIdle = execution.output.emulator && !conditions.input && !hasCondition(conditions);
+    if (mayIdle && execution.takesInput) cleanups.push(probeIdleness(execution, conditions, finish));
     lookAtLog();
   });
 }
@@ -77,6 +88,38 @@ function unmet(conditions: Conditions): Waited {
 
 function watchText(output: JobOutput, { output: text }: Conditions): (() => boolean) | undefined {
   return text && output.watch(text.pattern, text.from, text.echo);
+}
+
+function atDeadline(execution: Execution, waitMs: number, port: number | undefined, finish: Finish): Unsubscribe {
+  const windowMs = Math.min(waitMs, ACTIVITY_WINDOW_MS);
+  let cancel = after(waitMs - windowMs, () => {
+    const look = watchActivity(execution);
+    cancel = after(windowMs, async () => {
+      finish((await lastLook(execution, port)) ?? { activity: (await look())?.text });
+    });
+  });
+  return () => cancel();
+}
+
+/** Even the shortest wait for a port gets one look at it. */
+async function lastLook(execution: Execution, port: number | undefined): Promise<Waited | undefined> {
+  return port === undefined ? undefined : lookAtPort(execution, port);
+}
+
+/** A watcher or a server on a terminal takes keys and never prompts, so a wait for its end would only run out. */
+function probeIdleness(execution: Execution, { reader = "" }: Conditions, finish: Finish): Unsubscribe {
+  const timer = setInterval(async () => {
+    const { activity: before, quietMs, promptsShown, child } = execution;
+    if (quietMs < IDLE_QUIET_MS || promptsShown.get(reader) === before || child.inputWait() !== "watching") return;
+    const activity = await watchActivity(execution)();
+    if (activity?.kind !== "serving" || execution.activity !== before) return;
+    finish({
+      idle: true,
+      activity: activity.text,
+      note: "It is idle and watches its input: send keys, or poll for more.",
+    });
+  }, IDLE_QUIET_MS / 3);
+  return () => clearInterval(timer);
 }
 
 /** Nothing while the port is closed. */

@@ -6,6 +6,7 @@ import { joinNotes } from "../protocol/text.js";
 import { MARKER_NOTE, markersIn } from "../secrets/markers.js";
 import type { Job } from "./job.js";
 import type { Requester } from "./requester.js";
+import { markScreenShown, screenAnswer } from "./screen-answer.js";
 
 const TAIL_LINES = 20;
 
@@ -77,12 +78,15 @@ export function deliver(job: Job, requester: Requester, waited: Waited, from?: n
   const start = from ?? job.positionOf(reader);
   const { position, ...excerpt } = log.since(start, budget);
 
-  if (prompt !== "no") markPromptShown(job, requester);
+  if (prompt !== "no" || waited.idle) markPromptShown(job, requester);
   const screen = job.ended ? undefined : job.output.fullScreen();
   // Text that came before a full screen waits until the screen has gone.
   if (screen === undefined || excerpt.output === "") advance(job, requester, position);
+  if (screen === undefined) markScreenShown(job, requester);
 
-  const parts: Partial<JobResult> = { ...(screen === undefined ? excerpt : { output: screen }), met: waited.met };
+  const parts: Partial<JobResult> = screen ? screenAnswer(job, requester, screen, waited.afterInput === true) : excerpt;
+  parts.met = waited.met;
+  if (!job.ended && prompt === "no") parts.activity = waited.activity;
   const unlogged = parts.omitted && job.logPath === undefined && "No log was kept, since nothing can be written here.";
   if (job.ended && parts.output === "") parts.tail = log.tail(TAIL_LINES, budget) || undefined;
   if (streamLogs) {

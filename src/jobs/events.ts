@@ -3,6 +3,7 @@ import type { JobEvent } from "../protocol/results.js";
 import { exitLabel } from "../protocol/text.js";
 import type { Ending, EndingTable } from "../store/ending-table.js";
 import type { Job } from "./job.js";
+import type { Reader, Readers } from "./readers.js";
 import type { Requester } from "./requester.js";
 
 const TAIL = { lines: 10, bytes: KIB };
@@ -10,17 +11,17 @@ const MAX_ANNOUNCED_AT_ONCE = 10;
 const MAX_PEEKED = 10_000;
 const FEWEST_RECOUNTED = 1000;
 
-type Audience = Pick<Requester, "scope" | "reader">;
-
 /** Tells the end of each handed-back job once. */
 export class Events {
   readonly #table: EndingTable;
-  /** Readers that may have something to be announced. It keeps the store off the path of every other call. */
-  #withNews = new Set<string>();
-  #recountAt = 0;
+  readonly #readers: Readers;
+  /** By scope, the readers that may have something to be announced. It keeps the store off the path of every other call. */
+  readonly #withNews = new Map<string, Set<string>>();
+  #untilRecount = 0;
   readonly #listeners = new Set<(ending: Ending) => void>();
 
-  constructor(table: EndingTable) {
+  constructor(table: EndingTable, readers: Readers) {
+    this.#readers = readers;
     this.#table = table;
     this.#recount();
   }
@@ -34,9 +35,9 @@ export class Events {
   }
 
   publish(ending: Ending): void {
-    if (ending.event) this.#withNews.add(keyOf(ending));
+    if (ending.event) this.#noteNews(ending);
     for (const listener of this.#listeners) listener(ending);
-    if (this.#withNews.size >= this.#recountAt) this.#recount();
+    if (--this.#untilRecount <= 0) this.#recount();
   }
 
   listen(listener: (ending: Ending) => void): () => void {
@@ -48,9 +49,10 @@ export class Events {
     return this.#table.eventsAfter(scope, 0, MAX_PEEKED).map(({ event }) => event);
   }
 
-  /** The reader's job that ended first, of those whose outcome it has not collected. */
-  nextUncollected({ scope, reader }: Audience): string | undefined {
-    return this.#table.oldest(scope, reader)?.jobId;
+  /** The job that ended first, of those whose ending this reader has yet to be told. */
+  nextUntold(reader: Reader): string | undefined {
+    const firsts = this.#table.firstUntoldOfEachReader(reader.scope);
+    return firsts.find((ending) => this.#readers.standsFor(reader, ending.reader))?.jobId;
   }
 
   /** Whether there was an event to consume. */
@@ -59,37 +61,53 @@ export class Events {
     if (ending?.scope !== requester.scope || !this.#table.delete(jobId)) return false;
     requester.unlessReceived(() => {
       this.#table.save(ending);
-      this.#withNews.add(keyOf(ending));
+      this.#noteNews(ending);
     });
     return ending.event !== undefined;
   }
 
-  /** The events that this reader has not been told, other than that of the job which the answer is about. */
-  announce(requester: Requester, except?: string): JobEvent[] | undefined {
-    const key = keyOf(requester);
-    if (!this.#withNews.has(key)) return undefined;
-    const untold = this.#table.unannounced(requester.scope, requester.reader, MAX_ANNOUNCED_AT_ONCE);
-    if (untold.length === 0) this.#withNews.delete(key);
-    const news = untold.filter(({ jobId }) => jobId !== except);
-    if (news.length === 0) return undefined;
+  /** For an answer that shows this job's outcome, and leaves its event standing. */
+  markTold(jobId: string, requester: Requester, replacesEvent: boolean): void {
+    const ending = this.#table.byJob(jobId);
+    if (ending?.scope !== requester.scope || !this.#readers.standsFor(requester, ending.reader)) return;
+    if (!ending.event) this.consume(jobId, requester);
+    else if (replacesEvent && !ending.announced) this.#markAnnounced(ending, requester);
+  }
 
-    for (const { jobId } of news) this.#table.setAnnounced(jobId, true);
-    requester.unlessReceived(() => {
-      for (const { jobId } of news) this.#table.setAnnounced(jobId, false);
-      this.#withNews.add(key);
+  /** The events that this reader has not been told, other than those of the jobs which the answer is about. */
+  announce(requester: Requester, except: string[]): JobEvent[] | undefined {
+    const owners = this.#withNews.get(requester.scope);
+    if (!owners) return undefined;
+    const news: Ending[] = [];
+    for (const owner of owners) {
+      if (news.length === MAX_ANNOUNCED_AT_ONCE || !this.#readers.standsFor(requester, owner)) continue;
+      const untold = this.#table.unannounced(requester.scope, owner, MAX_ANNOUNCED_AT_ONCE - news.length);
+      if (untold.length === 0) owners.delete(owner);
+      news.push(...untold.filter(({ jobId }) => !except.includes(jobId)));
+    }
+    for (const ending of news) this.#markAnnounced(ending, requester);
+    return news.length > 0 ? news.flatMap(({ event }) => event ?? []) : undefined;
+  }
+
+  #markAnnounced(ending: Ending, { unlessReceived }: Requester): void {
+    this.#table.setAnnounced(ending.jobId, true);
+    unlessReceived(() => {
+      this.#table.setAnnounced(ending.jobId, false);
+      this.#noteNews(ending);
     });
-    return news.flatMap(({ event }) => event ?? []);
+  }
+
+  #noteNews({ scope, reader }: Reader): void {
+    this.#withNews.set(scope, (this.#withNews.get(scope) ?? new Set<string>()).add(reader));
   }
 
   /** Many readers never call again, and retention deletes their news. */
   #recount(): void {
-    this.#withNews = new Set(this.#table.readersWithNews().map(keyOf));
-    this.#recountAt = Math.max(FEWEST_RECOUNTED, 2 * this.#withNews.size);
+    const readers = this.#table.readersWithNews();
+    this.#withNews.clear();
+    for (const reader of readers) this.#noteNews(reader);
+    this.#untilRecount = Math.max(FEWEST_RECOUNTED, readers.length);
   }
-}
-
-function keyOf({ scope, reader }: Audience): string {
-  return `${scope}\0${reader}`;
 }
 
 function eventOf(job: Job): JobEvent | undefined {

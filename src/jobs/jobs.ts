@@ -2,6 +2,7 @@ import { channel } from "node:diagnostics_channel";
 import type { Unsubscribe } from "../engine/watchers.js";
 import { HawserError } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
+import { shellQuote } from "../protocol/quote.js";
 import type { StoredJob } from "../store/stored-job.js";
 import type { Archive, IntentOptions } from "./archive.js";
 import { Job, type Transition } from "./job.js";
@@ -78,14 +79,18 @@ export class Jobs {
     return record?.scope === scope ? this.remember(this.of(record)) : undefined;
   }
 
-  /** The job, or an error for its caller. */
-  find(scope: string, id: string, { byPrefix = false } = {}): Job {
+  /** The job with this id or this unique start of one, or an error for its caller. */
+  find(scope: string, id: string, { namesScope = false } = {}): Job {
     const job = this.lookUp(scope, id);
     if (job) return job;
-    const [record, other] = byPrefix && id !== "" ? this.#archive.records.byPrefix(scope, id) : [];
+    const [record, other] = id !== "" ? this.#archive.records.byPrefix(scope, id) : [];
     if (other) throw new HawserError("invalid_params", `${id} starts the id of more than one job. Give more of it.`);
     if (record) return this.remember(this.of(record));
-    const advice = this.#archive.explainMissing(scope) ?? "The list action shows the ids.";
+    const elsewhere = namesScope ? this.#archive.records.byId(id)?.scope : undefined;
+    const advice =
+      elsewhere === undefined
+        ? (this.#archive.explainMissing(scope) ?? "The list action shows the ids.")
+        : `It is a job of another scope: add --scope ${shellQuote(elsewhere)}`;
     throw new HawserError("job_not_found", `No background process ${id}. ${advice}`);
   }
 

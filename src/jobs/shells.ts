@@ -6,6 +6,7 @@ import type { Environment } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Store } from "../store/store.js";
 import { Fifo } from "./fifo.js";
+import type { Reader, Readers } from "./readers.js";
 import type { Requester } from "./requester.js";
 import { parseReport, type ShellReport } from "./shell-report.js";
 import { isCarried, type Restored } from "./shell-script.js";
@@ -23,6 +24,8 @@ export interface ShellState extends Restored {
   /** What its commands changed of the caller's environment. `undefined` is an unset variable. */
   changes: Record<string, string | undefined>;
   functionNames: string[];
+  /** It has come from a reader that has gone, and its new one has not been told. */
+  inherited?: boolean;
 }
 
 export interface ShellUse {
@@ -30,6 +33,16 @@ export interface ShellUse {
   hasWorkdir: boolean;
   /** A policy or a sandbox has to know where the command starts. */
   guarded: boolean;
+  /** An MCP reader leaves its shell to the next one. */
+  overMcp: boolean;
+}
+
+interface Shell {
+  state: ShellState;
+  usedAt: number;
+  storedAt: number;
+  /** Only for one that can be inherited. */
+  owner?: Reader & { name: string };
 }
 
 export interface ShellReporter {
@@ -40,13 +53,15 @@ export interface ShellReporter {
 
 export class Shells {
   readonly #store: Store;
+  readonly #readers: Readers;
   readonly #fifoDir: string;
   /** The least recently used comes first. */
-  readonly #shells = new Map<string, { state: ShellState; usedAt: number; storedAt: number }>();
+  readonly #shells = new Map<string, Shell>();
   readonly #freeFifos: Fifo[] = [];
   #fifoCount = 0;
 
-  constructor(store: Store, fifoDir: string) {
+  constructor(store: Store, readers: Readers, fifoDir: string) {
+    this.#readers = readers;
     this.#store = store;
     this.#fifoDir = fifoDir;
   }
@@ -58,12 +73,12 @@ export class Shells {
   }
 
   /** The shell of that name, new if need be. A loss is told once, by an error, and the next call starts afresh. */
-  open({ scope, reader }: Requester, name: string, { hasWorkdir, guarded }: ShellUse): ShellState {
-    const state = this.#use(JSON.stringify([scope, reader, name]));
+  open({ scope, reader }: Requester, name: string, { hasWorkdir, guarded, overMcp }: ShellUse): ShellState {
+    const state = this.#use(JSON.stringify([scope, reader, name]), overMcp ? { scope, reader, name } : undefined);
     if (!state) {
       throw new HawserError(
         "shell_lost",
-        `The shell "${name}" lost its directory, variables and functions, because its keeper ended or it went unused for a day. Nothing was run. The next call starts it afresh.`,
+        `The shell "${name}" lost its directory, variables and functions, because its keeper ended, it went unused for a day, or another agent took it over. Nothing was run. The next call starts it afresh.`,
       );
     }
     const { cwd, rawCwd } = state;
@@ -93,7 +108,7 @@ export class Shells {
   }
 
   /** Nothing for a shell whose state is lost. */
-  #use(id: string): ShellState | undefined {
+  #use(id: string, owner: Shell["owner"]): ShellState | undefined {
     this.#dropUnused();
     const table = this.#store.shells;
     const now = Date.now();
@@ -104,9 +119,19 @@ export class Shells {
       table.remember(id, now);
       shell.storedAt = now;
     }
+    if (owner && !this.#shells.has(id)) shell.state = this.#inherit(owner) ?? shell.state;
     this.#shells.delete(id);
-    this.#shells.set(id, { ...shell, usedAt: now });
+    this.#shells.set(id, { ...shell, owner, usedAt: now });
     return shell.state;
+  }
+
+  /** Takes the shell of that name that was used last by a reader which has gone. */
+  #inherit({ scope, name }: NonNullable<Shell["owner"]>): ShellState | undefined {
+    const isLeft = ({ owner }: Shell): boolean =>
+      owner?.scope === scope && owner.name === name && this.#readers.isGone(owner);
+    const [id = "", shell] = [...this.#shells].findLast(([, candidate]) => isLeft(candidate)) ?? [];
+    this.#shells.delete(id);
+    return shell && Object.assign(shell.state, { inherited: true });
   }
 
   #dropUnused(): void {

@@ -4,6 +4,7 @@ import { Expiry } from "../jobs/expiry.js";
 import { Jobs } from "../jobs/jobs.js";
 import { Mirror } from "../jobs/mirror.js";
 import { Persistence } from "../jobs/persistence.js";
+import { Readers } from "../jobs/readers.js";
 import { Trace } from "../jobs/trace.js";
 import { traceFileIn } from "../protocol/state-dir.js";
 import { IN_MEMORY } from "../store/format.js";
@@ -13,6 +14,7 @@ import type { Home } from "./home.js";
 export interface DurableJobs {
   store: Store;
   jobs: Jobs;
+  readers: Readers;
   events: Events;
   mirror: Mirror;
   persistence: Persistence;
@@ -23,7 +25,8 @@ export interface DurableJobs {
 /** A keeper's jobs, and all that follows from their transitions. */
 export function openJobs({ stateDir, logDir, ephemeral }: Home): DurableJobs {
   const store = new Store(ephemeral ? IN_MEMORY : join(stateDir, "jobs.db"));
-  const events = new Events(store.endings);
+  const readers = new Readers(store.readers);
+  const events = new Events(store.endings, readers);
   const mirror = new Mirror(store.db, stateDir);
   const persistence = new Persistence(store, logDir, events, mirror);
   const jobs = new Jobs(persistence);
@@ -35,5 +38,5 @@ export function openJobs({ stateDir, logDir, ephemeral }: Home): DurableJobs {
     jobs.forget();
     for (const { record } of jobs.live()) store.jobs.save(record);
   };
-  return { store, jobs, events, mirror, persistence, expiry, trace };
+  return { store, jobs, readers, events, mirror, persistence, expiry, trace };
 }

@@ -73,11 +73,11 @@ export class Keeper implements Runtime {
     this.notDurable = home.ephemeral ? EPHEMERAL : undefined;
     this.backend = backend;
     this.#durable = openJobs(home);
-    const { store, jobs, events, trace } = this.#durable;
+    const { store, jobs, readers, events, trace } = this.#durable;
     const remote = new ComputerRunner(new Computers(store, backend, this.generation));
-    const shells = new Shells(store, join(home.stateDir, "shells"));
+    const shells = new Shells(store, readers, join(home.stateDir, "shells"));
     this.jobs = jobs;
-    this.keeper = { store, events, shells, remote, warm: () => (this.#warm ??= loadWarm()) };
+    this.keeper = { store, readers, events, shells, remote, warm: () => (this.#warm ??= loadWarm()) };
 
     trace.note(`keeper ${process.pid} of version ${this.#version} began`);
     const earlier = store.jobs.withProcesses().map((record) => jobs.restore(record));
@@ -141,7 +141,8 @@ export class Keeper implements Runtime {
 
   async #dispatch(session: Session, incoming: IncomingCall): Promise<unknown> {
     const call = callOf(this, session, incoming);
-    return incoming.name === RELAY ? serveRelay(incoming, call) : dispatch(call, incoming);
+    if (incoming.name === RELAY) return serveRelay(incoming, call);
+    return this.keeper.readers.during(call, session.lifeline, () => dispatch(call, incoming));
   }
 
   #open(peer: Peer, params: unknown): Session {

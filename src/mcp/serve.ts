@@ -7,6 +7,7 @@ import { formatBytes, LIMITS } from "../protocol/limits.js";
 import type { Turn } from "../tools/admission.js";
 import { Toolbox, type ToolboxOptions } from "../tools/toolbox.js";
 import { Approvals } from "./approvals.js";
+import { httpConversations, stdioConversations } from "./conversation.js";
 import { serveHttp } from "./http.js";
 import { createServer } from "./server.js";
 import { JobTasks } from "./tasks.js";
@@ -31,7 +32,8 @@ export async function serve(link: Link, { turn, http, ...options }: ServeOptions
   const toolbox = new Toolbox(link, await link.open(), { ...options, maxWaitMs: LIMITS.mcpWaitMs });
   const tools = toolbox.admit(turn);
   const tasks = tools.some(({ name }) => name === "process") ? new JobTasks(link) : undefined;
-  const newServer = (): Server => createServer({ tools, approvals, tasks });
+  const conversationOf = http ? httpConversations : stdioConversations(process.env);
+  const newServer = (): Server => createServer({ tools, approvals, tasks, conversationOf });
   await (http ? overHttp(newServer, http) : overStdio(newServer));
   await Promise.all([link.close(), toolbox.close()]);
 }

@@ -9,6 +9,7 @@ import { packageVersion } from "../protocol/package.js";
 import type { Tool } from "../tools/tool.js";
 import { callAdmitted } from "../tools/toolbox.js";
 import type { Approvals } from "./approvals.js";
+import type { ConversationOf } from "./conversation.js";
 import { definitionOf, instructionsFor } from "./definitions.js";
 import { toMcp } from "./results.js";
 import type { JobTasks } from "./tasks.js";
@@ -19,12 +20,13 @@ const PROGRESS_EVERY_MS = 5000;
 interface Offer {
   tools: Tool[];
   approvals: Approvals;
+  conversationOf: ConversationOf;
   /** Absent where no job can be handed back. */
   tasks?: JobTasks;
 }
 
 /** An MCP server that offers these tools. The tools check their own input, so that every interface words errors alike. */
-export function createServer({ tools, approvals, tasks }: Offer): Server {
+export function createServer({ tools, approvals, tasks, conversationOf }: Offer): Server {
   const { server } = new McpServer(
     { name: "hawser", version: packageVersion() },
     { instructions: instructionsFor(tools), extensions: tasks ? [tasks.extension()] : [] },
@@ -34,7 +36,8 @@ export function createServer({ tools, approvals, tasks }: Offer): Server {
   server.setRequestHandler("tools/call", ({ params: { name, arguments: input = {} } }, context) => {
     const progress = reportProgress(context);
     const answer = approvals.attempt(context, canAsk(server, context), async (effectId) => {
-      const call = (given: unknown) => callAdmitted(tools, name, given, { signal: context.mcpReq.signal, effectId });
+      const from = { signal: context.mcpReq.signal, effectId, conversationId: conversationOf(server, context) };
+      const call = (given: unknown) => callAdmitted(tools, name, given, from);
       return name === "exec" && tasks?.suits(input, context)
         ? tasks.run(input, context, call)
         : toMcp(await call(input));

@@ -17,6 +17,8 @@ import { toMcp } from "./results.js";
 /** A command that ends within this time is answered directly. */
 const DIRECT_MS = 2000;
 const POLL_MS = 1000;
+/** A request about a task does not say whose it is, so it must take nobody's news. */
+const OBSERVER = { observer: true };
 
 type Input = Record<string, unknown>;
 
@@ -66,10 +68,10 @@ export class JobTasks implements TaskStore {
 
     await this.#link.call("ack", { id: jobId });
     if (record.exitReason === "manual-cancel") return { ...describe(record), status: "cancelled" };
-    const result = await this.#link.call("log", { jobId, offset: 1, limit: 2 ** 48 });
+    const result = await this.#link.call("log", { jobId, offset: 1, limit: 2 ** 48 }, OBSERVER);
     const held = this.#heldEvents.get(jobId);
     this.#heldEvents.delete(jobId);
-    if (held) result.events = [...held, ...(result.events ?? [])];
+    if (held) result.events = held;
     return { ...describe(record), status: "completed", result: toMcp(jobToolResult(result)) };
   }
 
@@ -80,8 +82,7 @@ export class JobTasks implements TaskStore {
 
   async cancel(jobId: string): Promise<boolean> {
     const record = await this.#find(jobId);
-    // As another reader, so that the answer, which goes nowhere, takes no output or news from the model.
-    if (record && !hasEnded(record)) await this.#link.call("kill", { jobId }, { conversationId: "mcp tasks" });
+    if (record && !hasEnded(record)) await this.#link.call("kill", { jobId }, OBSERVER);
     return record !== undefined;
   }
 

@@ -4,6 +4,7 @@ import type { Consumer } from "../engine/streaming.js";
 import type { Events } from "../jobs/events.js";
 import type { Job } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
+import type { Readers } from "../jobs/readers.js";
 import type { Requester } from "../jobs/requester.js";
 import type { Shells } from "../jobs/shells.js";
 import type { Backend } from "../process/backend.js";
@@ -36,6 +37,7 @@ export interface Runtime extends Pick<ExecutionOptions, "endsWithHost"> {
 
 export interface KeeperParts {
   readonly store: Store;
+  readonly readers: Readers;
   readonly events: Events;
   readonly shells: Shells;
   readonly remote: RemoteRunner;
@@ -70,6 +72,10 @@ export interface LaunchParams extends PlanParams {
 export function callerOf({ caller }: Call): Caller {
   if (!caller) throw new HawserError("protocol_error", "A launch must bring the caller's environment.");
   return caller;
+}
+
+export function findJob(id: string, { runtime, scope, session }: Call): Job {
+  return runtime.jobs.find(scope, id, { namesScope: session.opening.interface === "cli" });
 }
 
 /** For what direct mode cannot do. `what` names it in the refusal. */

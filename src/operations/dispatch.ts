@@ -1,18 +1,19 @@
 // What each operation does, for a keeper and for direct mode alike.
 
 import type { Job } from "../jobs/job.js";
+import { readerOf } from "../jobs/readers.js";
 import { HawserError } from "../protocol/errors.js";
 import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
 import { type OperationName, operations, type Params, type Result } from "../protocol/operations.js";
 import type { IncomingCall } from "../protocol/peer.js";
 import type { JobResult, ListResult } from "../protocol/results.js";
-import { joinNotes } from "../protocol/text.js";
-import { type Call, keeperOf, type Runtime } from "./call.js";
+import { hasEnded, joinNotes } from "../protocol/text.js";
+import { type Call, findJob, keeperOf, type Runtime } from "./call.js";
 import { followEvents } from "./events.js";
 import { exec } from "./exec.js";
 import { feed, paste, resize, sendKeys, submit, write } from "./input.js";
 import { kill, remove } from "./kill.js";
-import { list, poll, pollAny } from "./poll.js";
+import { list, poll, pollAll, pollAny } from "./poll.js";
 import { attach, follow, followRaw, log, raw, screen, search, stream } from "./read.js";
 import type { Session } from "./session.js";
 import { validateContext, validateParams } from "./validation.js";
@@ -60,18 +61,19 @@ const jobHandlers: { [Name in JobOperation]: (job: Job, params: Params<Name>, ca
 
 /** Call it as the call arrives, so that it has the caller's state of that moment. */
 export function callOf(runtime: Runtime, session: Session, incoming: IncomingCall): Call {
-  const { origin = {}, caller, fromTool = false } = validateContext(incoming.context);
+  const { caller, fromTool = false, ...context } = validateContext(incoming.context);
+  const via = session.opening.interface;
   return {
     runtime,
     session,
-    origin,
+    origin: context.origin ?? {},
     receivedAt: performance.now(),
     caller: session.callerFrom(caller),
     scope: session.opening.scope,
-    reader: origin.conversationId === undefined ? session.opening.interface : `conversation ${origin.conversationId}`,
+    reader: readerOf(via, context),
     budget: session.settings.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES,
     fromTool,
-    view: fromTool || session.opening.interface !== "library" ? "digest" : "ends",
+    view: fromTool || via !== "library" ? "digest" : "ends",
     signal: incoming.signal,
     emit: incoming.emit,
     unlessReceived: incoming.unlessReceived,
@@ -82,7 +84,9 @@ export function callOf(runtime: Runtime, session: Session, incoming: IncomingCal
 export async function dispatch(call: Call, { name: given, params }: IncomingCall): Promise<unknown> {
   const name = given as OperationName;
   const result = await perform(name, params, call);
-  return name === "exec" || "action" in operations[name] ? withNews(result as JobResult | ListResult, call) : result;
+  return name === "exec" || "action" in operations[name]
+    ? withNews(name, result as JobResult | ListResult, call)
+    : result;
 }
 
 /** Validates the parameters, and hands them to the operation's handler. */
@@ -93,22 +97,28 @@ export function perform(name: OperationName, params: unknown, given: Call): unkn
   }
   const valid = validateParams(name, params);
   const call = "view" in valid && valid.view ? { ...given, view: valid.view } : given;
+  if ("jobIds" in valid && valid.jobIds?.length) return pollAll(valid, call, (one, share) => perform(name, one, share));
   if (!("jobId" in valid) || valid.jobId === undefined)
     return scopeHandlers[name as ScopeOperation](valid as never, call);
 
-  const { runtime, scope, session } = call;
-  const job = runtime.jobs.find(scope, valid.jobId, { byPrefix: session.opening.interface === "cli" });
+  const { runtime } = call;
+  const job = findJob(valid.jobId, call);
   if ("changesJob" in operations[name]) runtime.admitChange(call);
   const locally = (): unknown => jobHandlers[name as JobOperation](job, valid as never, call);
   return job.facts.remote ? keeperOf(call).remote.perform(name, job, valid, call, locally) : locally();
 }
 
 /** Other jobs' endings, and a store that was set aside. */
-function withNews(result: JobResult | ListResult, call: Call): JobResult | ListResult {
+function withNews(name: OperationName, result: JobResult | ListResult, call: Call): JobResult | ListResult {
   const { keeper } = call.runtime;
   if (!keeper) return result;
   try {
-    result.events = keeper.events.announce(call, "jobId" in result ? result.jobId : undefined);
+    const shown = "jobs" in result ? result.jobs : [result];
+    // A list has no room for a job's last lines, so there the events come as well.
+    result.events = keeper.events.announce(call, name === "list" ? [] : shown.map(({ jobId }) => jobId));
+    const mayHaveEnding = ({ repeated }: JobResult): boolean => repeated || (name !== "exec" && name !== "run");
+    for (const { jobId } of shown.filter(hasEnded).filter(mayHaveEnding))
+      keeper.events.markTold(jobId, call, name !== "list");
   } catch {
     // The store cannot be written. The events stay for a later answer, and this one is not lost for their sake.
   }

@@ -1,6 +1,7 @@
 import { waitUntil } from "../engine/watchers.js";
 import type { Job } from "../jobs/job.js";
 import { HawserError } from "../protocol/errors.js";
+import { KIB } from "../protocol/limits.js";
 import type { JobResult } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
 import { type Call, keeperOf, type LaunchParams } from "./call.js";
@@ -9,6 +10,7 @@ import { startOnce } from "./keys.js";
 import { localRunner } from "./local-runner.js";
 
 const FOUND_BY_KEY = "The key named this job already, so nothing new was started.";
+const HOW_TO_RERUN = "To run it again, use a new key, or remove this job first.";
 const NOT_DURABLE = "there is nowhere durable to record it";
 
 /** `exec`, and with `wrapped` also `run`, on any computer. */
@@ -25,7 +27,9 @@ export async function exec(params: LaunchParams, call: Call): Promise<JobResult>
   const started = await startOnce(params, call, runner);
   const { job, fresh } = started;
   job.apply({ type: "claimed" });
-  const attended = await runner.attend(started, params, call);
+  // Whoever repeats the key of a job that was killed wants a new run, and not its log.
+  const budget = !fresh && job.state().exitReason === "manual-cancel" ? Math.min(call.budget, KIB) : call.budget;
+  const attended = await runner.attend(started, params, { ...call, budget });
   if (!attended) return exec(params, call);
 
   const mustEnd = !job.ended && notDurable !== undefined && !call.signal.aborted;
@@ -40,7 +44,8 @@ export async function exec(params: LaunchParams, call: Call): Promise<JobResult>
   const result = await attended.answer(mustEnd);
   // The far side knows every job by a key, so there a launch that was sent again is no news.
   const isRepeat = !fresh && !params.wrapped && !call.relayed;
-  return isRepeat ? { ...result, note: joinNotes(result.note, FOUND_BY_KEY) } : result;
+  if (!isRepeat) return result;
+  return { ...result, repeated: true, note: joinNotes(result.note, FOUND_BY_KEY, job.ended && HOW_TO_RERUN) };
 }
 
 export function handBack(job: Job, { unlessReceived }: Pick<Call, "unlessReceived">): void {

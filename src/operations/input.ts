@@ -99,7 +99,7 @@ async function exchange(
   });
   const echo = job.facts.terminal && untilOutput !== undefined ? bytes.toString() : undefined;
   const waited = await waitFor(execution, { ...conditions(job, { echo }), input: { sent, response } });
-  return collect(job, call, { ...waited, note: joinNotes(told, fate) });
+  return collect(job, call, { ...waited, afterInput: true, note: joinNotes(told, fate) });
 }
 
 function takingInput(job: Job): Execution {

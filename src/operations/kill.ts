@@ -40,10 +40,10 @@ export async function remove(job: Job, _: Params<"remove">, call: Call): Promise
 async function terminate(
   job: Job,
   { waitMs, graceSec }: Pick<Params<"kill">, "waitMs" | "graceSec">,
-  { signal }: Call,
+  { signal, reader }: Call,
 ): Promise<string | undefined> {
   let survivors: Leftover[] | undefined;
-  void job.kill("It was killed.", graceSec).then((processes) => {
+  void job.kill(killedBy(reader, job), graceSec).then((processes) => {
     survivors = processes;
     job.wake();
   });
@@ -52,6 +52,12 @@ async function terminate(
 
   if (!settled()) return `Termination requested for job ${job.id}.`;
   return survivors?.length ? `These processes could not be ended: ${listOf(survivors)}.` : undefined;
+}
+
+/** The agent that started the job reads this too, and must not take the kill for its own. */
+function killedBy(reader: string, { facts }: Job): string {
+  if (reader === facts.reader) return "It was killed.";
+  return `It was killed by someone ${reader === "cli" ? "at the command line" : "other than its starter"}.`;
 }
 
 function listOf(processes: Leftover[]): string {

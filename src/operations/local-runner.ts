@@ -28,7 +28,7 @@ export const localRunner: Runner = {
     const shell = shellCommandOf(params, call);
     try {
       const started = await launch(params, call, shell, fit.wrapper);
-      return { ...started, note: joinNotes(started.note, fit.note) };
+      return { ...started, note: joinNotes(shell?.note, started.note, fit.note) };
     } catch (error) {
       shell?.finish();
       throw error;

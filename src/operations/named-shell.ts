@@ -8,13 +8,15 @@ import { isSandboxed } from "./guards.js";
 /** One command of a named shell. */
 export interface ShellCommand {
   start: ShellStart;
+  note: string | undefined;
   /** Takes in what it left, given the environment that it started with, if it did. Call it exactly once. */
   finish(startedWith?: Environment): void;
 }
 
 export function openShell(name: string, { workdir }: Pick<LaunchParams, "workdir">, call: Call): ShellState {
   const guarded = call.session.settings.policy !== undefined || isSandboxed(call.session);
-  return keeperOf(call, "A named shell").shells.open(call, name, { hasWorkdir: workdir !== undefined, guarded });
+  const use = { hasWorkdir: workdir !== undefined, guarded, overMcp: call.session.opening.interface === "mcp" };
+  return keeperOf(call, "A named shell").shells.open(call, name, use);
 }
 
 /** Nothing for a launch that names no shell. */
@@ -23,7 +25,9 @@ export function shellCommandOf(params: LaunchParams, call: Call): ShellCommand |
   const shell = openShell(params.shell, params, call);
   const reporter = params.background ? undefined : keeperOf(call).shells.reporter(shell);
   const restored = restoredOf(shell, params);
+  const place = shell.cwd === undefined ? "" : `, in ${shell.cwd}`;
   return {
+    note: shell.inherited ? `The shell "${params.shell}" goes on from an earlier conversation${place}.` : undefined,
     start: {
       script: shellScript(params.command ?? "", restored, reporter?.path),
       directory: params.workdir === undefined ? shell.cwd : undefined,
@@ -32,7 +36,10 @@ export function shellCommandOf(params: LaunchParams, call: Call): ShellCommand |
       shellFunctions: shell.functionNames,
       reachable: reporter && [reporter.path],
     },
-    finish: (startedWith) => reporter?.collect(startedWith),
+    finish(startedWith) {
+      if (startedWith) shell.inherited = false;
+      reporter?.collect(startedWith);
+    },
   };
 }
 

@@ -1,6 +1,7 @@
 import { bytesItem, streamLive, streamStored, streamText } from "../engine/streaming.js";
 import { describe } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
+import { markScreenShown } from "../jobs/screen-answer.js";
 import { HawserError } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
 import type { Params } from "../protocol/operations.js";
@@ -29,11 +30,12 @@ function checkOffset(offset: number | undefined): void {
   if (offset === 0) throw new HawserError("invalid_params", "offset counts lines from 1, or from -1 at the end.");
 }
 
-export async function screen(job: Job, { image }: Params<"screen">): Promise<JobResult> {
+export async function screen(job: Job, { image }: Params<"screen">, call: Call): Promise<JobResult> {
   const emulator = emulatorOf(job);
   const { redactor } = job.output;
   job.execution?.child.drain();
   const result = describe(job, { screen: emulator.screen(redactor) });
+  markScreenShown(job, call, result.screen);
   if (!image) return result;
   const { renderPicture } = await import("../terminal/picture.js");
   return { ...result, image: (await renderPicture(emulator, redactor)).toString("base64") };

@@ -1,3 +1,4 @@
+import type { Lifeline } from "../jobs/readers.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Peer } from "../protocol/peer.js";
 import type { Caller, Opening } from "../protocol/session.js";
@@ -13,6 +14,7 @@ export class Session {
   readonly settings: Settings;
   /** For calls back to the host. */
   readonly peer: Peer;
+  readonly lifeline: Lifeline | undefined;
   /** Commands that were approved for "always". */
   readonly approved = new Set<string>();
   #last: { text: string; caller: Caller } | undefined;
@@ -20,6 +22,7 @@ export class Session {
   constructor(peer: Peer, opening: Opening, stateDir: string) {
     this.peer = peer;
     this.opening = opening;
+    if (opening.readersEndWith !== undefined) this.lifeline = { pid: opening.readersEndWith, closed: peer.closed };
     this.settings = readSettings(stateDir, opening.settingsFile, opening.settings);
     // A pattern that does not compile is refused now, and not when there is output to redact.
     createRedactor({ redact: this.settings.redact });

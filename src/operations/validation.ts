@@ -3,8 +3,7 @@ import { HawserError } from "../protocol/errors.js";
 import { formatBytes } from "../protocol/limits.js";
 import { type OperationName, operations, type Params } from "../protocol/operations.js";
 import { type Parameter, type ParameterName, parameters } from "../protocol/parameters.js";
-import type { Origin } from "../protocol/results.js";
-import type { Caller, Opening } from "../protocol/session.js";
+import type { Caller, Opening, WireContext } from "../protocol/session.js";
 import { parseValue } from "../settings/documents.js";
 
 const schemas = new Map<OperationName, z.ZodType>();
@@ -47,6 +46,7 @@ const openingSchema = z.object({
   project: text,
   interface: z.enum(["library", "cli", "mcp"]),
   confinement: text,
+  readersEndWith: z.int().positive().optional(),
   attributes,
   settingsFile: text.optional(),
   settings: z.unknown(),
@@ -67,6 +67,7 @@ const contextSchema = z.object({
       effectId: optionalText,
     })
     .optional(),
+  observer: z.boolean().optional(),
   caller: z.unknown().optional(),
   fromTool: z.boolean().optional(),
 });
@@ -77,7 +78,7 @@ export function validateOpening(opening: unknown): Opening {
   return parseValue(openingSchema, opening, "options");
 }
 
-export function validateContext(context: unknown): { origin?: Origin; caller?: unknown; fromTool?: boolean } {
+export function validateContext(context: unknown): Omit<WireContext, "caller"> & { caller?: unknown } {
   return parseValue(contextSchema, context ?? {}, "context");
 }
 

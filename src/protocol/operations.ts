@@ -60,10 +60,10 @@ export const operations = {
     repeatable: true,
   },
   poll: {
-    summary: "Wait for a job, or for the next one to end, and give its new output",
+    summary: "Wait for some jobs, or for the next one to end, and give the new output",
     required: [],
-    optional: ["jobId", ...UNTIL, "view"],
-    positional: JOB,
+    optional: ["jobId", "jobIds", ...UNTIL, "view"],
+    positional: ["jobId", "jobIds"],
     action: true,
     repeatable: true,
   },
@@ -195,7 +195,7 @@ export type Params<Name extends OperationName> = {
 
 interface OtherResults {
   list: ListResult;
-  /** With no `jobId` and no ending to tell, it lists the jobs that still run. */
+  /** A list with `jobIds`. With no id and no ending to tell, it lists the jobs that still run. */
   poll: JobResult | ListResult;
   show: JobRecord;
   events: { events: JobEvent[] };

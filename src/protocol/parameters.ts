@@ -68,6 +68,7 @@ export const parameters = {
   },
   warm: { type: "string", description: "Serve argv's arguments with this warm handler", hostOnly: true },
   jobId: { type: "string", description: "The job", maxBytes: 256, cString: true },
+  jobIds: { type: "array", description: "poll: wait for all of these jobs", maxBytes: 16384, cString: true },
   all: { type: "boolean", description: "Every scope's jobs", hostOnly: true },
   offset: { type: "integer", description: "First line, from 1; negative: from the end" },
   limit: { type: "integer", description: "Most lines or matches", minimum: 1 },

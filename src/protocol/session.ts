@@ -22,6 +22,8 @@ export interface Opening {
   project: string;
   interface: Interface;
   confinement: string;
+  /** The pid of a server on stdio, whose readers have gone once its connection closes. */
+  readersEndWith?: number;
   attributes?: Attributes;
   /** In place of the state directory's. */
   settingsFile?: string;
@@ -49,6 +51,8 @@ export interface WireContext {
   /** A model made the call, through a tool, which changes some defaults. */
   fromTool?: boolean | undefined;
   origin?: Origin;
+  /** The answer goes to no agent, so it takes none of their output or news. */
+  observer?: boolean;
   /** Sent with each launch. A bridge, and a client of version 0.1, leave out one that has not changed. */
   caller?: Caller;
 }

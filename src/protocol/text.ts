@@ -33,7 +33,7 @@ export function stateSentence(result: JobResult): string {
 /** What the job printed, or what was asked of it. */
 export function resultBody({ output, tail, matches, screen }: JobResult): string {
   if (matches) return matches.map(matchLines).join("") || "No line matches.\n";
-  if (screen) return `${screen.lines.join("\n").trimEnd()}\n`;
+  if (screen) return screenText(screen);
   return output || (tail ? `No new output. It ended with:\n${tail}` : "");
 }
 
@@ -55,7 +55,7 @@ export function resultFooter(result: JobResult): string {
     command !== undefined && hasEnded(result) && `Job ${jobId} (${command}):`,
     stateSentence(result),
     met !== undefined && `The until condition was ${met ? "met" : "not met"}.`,
-    activity && `Activity: ${activity}.`,
+    activity && activitySentence(activity),
     note,
     pageSentence(result),
     screen && cursorSentence(screen),
@@ -66,6 +66,14 @@ export function resultFooter(result: JobResult): string {
     ...leftovers.map(({ pid, command }) => `Left running: pid ${pid}, ${command}`),
     ...eventLines(events),
   ].join("\n");
+}
+
+export function activitySentence(activity: string): string {
+  return `Activity: ${activity}.`;
+}
+
+export function screenText({ lines }: Screen): string {
+  return `${lines.join("\n").trimEnd()}\n`;
 }
 
 export function cursorSentence({ cursor }: Screen): string {

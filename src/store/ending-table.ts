@@ -63,8 +63,10 @@ export class EndingTable {
     return this.#select("scope = ? AND reader = ? AND announced = 0 ORDER BY seq LIMIT ?", scope, reader, limit);
   }
 
-  oldest(scope: string, reader: string): Ending | undefined {
-    return this.#select("scope = ? AND reader = ? ORDER BY seq LIMIT 1", scope, reader)[0];
+  /** The oldest first. An ending with no event is untold for as long as it is here. */
+  firstUntoldOfEachReader(scope: string): Ending[] {
+    const untold = "FROM endings WHERE scope = ? AND (announced = 0 OR event IS NULL)";
+    return this.#select(`seq IN (SELECT min(seq) ${untold} GROUP BY reader) ORDER BY seq`, scope);
   }
 
   readersWithNews(): { scope: string; reader: string }[] {

@@ -1,6 +1,7 @@
 import { Database } from "./database.js";
 import { EndingTable } from "./ending-table.js";
 import { JobTable } from "./job-table.js";
+import { ReaderTable } from "./reader-table.js";
 import { ShellTable } from "./shell-table.js";
 
 /** All that a keeper remembers for its successor. */
@@ -8,12 +9,14 @@ export class Store {
   readonly db: Database;
   readonly jobs: JobTable;
   readonly endings: EndingTable;
+  readonly readers: ReaderTable;
   readonly shells: ShellTable;
 
   constructor(path: string) {
     this.db = new Database(path);
     this.jobs = new JobTable(this.db);
     this.endings = new EndingTable(this.db);
+    this.readers = new ReaderTable(this.db);
     this.shells = new ShellTable(this.db);
   }
 

@@ -55,10 +55,8 @@ function clusterTests() {
     const start = (n) => there(`echo ${n} >> starts; echo job ${n}; exit ${n}`, { workdir: dir, background: true });
     const ids = (await Promise.all(numbers.map(start))).map(({ jobId }) => jobId);
     const outcomes = {};
-    for (const _ of numbers) {
-      const { jobId, exitCode, output } = await hawser.poll({ waitMs: 300_000 });
-      outcomes[ids.indexOf(jobId)] = [exitCode, output];
-    }
+    const { jobs } = await hawser.poll({ jobIds: ids, waitMs: 300_000 });
+    for (const { jobId, exitCode, output } of jobs) outcomes[ids.indexOf(jobId)] = [exitCode, output];
     expect(outcomes).toEqual({ ...numbers.map((n) => [n, `job ${n}\n`]) });
     expect(
       read("starts")

@@ -39,7 +39,7 @@ describe("the outcome", () => {
     const { hawser } = await connected();
     const result = await hawser.exec({ command: "trap 'exit 0' TERM; sleep 60 & wait", timeoutSec: 1 });
     expect(result).toMatchObject({ status: "failed", exitReason: "timeout", exitCode: 0 });
-    expect(renderResult(result)).toBe("Process exited with code 0. It timed out after 1 s and was killed.");
+    expect(renderResult(result)).toContain("Process exited with code 0. It timed out after 1 s and was killed.");
   });
 
   test("of a job that falls silent is a timeout, with idleTimeoutSec", async () => {

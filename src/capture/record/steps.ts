@@ -1,6 +1,7 @@
 import type { Execution } from "../../engine/execution.js";
 import { type Backoff, backoff } from "../../process/backoff.js";
 import { PromptProbe } from "../../process/prompt.js";
+import { screenText } from "../../protocol/text.js";
 import { encodeKeys, encodePaste } from "../../terminal/keys.js";
 import { EMPTY, LF } from "../../text/bytes.js";
 import { compilePattern, type Pattern } from "../../text/pattern.js";
@@ -156,7 +157,8 @@ export class StepRunner {
     if (!awaited) return true;
     const screen = this.#stage.execution.output.fullScreen();
     return (
-      (awaited.watch.matched() || (screen !== undefined && awaited.pattern.test(screen))) && this.#awaited.delete(step)
+      (awaited.watch.matched() || (screen !== undefined && awaited.pattern.test(screenText(screen)))) &&
+      this.#awaited.delete(step)
     );
   }
 

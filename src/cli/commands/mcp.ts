@@ -47,7 +47,11 @@ export async function main(args: string[]): Promise<number> {
   const names = values.tools === undefined ? {} : { tools: values.tools.split(/[\s,]+/).filter(Boolean) };
   const loading = import("../../mcp/serve.js");
   const approve: Approve = async (request) => (await loading).approvals.approve(request);
-  const link = createLink({ ...location, ...names, ephemeral, approve }, "mcp");
+  const link = createLink(
+    { ...location, ...names, ephemeral, approve },
+    "mcp",
+    http ? {} : { readersEndWith: process.pid },
+  );
 
   // The keeper starts while the SDK loads.
   const [{ serve }] = await Promise.all([loading, link.open(), extendBarePath()]);

@@ -1,0 +1,121 @@
+// A reader is whoever an answer is for: a conversation, an MCP connection, or else all callers of the library or the CLI.
+// Each is told of its own jobs. This knows which are still there, since an agent takes over from those that have gone.
+// Nothing is moved for that: ownership is asked each time, so a reader that comes back has what is left of its own.
+import { uptime } from "node:os";
+import { kill } from "../process/tree.js";
+import type { Interface, WireContext } from "../protocol/session.js";
+import type { ReaderTable, SeenReader } from "../store/reader-table.js";
+import type { Requester } from "./requester.js";
+
+const IDLE_MS = 30 * 60_000;
+const SAVE_EVERY_MS = 60_000;
+const OBSERVER = "observer";
+/** A person or a script may be behind these, who must not take an agent's news. */
+const NOT_AGENTS = ["cli", "library", OBSERVER];
+
+export type Reader = Pick<Requester, "scope" | "reader">;
+
+/** A connection that its readers last as long as. */
+export interface Lifeline {
+  pid: number;
+  closed: Promise<unknown>;
+}
+
+interface Presence extends SeenReader {
+  calls: number;
+  savedAt: number;
+  lifeline?: Lifeline;
+}
+
+export function readerOf(via: Interface, { origin, observer }: WireContext): string {
+  if (observer) return OBSERVER;
+  return origin?.conversationId === undefined ? via : `conversation ${origin.conversationId}`;
+}
+
+export class Readers {
+  readonly #table: ReaderTable;
+  readonly #known = new Map<string, Presence>();
+  #prunedAt = 0;
+
+  constructor(table: ReaderTable) {
+    this.#table = table;
+    const bootedAt = Date.now() - uptime() * 1000;
+    this.#withTable(() => {
+      for (const { pid, ...seen } of table.all()) {
+        const presence = { ...seen, pid, calls: 0, savedAt: seen.seenAt };
+        // After a reboot, that pid is another process's.
+        this.#known.set(
+          seen.id,
+          pid !== null && seen.seenAt < bootedAt ? { ...presence, pid: null, seenAt: 0 } : presence,
+        );
+      }
+    });
+  }
+
+  /** Keeps the reader present for the length of a call. */
+  async during<Result>(reader: Reader, lifeline: Lifeline | undefined, call: () => Promise<Result>): Promise<Result> {
+    const id = idOf(reader);
+    const presence = this.#known.get(id) ?? { id, seenAt: 0, pid: null, calls: 0, savedAt: 0 };
+    this.#known.set(id, presence);
+    if (lifeline && presence.lifeline !== lifeline) this.#tie(presence, lifeline);
+    // Its server died unseen, and the conversation goes on without one.
+    else if (!presence.lifeline && presence.pid !== null && !isPresent(presence)) presence.pid = null;
+    presence.calls++;
+    this.#touch(presence);
+    try {
+      return await call();
+    } finally {
+      if (presence.seenAt > 0) this.#touch(presence);
+      presence.calls--;
+    }
+  }
+
+  isGone(reader: Reader): boolean {
+    const presence = this.#known.get(idOf(reader));
+    return !presence || !isPresent(presence);
+  }
+
+  /** Whether this reader is the one to be told of `owner`'s jobs. */
+  standsFor({ scope, reader }: Reader, owner: string): boolean {
+    return reader === owner || (!NOT_AGENTS.includes(reader) && this.isGone({ scope, reader: owner }));
+  }
+
+  #tie(presence: Presence, lifeline: Lifeline): void {
+    Object.assign(presence, { lifeline, pid: lifeline.pid, savedAt: 0 });
+    void lifeline.closed.then(() => {
+      if (presence.lifeline !== lifeline) return;
+      Object.assign(presence, { lifeline: undefined, pid: null, seenAt: 0, savedAt: 0 });
+      this.#withTable(() => this.#table.delete(presence.id));
+    });
+  }
+
+  #touch(presence: Presence): void {
+    const now = Date.now();
+    presence.seenAt = now;
+    if (Math.abs(now - presence.savedAt) < SAVE_EVERY_MS) return;
+    presence.savedAt = now;
+    this.#withTable(() => this.#table.save(presence));
+    if (now - this.#prunedAt < SAVE_EVERY_MS) return;
+    this.#prunedAt = now;
+    for (const [id, other] of this.#known) {
+      if (!isPresent(other) && this.#known.delete(id)) this.#withTable(() => this.#table.delete(id));
+    }
+  }
+
+  #withTable(work: () => void): void {
+    try {
+      work();
+    } catch {
+      // The store cannot be written. At worst, the next keeper takes a reader for gone.
+    }
+  }
+}
+
+function isPresent({ calls, pid, seenAt, lifeline }: Presence): boolean {
+  if (calls > 0 || lifeline) return true;
+  return pid === null ? Date.now() - seenAt < IDLE_MS : kill(pid, 0) === "sent";
+}
+
+function idOf({ scope, reader }: Reader): string {
+  return JSON.stringify([scope, reader]);
+}
