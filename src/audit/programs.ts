@@ -4,6 +4,7 @@ import { splitCommands } from "./shell-words.js";
 
 export const DEFAULT_WATCH: readonly string[] = ["node", "nodejs", "npm", "npx", "pnpm", "pnpx", "yarn", "corepack"];
 
+export const BUN_NAMES: ReadonlySet<string> = new Set(["bun", "bun.exe", "bunx"]);
 const SHELLS = new Set(["sh", "ash", "bash", "dash", "ksh", "mksh", "zsh", "fish"]);
 /** Each runs the program that its arguments name. */
 const LAUNCHERS = new Set([

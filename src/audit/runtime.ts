@@ -6,10 +6,9 @@ import { type Situation, standaloneGuards } from "../guard/standalone.js";
 import type { Backend } from "../process/backend.js";
 import { findProgram } from "../process/find-program.js";
 import { KIB } from "../protocol/limits.js";
-import { lastName, mentionsOf } from "./programs.js";
+import { BUN_NAMES, lastName, mentionsOf } from "./programs.js";
 import type { AuditResult } from "./records.js";
 
-const BUN_NAMES = new Set(["bun", "bun.exe", "bunx"]);
 const ANSWER_BYTES = 64 * KIB;
 
 /** The version of the first Bun that one of these steps names, where the policy lets it be asked. */

@@ -16,7 +16,7 @@ export function isCaptureError(error: unknown): error is CaptureError {
   return isHawserError(error) && error.details instanceof Object && "partialObservation" in error.details;
 }
 
-export interface Wreckage extends Pick<Capture, "schemaVersion" | "scenario" | "cleanup"> {
+interface FailedRun extends Pick<Capture, "schemaVersion" | "scenario" | "cleanup"> {
   seen: Partial<Observation>;
   /** Why the other parts are missing. */
   reason: string;
@@ -24,7 +24,7 @@ export interface Wreckage extends Pick<Capture, "schemaVersion" | "scenario" | "
 
 export function captureError(
   error: unknown,
-  { seen, reason, ...envelope }: Wreckage,
+  { seen, reason, ...envelope }: FailedRun,
   redact: (text: string) => string,
 ): CaptureError {
   const typed = isHawserError(error) && CODES.some((code) => code === error.code) ? error : undefined;

@@ -40,7 +40,7 @@ export function captureTools(options: CaptureToolOptions): Tool[] {
             type: "object",
             additionalProperties: true,
             description:
-              "command or argv; fixture (a directory, run in a fresh copy) or workdir; env; terminal {cols,rows} or false; watch; ignore; normalize {presets,patterns:[{pattern,replacement}]}; timeoutSec; steps, each run once input is awaited: {waitFor}, {submit}, {write}, {keys:[]}, {checkpoint}, {resize}, {signal}",
+              "command or argv; fixture (a directory, run in a fresh copy) or workdir; env; inheritEnv; terminal {cols,rows} or false; watch; ignore; normalize {presets,patterns:[{pattern,replacement}]}; timeoutSec; steps, each run once input is awaited: {waitFor}, {submit}, {write}, {keys:[]}, {checkpoint}, {resize}, {signal}",
           },
           path: { type: "string", description: "A YAML or JSON scenario file, in place of scenario" },
         },

@@ -160,3 +160,16 @@ test("a password that follows its flag is redacted in a launch", async () => {
   expect(result.attempts).toHaveLength(1);
   expect(JSON.stringify(result)).not.toContain("Vt7rKq2mXw9zLb4d");
 });
+
+testWith("bun")("the `node` that `bun --bun` puts on PATH is no launch of Node", async () => {
+  const cwd = scratch({
+    "package.json": '{ "scripts": { "it": "bun app.js" } }',
+    "app.js": 'require("child_process").execFileSync("./tool", { stdio: "inherit" })',
+    tool: "#!/usr/bin/env node\nconsole.log(typeof Bun)",
+  });
+  chmodSync(join(cwd, "tool"), 0o755);
+  expect(await auditOne(["bun", "--bun", "run", "it"], { cwd })).toMatchObject({
+    ok: true,
+    steps: [{ stdout: "object\n" }],
+  });
+});

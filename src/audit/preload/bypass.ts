@@ -2,7 +2,7 @@
 // a `#!` line, or by its name on a PATH of the caller's own.
 import { findProgram } from "../../process/find-program.js";
 import { interpreterOf } from "../interpreter.js";
-import { lastName, type Mention } from "../programs.js";
+import { BUN_NAMES, lastName, type Mention } from "../programs.js";
 import { realpathSync } from "./fs.js";
 
 interface Lookup {
@@ -18,7 +18,9 @@ export function launchesPastSentinels(cmd: string[], mentions: Mention[], lookup
   const { watched, bin, path, cwd } = lookup;
   const isReal = (program: string): boolean => {
     const file = watched.has(lastName(program)) && findProgram(program, path, cwd);
-    return Boolean(file) && file !== `${bin}/${program}`;
+    if (!file || file === `${bin}/${program}`) return false;
+    // `bun --bun` puts a link to itself on PATH, by the name of `node`.
+    return BUN_NAMES.has(lastName(program)) || !BUN_NAMES.has(lastName(realpathSync.native(file)));
   };
   const byName = mentions
     .filter(({ program, isCommand }) => isCommand && !program.includes("/") && isReal(program))

@@ -12,7 +12,7 @@ import type { Display } from "./display.js";
 import type { Journal } from "./journal.js";
 import type { Secrets } from "./secrets.js";
 
-export interface Stage {
+interface StepContext {
   execution: Execution;
   journal: Journal;
   secrets: Secrets;
@@ -31,7 +31,7 @@ const SIGNAL_PATIENCE_MS = 500;
 export class StepRunner {
   readonly interactions: Interaction[] = [];
   readonly #steps: readonly Step[];
-  readonly #stage: Stage;
+  readonly #context: StepContext;
   readonly #probe: PromptProbe;
   /** The texts that have not come since the latest input, for the steps up to the next one. */
   readonly #awaited = new Map<Step, { pattern: Pattern; watch: { matched(): boolean } }>();
@@ -40,22 +40,22 @@ export class StepRunner {
   #lastStepMs = 0;
   #lineIsOpen = false;
 
-  constructor(steps: readonly Step[], stage: Stage) {
+  constructor(steps: readonly Step[], context: StepContext) {
     this.#steps = steps;
-    this.#stage = stage;
+    this.#context = context;
     this.#expect(steps);
-    this.#probe = new PromptProbe(stage.execution.child, {
+    this.#probe = new PromptProbe(context.execution.child, {
       quietMs: () => this.#quietMs,
       looksLikePrompt: () =>
         this.#lineIsOpen ||
         this.#followsWaitFor ||
-        stage.display?.emulator.alternate ||
+        context.display?.emulator.alternate ||
         this.#quietMs >= PROMPTLESS_QUIET_MS,
     });
   }
 
   start(): void {
-    this.#startMs = this.#stage.journal.now();
+    this.#startMs = this.#context.journal.now();
     this.#lastStepMs = this.#startMs;
     if (this.#steps.length > 0) this.#probing = backoff(() => this.#advance());
     else this.#endPipedInput();
@@ -89,7 +89,7 @@ export class StepRunner {
         !((isOnTrack || index === reached) && this.#textHasCome(step));
       if (misses) missed = index;
       isOnTrack &&= !misses && ["waitFor", "checkpoint"].includes(actionOf(step));
-      if (isOnTrack) this.#stage.display?.takeScreen("yes", index, step.checkpoint);
+      if (isOnTrack) this.#context.display?.takeScreen("yes", index, step.checkpoint);
       this.#record(step, misses ? "failed" : isOnTrack ? "done" : "skipped");
     }
     return missed;
@@ -97,11 +97,11 @@ export class StepRunner {
 
   /** The time since the latest output or step. */
   get #quietMs(): number {
-    return Math.min(this.#stage.execution.quietMs, this.#stage.journal.now() - this.#lastStepMs);
+    return Math.min(this.#context.execution.quietMs, this.#context.journal.now() - this.#lastStepMs);
   }
 
   #expect(steps: readonly Step[]): void {
-    const { log } = this.#stage.execution.output;
+    const { log } = this.#context.execution.output;
     this.#awaited.clear();
     for (const step of steps) {
       const pattern = step.waitFor ? patternOf(step.waitFor) : undefined;
@@ -111,7 +111,7 @@ export class StepRunner {
   }
 
   #endPipedInput(): void {
-    const { display, execution } = this.#stage;
+    const { display, execution } = this.#context;
     if (!display && execution.takesInput) void execution.input.send(EMPTY, true);
   }
 
@@ -135,13 +135,13 @@ export class StepRunner {
       this.#endPipedInput();
     } catch (error) {
       this.cancel();
-      this.#stage.fail(error);
+      this.#context.fail(error);
     }
   }
 
   /** Nothing while the step must wait, and then how settled the program is. */
   #moment(step: Step): CapturedScreen["settled"] | undefined {
-    const { execution, journal } = this.#stage;
+    const { execution, journal } = this.#context;
     if (journal.now() - this.#startMs < (step.atMs ?? 0) || !this.#textHasCome(step)) return undefined;
     if (step.atMs !== undefined || (step.waitFor !== undefined && !isInput(step))) return "no";
     const answer = this.#probe.check();
@@ -155,7 +155,7 @@ export class StepRunner {
   #textHasCome(step: Step): boolean {
     const awaited = this.#awaited.get(step);
     if (!awaited) return true;
-    const screen = this.#stage.execution.output.fullScreen();
+    const screen = this.#context.execution.output.fullScreen();
     return (
       (awaited.watch.matched() || (screen !== undefined && awaited.pattern.test(screenText(screen)))) &&
       this.#awaited.delete(step)
@@ -163,11 +163,11 @@ export class StepRunner {
   }
 
   #perform(step: Step, settled: CapturedScreen["settled"]): void {
-    const { execution, display, secrets, journal } = this.#stage;
+    const { execution, display, secrets, journal } = this.#context;
     const index = this.interactions.length;
     // What was drawn for the old size comes before the resize in the journal too.
     if (step.resize) execution.child.drain();
-    this.#stage.beforeStep();
+    this.#context.beforeStep();
     display?.takeScreen(settled, index, step.checkpoint);
     const isRefused = isInput(step) && !execution.takesInput;
     this.#record(step, isRefused ? "failed" : "done");
@@ -185,7 +185,7 @@ export class StepRunner {
   }
 
   #bytesOf({ submit, write = "", paste, keys }: Step): Buffer {
-    const modes = this.#stage.display?.emulator.modes;
+    const modes = this.#context.display?.emulator.modes;
     if (paste !== undefined) return encodePaste(paste, modes);
     const typed = (text: string): string => (modes ? text : text.replaceAll("\r", "\n"));
     if (keys) return Buffer.from(typed(encodeKeys(keys, modes).toString()));
@@ -194,7 +194,7 @@ export class StepRunner {
 
   #record(step: Step, outcome: Interaction["outcome"]): void {
     const index = this.interactions.length;
-    const atMs = this.#stage.journal.note({ kind: "interaction", index });
+    const atMs = this.#context.journal.note({ kind: "interaction", index });
     this.interactions.push({ step: index, action: actionOf(step), outcome, ...(outcome !== "skipped" && { atMs }) });
   }
 }
