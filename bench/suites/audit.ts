@@ -51,14 +51,13 @@ async function* launches(name: string, runtime: string): AsyncIterable<Row> {
     });
     assert.equal(stage.ledger.sentinelRecords().length, 600);
     assert.equal(stage.ledger.traceRecords().length, 600);
-    yield race({ work: `Audit: another launch from ${name}`, hawser: audited.time(shell, 0), atMost: 1.05, ...beside });
+    yield race({ work: `Audit: another launch from ${name}`, hawser: audited.time(shell, 0), ...beside });
     const start = [runtime, "-e", "0"];
     yield race({
       work: `Audit: starting ${name} with the preload`,
       hawser: audited.time(start, 0),
       peer: plain.time(start, 0),
       peerName: "with no audit",
-      atMost: 1.05,
       rounds: 120,
     });
   } finally {

@@ -2,14 +2,14 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { Approve, Sandbox, Settings } from "../settings/settings.js";
-import { type Guards, guardLaunch } from "./guard.js";
-import type { GuardedLaunch, Launch } from "./launch.js";
+import type { Guards } from "./guard.js";
+import type { Launch } from "./launch.js";
 
 export interface Situation extends Pick<Launch, "project" | "stateDir"> {
   settings: Pick<Settings, "policy"> & { sandbox?: Sandbox };
 }
 
-export interface Asking {
+interface Asking {
   approve?: Approve;
   /** An abort is taken for a no. */
   signal?: AbortSignal;
@@ -27,16 +27,6 @@ export function standaloneGuards(
 ): Guards & Pick<Launch, "project" | "stateDir" | "otherStateDirs"> {
   const place = { project, stateDir, otherStateDirs: usualStateDirs() };
   return { ...place, policy, sandbox, approve: approve && remembering(approve, asking), approved: new Set() };
-}
-
-/** The gate for a launch on pipes, where there is nobody to ask. */
-export function guardStandalone(
-  launch: Omit<Launch, "terminal" | "project" | "stateDir">,
-  situation: Situation,
-): Promise<GuardedLaunch> {
-  const guards = standaloneGuards(situation);
-  const { project, stateDir, otherStateDirs } = guards;
-  return guardLaunch({ ...launch, terminal: false, project, stateDir, otherStateDirs }, guards);
 }
 
 /** Where a caller may have a keeper, through which a command could leave its sandbox. */
