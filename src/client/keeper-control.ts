@@ -10,10 +10,12 @@ export function keeperStatus(stateDir: string): Promise<KeeperStatus | undefined
   return ask(stateDir, (peer) => peer.call("status", {}));
 }
 
-/** Resolves once the keeper is gone, with whether there was one. */
-export async function stopKeeper(stateDir: string, force: boolean): Promise<boolean> {
+/** Resolves once the keeper is gone, with whether there was one. `warn` is told what it could not check. */
+export async function stopKeeper(stateDir: string, force: boolean, warn?: (note: string) => void): Promise<boolean> {
   const stopped = await ask(stateDir, async (peer) => {
-    await peer.call("stop", { force, rights: { confinement: confinement(), attributes: ownAttributes() } });
+    const rights = { confinement: confinement(), attributes: ownAttributes() };
+    const answer = await peer.call<{ note?: string } | undefined>("stop", { force, rights });
+    if (answer?.note) warn?.(answer.note);
     await peer.closed;
     return true;
   });

@@ -253,13 +253,13 @@ export class Execution {
     clearTimeout(this.#lifetime);
     clearTimeout(this.#idleness);
     while (this.#stopping) await this.#stopping;
-    let hasLeftovers = tree.members().length > 0;
+    let hasLeftovers = !tree.isEmpty();
     if (hasLeftovers && facts.exit) hasLeftovers = await this.#windDown();
     this.child.drain();
     this.output.settle();
 
     const finalized = finalize && (await finalize(facts.exit, facts.stop));
-    if (finalize && hasLeftovers) hasLeftovers = tree.members().length > 0;
+    if (finalize && hasLeftovers) hasLeftovers = !tree.isEmpty();
     this.#hasLeftovers = hasLeftovers;
     this.#outcome = decideOutcome({ ...facts, ...finalized });
     if (!hasLeftovers || endsWithHost === "until-outcome") this.#releaseLifeline?.();
@@ -275,7 +275,7 @@ export class Execution {
     // Bubblewrap's init ends just after its last child.
     const onlySandboxLeft = (): boolean => this.plan.inWorkspace && tree.members().length === 1;
     await until(() => performance.now() > deadline || !(tree.isWindingDown() || onlySandboxLeft()));
-    return tree.members().length > 0;
+    return !tree.isEmpty();
   }
 
   #emptied(): void {

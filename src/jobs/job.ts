@@ -25,6 +25,8 @@ export interface Processes {
   /** Ends them all. Resolves with those that would not end. */
   kill(detail: string, graceSec?: number): Promise<Leftover[]>;
   members(): Leftover[];
+  /** Why the latest look for them failed, if it did. */
+  unchecked?(): string | undefined;
   /** Only on this computer. */
   signal?(signal: NodeJS.Signals): void;
 }
@@ -168,6 +170,12 @@ export class Job {
   /** Ends every process of it. Resolves with those that would not end. */
   async kill(detail: string, graceSec?: number): Promise<Leftover[]> {
     return (await this.processes?.kill(detail, graceSec)) ?? [];
+  }
+
+  /** A sentence, if the latest look for its processes failed. */
+  get unchecked(): string | undefined {
+    const cause = this.processes?.unchecked?.();
+    return cause && `Job ${this.id} may have other processes: they could not be looked for, because ${cause}.`;
   }
 
   leftovers(): Leftover[] {

@@ -56,7 +56,7 @@ export async function adoptJobs(jobs: Job[], backend: Backend): Promise<void> {
   for (const [job, tree] of trees) {
     // Each search reads the process table, so with very many jobs the keeper serves calls in between.
     if (performance.now() > deadline) await nextTurn();
-    if (tree.members().length === 0) job.release();
+    if (tree.isEmpty()) job.release();
     else void tree.emptied().then(() => job.release());
   }
 }
@@ -78,6 +78,7 @@ function processesOf(job: Job, tree: ProcessTree, execution?: Execution): Proces
       return nameAll(job, await (stopping ?? tree.terminate((graceSec ?? job.graceSec) * 1000)));
     },
     members: () => nameAll(job, tree.members()),
+    unchecked: () => tree.unchecked,
     signal: (signal) => (execution ?? tree).signal(signal),
   };
 }

@@ -26,6 +26,7 @@ import { packageVersion } from "../protocol/package.js";
 import type { IncomingCall, Peer } from "../protocol/peer.js";
 import type { KeeperStatus } from "../protocol/results.js";
 import { type NoKeeper, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
+import { joinNotes } from "../protocol/text.js";
 import { readSettings } from "../settings/read-settings.js";
 import { type DurableJobs, openJobs } from "./durable-jobs.js";
 import { enclosureWarning } from "./enclosure.js";
@@ -182,13 +183,14 @@ export class Keeper implements Runtime {
     };
   }
 
-  async #stop(params: StopParams | undefined): Promise<void> {
+  async #stop(params: StopParams | undefined): Promise<{ note?: string }> {
     if (params?.rights) this.#fit.checkMayChange(validateRights(params.rights));
     const jobs = this.#dependents().map((job) => `\n  ${job.id}  ${job.title}`);
     if (jobs.length > 0 && !params?.force) {
       throw new HawserError("keeper_busy", `These jobs still run. Kill them, or use --force:${jobs.join("")}`);
     }
     await this.leave("its keeper was stopped");
+    return { note: joinNotes(...this.#dependents().map((job) => job.unchecked)) };
   }
 
   /** An idle keeper leaves, so that the caller can start one that suits it. */
@@ -240,7 +242,7 @@ export class Keeper implements Runtime {
     await Promise.all(
       this.#dependents().map(async (job) => {
         await job.kill(`It was killed, because ${because}.`);
-        await waitUntil(job, () => job.released, undefined, LAST_OUTCOMES_MS);
+        await waitUntil(job, () => job.released || (job.ended && !!job.unchecked), undefined, LAST_OUTCOMES_MS);
       }),
     );
     await this.#warm?.then((warm) => warm.close()).catch(() => {});

@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { waitUntil } from "../engine/watchers.js";
-import { describe } from "../jobs/answer.js";
+import { describe, summarize } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
 import { detachedOf } from "../jobs/local.js";
 import { HawserError } from "../protocol/errors.js";
@@ -24,7 +24,13 @@ export async function kill(job: Job, { signal, waitMs, graceSec }: Params<"kill"
     note = obstacle ?? joinNotes(detached.length > 0 && `It also ended detached processes: ${listOf(detached)}.`);
   }
   consumeEvent(job, call);
-  return describe(job, { note }, "no");
+  try {
+    return describe(job, { note }, "no");
+  } catch {
+    // With no descriptor left the log cannot be read, and the caller must still learn what was done.
+    const summary = summarize(job, "no");
+    return { ...summary, note: joinNotes(summary.note, note) };
+  }
 }
 
 export async function remove(job: Job, _: Params<"remove">, call: Call): Promise<JobResult> {
@@ -47,11 +53,13 @@ async function terminate(
     survivors = processes;
     job.wake();
   });
-  const settled = (): boolean => survivors !== undefined && (job.released || survivors.length > 0);
+  const isBlind = (): boolean => job.ended && job.unchecked !== undefined;
+  const settled = (): boolean => survivors !== undefined && (job.released || survivors.length > 0 || isBlind());
   if (waitMs !== 0) await waitUntil(job, settled, signal, waitMs);
 
-  if (!settled()) return `Termination requested for job ${job.id}.`;
-  return survivors?.length ? `These processes could not be ended: ${listOf(survivors)}.` : undefined;
+  if (!settled()) return joinNotes(`Termination requested for job ${job.id}.`, job.unchecked);
+  const unended = survivors?.length ? `These processes could not be ended: ${listOf(survivors)}.` : undefined;
+  return joinNotes(unended, job.unchecked);
 }
 
 /** The agent that started the job reads this too, and must not take the kill for its own. */
@@ -74,7 +82,7 @@ async function sendSignal(
   if (job.released) return undefined;
   job.processes?.signal?.(name);
   if (waitMs !== 0) await waitUntil(job, () => job.released, call.signal, waitMs);
-  return `Sent ${name} to job ${job.id}.`;
+  return joinNotes(`Sent ${name} to job ${job.id}.`, job.unchecked);
 }
 
 function signalNamed(given: string): NodeJS.Signals {

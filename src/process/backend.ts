@@ -98,14 +98,18 @@ export interface ProcessInfo {
 
 /** Every live process that descends from one launch, wherever it has moved. Zombies do not count. */
 export interface ProcessTree {
+  /** Why the latest look for members failed, if it did. There may then be more than it found. */
+  readonly unchecked: string | undefined;
   members(): ProcessInfo[];
+  /** Only if a look has shown it. */
+  isEmpty(): boolean;
   /** Sends one signal to each member. */
   signal(signal: NodeJS.Signals): void;
   /** SIGTERM, and SIGKILL after the grace (2 s). Resolves as soon as all are gone, or with those that would not end. */
   terminate(graceMs?: number): Promise<ProcessInfo[]>;
   /** After the first process's exit: whether a member, such as `tee`, is about to pass on its last output and end. */
   isWindingDown(): boolean;
-  /** Resolves once there is no member left. It does not keep the event loop alive. */
+  /** Resolves once a look shows no member. It does not keep the event loop alive. */
   emptied(): Promise<void>;
 }
 

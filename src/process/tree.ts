@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { errnoOf } from "../protocol/errors.js";
 import type { ProcessInfo, ProcessTree } from "./backend.js";
 
@@ -5,6 +6,8 @@ const GRACE_MS = 2000;
 /** How long a process may take to die of SIGKILL before it is named as one that would not end. */
 const KILL_MS = 2000;
 const RESCAN_MS = 100;
+/** How soon a look that failed is tried again, where nothing else would tell of a change. */
+const RETRY_MS = 500;
 /** A leftover that may be a filter or a daemon is given this long to end. */
 const BRIEFLY_MS = 200;
 
@@ -16,8 +19,12 @@ export interface Relations extends Omit<ProcessInfo, "command"> {
   started: number;
 }
 
+/** The processes could not be listed or read, which says nothing of whether there are any. The message is the cause. */
+export class CannotLook extends Error {}
+
 /** Finds and ends one launch's processes. A back end says how they are listed, signalled and watched. */
 export abstract class Tree<Member extends Relations> implements ProcessTree {
+  unchecked: string | undefined;
   protected readonly mark: number;
   /** The first process, and so the first group and session. NaN for a tree that is known by its mark alone. */
   protected readonly leader: number;
@@ -45,8 +52,13 @@ export abstract class Tree<Member extends Relations> implements ProcessTree {
     return members;
   }
 
-  /** The live members, oldest first. */
+  /** The live members, oldest first. It may throw `CannotLook`. */
   protected abstract scan(): Member[];
+  /** The members that can be told when `scan` cannot look. */
+  protected presumed(): Member[] {
+    return [];
+  }
+
   protected abstract commandsOf(members: Member[]): (string | undefined)[];
   /** False if this process has no right to. */
   protected abstract send(member: Member, signal: NodeJS.Signals): boolean;
@@ -58,7 +70,11 @@ export abstract class Tree<Member extends Relations> implements ProcessTree {
   }
 
   members(): ProcessInfo[] {
-    return this.#describe(this.scan());
+    return this.#describe(this.#look());
+  }
+
+  isEmpty(): boolean {
+    return this.members().length === 0 && this.unchecked === undefined;
   }
 
   isWindingDown(): boolean {
@@ -66,18 +82,18 @@ export abstract class Tree<Member extends Relations> implements ProcessTree {
   }
 
   signal(signal: NodeJS.Signals): void {
-    this.#signalAll(this.scan(), signal);
+    this.#signalAll(this.#look(), signal);
   }
 
   async terminate(graceMs: number = GRACE_MS): Promise<ProcessInfo[]> {
-    let members = this.scan();
+    let members = this.#look();
     // Only once: what a handler starts in order to clean up is left to run for the rest of the grace.
     this.#signalAll(members, "SIGTERM");
     this.#signalAll(members, "SIGCONT");
-    for (const end = performance.now() + graceMs; members[0] && performance.now() < end; members = this.scan()) {
+    for (const end = performance.now() + graceMs; members[0] && performance.now() < end; members = this.#look()) {
       await this.#change(members[0], end);
     }
-    for (const end = performance.now() + KILL_MS; members[0] && performance.now() < end; members = this.scan()) {
+    for (const end = performance.now() + KILL_MS; members[0] && performance.now() < end; members = this.#look()) {
       const [dying] = this.#signalAll(members, "SIGKILL");
       if (!dying) break;
       await this.#change(dying, end);
@@ -86,7 +102,20 @@ export abstract class Tree<Member extends Relations> implements ProcessTree {
   }
 
   async emptied(): Promise<void> {
-    for (let [oldest] = this.scan(); oldest; [oldest] = this.scan()) await this.#change(oldest);
+    for (let [oldest] = this.#look(); oldest || this.unchecked; [oldest] = this.#look()) {
+      await (oldest && !this.unchecked ? this.#change(oldest) : delay(RETRY_MS, undefined, { ref: false }));
+    }
+  }
+
+  #look(): Member[] {
+    try {
+      this.unchecked = undefined;
+      return this.scan();
+    } catch (error) {
+      if (!(error instanceof CannotLook)) throw error;
+      this.unchecked = error.message;
+      return this.presumed();
+    }
   }
 
   /** Returns those that could be signalled. */

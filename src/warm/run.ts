@@ -97,7 +97,9 @@ function childOn(worker: WorkerProcess, call: Invocation, listener: ChildListene
     pid: worker.pid ?? 0,
     // The worker outlasts its command, and is no leftover of it.
     tree: {
+      unchecked: undefined,
       members: () => [],
+      isEmpty: () => true,
       isWindingDown: () => false,
       signal: nothing,
       terminate: () => worker.stop().then(() => []),

@@ -2,6 +2,7 @@ import { parseArgs } from "node:util";
 import { keeperStatus, stopKeeper } from "../../client/keeper-control.js";
 import { locate } from "../../client/locate.js";
 import { HawserError } from "../../protocol/errors.js";
+import { joinNotes } from "../../protocol/text.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
 import { printFields, printHelp, printJson } from "../print.js";
 
@@ -26,9 +27,10 @@ export async function main(args: string[]): Promise<number> {
     else if (status) printFields(status);
     else process.stdout.write("No keeper is running. One starts with the next command.\n");
   } else if (action === "stop") {
-    const stopped = await stopKeeper(stateDir, values.force ?? false);
-    if (values.json) printJson({ stopped });
-    else process.stdout.write(stopped ? "The keeper has stopped.\n" : "No keeper is running.\n");
+    let note: string | undefined;
+    const stopped = await stopKeeper(stateDir, values.force ?? false, (text) => (note = text));
+    if (values.json) printJson({ stopped, note });
+    else process.stdout.write(`${stopped ? joinNotes("The keeper has stopped.", note) : "No keeper is running."}\n`);
   } else {
     throw new HawserError("invalid_params", "Use hawser keeper status, or hawser keeper stop.");
   }

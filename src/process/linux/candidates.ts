@@ -21,6 +21,11 @@ export function pidsBetween(after: number, last: number): number[] | undefined {
   return length >= 0 && length <= LONGEST_RANGE ? Array.from({ length }, (_, index) => after + 1 + index) : undefined;
 }
 
+/** The first pids that were given out after one. */
+export function pidsAfter(pid: number): number[] {
+  return pidsBetween(pid, pid + LONGEST_RANGE) ?? [];
+}
+
 /** Every process up to the pid `last`, less those whose mark rules them out. */
 export function everyPid(last: number, ruledOut: (mark: number) => boolean): number[] {
   const now = performance.now();

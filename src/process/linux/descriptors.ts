@@ -2,6 +2,7 @@ import { KIB } from "../../protocol/limits.js";
 import { type NonBlockingWriter, READER_GONE } from "../input.js";
 import { ENDED, LARGEST_PIPE, NOTHING_YET, Output } from "../output.js";
 import { failedWith, libc } from "./libc.js";
+import { claimQuota } from "./quota.js";
 import { Watch } from "./watch.js";
 
 const F_SETPIPE_SZ = 1031;
@@ -21,9 +22,13 @@ export class Descriptors {
   readonly open: Map<Role, number>;
   /** Told of each that is opened, and with no `fd` of each that is about to close. */
   onChange: ((role: Role, fd?: number) => void) | undefined;
+  readonly #releaseQuota: () => void;
 
   constructor(open: Map<Role, number>) {
     this.open = open;
+    // Besides these it may come to need a pidfd, a log, a spool for its input, and a log for each of two streams.
+    const more = 2 + (open.has("stdin") ? 1 : 0) + (open.has("stderr") ? 2 : 0);
+    this.#releaseQuota = open.size > 0 ? claimQuota(open.size + more) : () => {};
   }
 
   add(role: Role, fd: number): void {
@@ -37,6 +42,7 @@ export class Descriptors {
     this.open.delete(role);
     this.onChange?.(role);
     libc.close(fd);
+    if (this.open.size === 0) this.#releaseQuota();
   }
 }
 

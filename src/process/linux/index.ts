@@ -9,6 +9,7 @@ import { checked, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf, withMark } from "./marks.js";
 import { wirePipes } from "./pipes.js";
 import { listeners } from "./ports.js";
+import { checkQuota } from "./quota.js";
 import { adoptOrphans, onExit } from "./reaper.js";
 import { spawn } from "./spawn.js";
 import { wireTerminal } from "./terminal.js";
@@ -39,6 +40,7 @@ export function linuxBackend(): Backend {
 }
 
 function launch(request: LaunchRequest, listener: ChildListener): Child {
+  checkQuota();
   const { io } = request;
   const opened: number[] = [];
   const own = (fd: number): number => {

@@ -33,6 +33,7 @@ export const libc = {
   poll: bind<[Int32Array, number, number]>("int poll(void *, unsigned long, int)"),
   socket: bind<[number, number, number]>("int socket(int, int, int)"),
   umask: bind<[number]>("int umask(int)"),
+  getpgid: bind<[number]>("int getpgid(int)"),
   getsid: bind<[number]>("int getsid(int)"),
   prctl: bind<[number, number]>("int prctl(int, unsigned long)"),
   prlimit: bind<[number, number, BigUint64Array | null, BigUint64Array | null]>(

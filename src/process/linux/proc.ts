@@ -1,13 +1,58 @@
 import { constants, readdirSync, statfsSync } from "node:fs";
+import { errnoOf } from "../../protocol/errors.js";
 import { KIB } from "../../protocol/limits.js";
-import type { Relations } from "../tree.js";
-import { libc, O_CLOEXEC } from "./libc.js";
+import { CannotLook, type Relations } from "../tree.js";
+import { failedWith, libc, O_CLOEXEC } from "./libc.js";
 
 const PROC_SUPER_MAGIC = 0x9fa0;
 const READ_ONLY = constants.O_RDONLY | O_CLOEXEC;
 /** JSON can take six bytes for each, and a message from the holder has 128 KiB. */
 const TRACED_BYTES = 16 * KIB;
 const scratch = Buffer.allocUnsafeSlow(64 * KIB);
+
+/** The failures that are this process's own, and say nothing of the one that it asked about. */
+const SHORTAGES = {
+  EMFILE: "Hawser has no file descriptor left (EMFILE)",
+  ENFILE: "the system has no file descriptor left (ENFILE)",
+  ENOMEM: "the system is out of memory (ENOMEM)",
+};
+
+type Shortage = keyof typeof SHORTAGES;
+
+/** The shortage for which the latest system call failed, if it was one. */
+export function latestShortage(): Shortage | undefined {
+  return (Object.keys(SHORTAGES) as Shortage[]).find(failedWith);
+}
+
+/** Given up for a moment when no other descriptor is left. */
+let spare = libc.open("/", READ_ONLY);
+let strict = false;
+
+/** Within `look`, a shortage throws `CannotLook`. Elsewhere it reads as a file that is not there. */
+export function strictly<Result>(look: () => Result): Result {
+  const before = strict;
+  strict = true;
+  try {
+    return look();
+  } finally {
+    strict = before;
+  }
+}
+
+function retryWithSpare<Result>(shortage: Shortage, read: () => Result): Result | undefined {
+  const fd = spare;
+  try {
+    if (fd >= 0) {
+      spare = -1;
+      libc.close(fd);
+      return read();
+    }
+    if (strict) throw new CannotLook(SHORTAGES[shortage]);
+    return undefined;
+  } finally {
+    if (spare < 0) spare = libc.open("/", READ_ONLY);
+  }
+}
 
 /** The start of a file, or nothing. Processes vanish all the time, and Node's exceptions cost more than the read. */
 export function readProc(
@@ -17,7 +62,10 @@ export function readProc(
   encoding: BufferEncoding = "utf8",
 ): string | undefined {
   const fd = libc.open(path, READ_ONLY);
-  if (fd < 0) return undefined;
+  if (fd < 0) {
+    const shortage = latestShortage();
+    return shortage && retryWithSpare(shortage, () => readProc(path, length, position, encoding));
+  }
   const count = libc.pread(fd, scratch, Math.min(length, scratch.length), position);
   libc.close(fd);
   return count < 0 ? undefined : scratch.toString(encoding, 0, count);
@@ -84,8 +132,9 @@ export function statOf(pid: number): Stat | undefined {
 export function idsIn(directory: string): number[] {
   try {
     return readdirSync(directory).map(Number).filter(Number.isInteger);
-  } catch {
-    return [];
+  } catch (error) {
+    const code = errnoOf(error) ?? "";
+    return (code in SHORTAGES && retryWithSpare(code as Shortage, () => idsIn(directory))) || [];
   }
 }
 

@@ -1,14 +1,29 @@
 import { constants } from "node:os";
-import { NO_REUSE_MS, Tree, withRelatives } from "../tree.js";
-import { everyPid, pidsBetween, recentStatOf, settledUpTo } from "./candidates.js";
+import { CannotLook, kill, NO_REUSE_MS, Tree, withRelatives } from "../tree.js";
+import { everyPid, pidsAfter, pidsBetween, recentStatOf, settledUpTo } from "./candidates.js";
 import { isNewborn, readsEndedPipe } from "./filters.js";
 import { failedWith, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf } from "./marks.js";
-import { isBusy, lastPid, readProc, type Stat, statOf } from "./proc.js";
+import { isBusy, lastPid, latestShortage, readProc, type Stat, statOf, strictly } from "./proc.js";
+import { claimQuota, hasQuota } from "./quota.js";
 import { Watch } from "./watch.js";
 
 const MOST_CATCH_UPS = 8;
 const COMMAND_BYTES = 4096;
+/** How often a member is looked at when there is no descriptor to watch it with. */
+const UNWATCHED_MS = 100;
+
+/** What stands for the facts of a process whose `stat` cannot be read. */
+const UNREAD = {
+  name: "unknown",
+  state: "?",
+  ppid: 0,
+  terminal: 0,
+  foreground: 0,
+  threads: 1,
+  ticks: 0,
+  childTicks: 0,
+};
 
 /** The marks of this process's running children, and of the trees that it took over. Whatever carries one of them belongs to no other tree. */
 const runningMarks = new Set<number>();
@@ -31,17 +46,29 @@ export class LinuxTree extends Tree<Stat> {
   glance(): Stat[] {
     const last = lastPid();
     const born = pidsBetween(this.#seenUpTo, last);
-    return born ? this.#select([...this.known.keys(), ...born], last) : this.scan();
+    return unlessBlind(() => (born ? this.#select([...this.known.keys(), ...born], last) : this.scan())) ?? [];
   }
 
   override isWindingDown(): boolean {
     const finishing = (member: Stat): boolean =>
       isBusy(member) ? isNewborn(member) || readsEndedPipe(member) : super.isWindingDown() && readsEndedPipe(member);
     // Members are read one by one, so output may pass from one to the next meanwhile. The second look catches that.
-    return this.scan().some(finishing) || this.glance().some(finishing);
+    return (unlessBlind(() => this.scan().some(finishing)) ?? super.isWindingDown()) || this.glance().some(finishing);
   }
 
   protected scan(): Stat[] {
+    return strictly(() => this.#search());
+  }
+
+  /** A mark can be read without a descriptor, though only of a pid that is known or can be guessed. */
+  protected override presumed(): Stat[] {
+    const pids = new Set([this.leader, ...this.known.keys(), ...pidsAfter(this.leader)]);
+    return [...pids]
+      .filter((pid) => pid > 0 && markOf(pid) === this.mark && !isThreadOrGone(pid))
+      .map((pid) => ({ ...UNREAD, pid, pgid: libc.getpgid(pid), sid: libc.getsid(pid), started: Number.NaN }));
+  }
+
+  #search(): Stat[] {
     let last = lastPid();
     const young = this.ageMs < NO_REUSE_MS;
     let members = this.#select((young && pidsBetween(this.leader - 1, last)) || everyPid(last, this.#isSibling), last);
@@ -63,20 +90,24 @@ export class LinuxTree extends Tree<Stat> {
 
   protected send(member: Stat, signal: NodeJS.Signals): boolean {
     const pidfd = pin(member);
-    if (pidfd === undefined) return true;
+    if (pidfd === "gone") return true;
+    // It was seen a moment ago, and no pid comes round again so soon.
+    if (pidfd === "unpinned") return kill(member.pid, signal) !== "refused";
     const refused = pidfdSignal(pidfd, constants.signals[signal]) < 0 && failedWith("EPERM");
     libc.close(pidfd);
     return !refused;
   }
 
   protected watch(member: Stat, changed: () => void): () => void {
-    const pidfd = pin(member);
-    if (pidfd === undefined) {
-      const timer = setTimeout(changed, 1).unref();
+    const pidfd = hasQuota() ? pin(member) : "unpinned";
+    if (typeof pidfd === "string") {
+      const timer = setTimeout(changed, pidfd === "gone" ? 1 : UNWATCHED_MS).unref();
       return () => clearTimeout(timer);
     }
     const watch = new Watch(pidfd, "readable", changed).unref();
+    const release = claimQuota(1);
     return () => {
+      release();
       watch.close();
       libc.close(pidfd);
     };
@@ -111,11 +142,29 @@ function asItIsNow({ pid, started }: Stat): Stat | undefined {
   return stat?.started === started ? stat : undefined;
 }
 
-/** A descriptor for this very process, or nothing if it has ended and its pid may be another's. */
-function pin(member: Stat): number | undefined {
+/** A descriptor for this very process. Once it is `gone`, its pid may be another's. */
+function pin(member: Stat): number | "gone" | "unpinned" {
+  if (Number.isNaN(member.started)) return "unpinned";
   const pidfd = pidfdOpen(member.pid);
-  if (pidfd < 0) return undefined;
-  if (asItIsNow(member)) return pidfd;
+  if (pidfd < 0) return latestShortage() ? "unpinned" : "gone";
+  const isSame = unlessBlind(() => asItIsNow(member) !== undefined);
+  if (isSame) return pidfd;
   libc.close(pidfd);
-  return undefined;
+  return isSame === false ? "gone" : "unpinned";
+}
+
+/** The kernel tells these apart before it asks for a descriptor. */
+function isThreadOrGone(pid: number): boolean {
+  const pidfd = pidfdOpen(pid);
+  if (pidfd >= 0) libc.close(pidfd);
+  return pidfd < 0 && !latestShortage();
+}
+
+function unlessBlind<Result>(look: () => Result): Result | undefined {
+  try {
+    return strictly(look);
+  } catch (error) {
+    if (error instanceof CannotLook) return undefined;
+    throw error;
+  }
 }
