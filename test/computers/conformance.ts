@@ -54,6 +54,13 @@ export const behaviours = {
     await expect(job.resize({ cols: 9, rows: 9 })).rejects.toMatchObject({ code: "job_ended" });
   },
 
+  async "a long log can be given as a digest"({ there }) {
+    const { output } = await there("seq -f 'ok %g' 5000; echo 'not ok - rounds'; seq -f 'ok %g' 5000", {
+      view: "digest",
+    });
+    expect(output).toContain("omitted ...]\nnot ok - rounds\n[... lines");
+  },
+
   async "a long log is cut in the answer, and its lines can be read and searched"({ there, hawser }) {
     const result = await there("seq 200000");
     expect(result).toMatchObject({ totalLines: 200000, omitted: expect.anything() });

@@ -2,12 +2,22 @@
 // the lines around it, less with each step and hardly at all beyond routine output. The end of the log does the same.
 import { each, type Steps } from "../slices.js";
 import type { Entry } from "./entry.js";
-import { DETAIL, TITLE } from "./rules.js";
+import { DETAIL, STAMPED, TITLE } from "./rules.js";
 import { isFirst } from "./seen.js";
 import type { Tally } from "./tally.js";
 
 /** What a line is worth by itself, if it is the first of its kind. */
-const WORTH = { failure: 1, trouble: 0.5, warning: 0.3, rare: 0.25, routine: 0.15, start: 0.7, end: 0.9, copy: 0.5 };
+const WORTH = {
+  failure: 1,
+  logged: 0.7,
+  trouble: 0.5,
+  warning: 0.3,
+  rare: 0.25,
+  routine: 0.15,
+  start: 0.7,
+  end: 0.9,
+  copy: 0.5,
+};
 /** What is left of a failure's value after one step away from it, by the line that is stepped on. */
 const FADE = { under: 0.93, after: 0.88, before: 0.78, detail: 0.93, library: 0.75, routine: 0.5, pass: 0.3 };
 const MIN_VALUE = 0.08;
@@ -16,6 +26,10 @@ const MAX_STEPS = 120;
 const BODY_LINES = 3;
 /** A shorter line is cheap, and likely to mean something new in each place. */
 const MIN_COPY = 30;
+/** So close to the end, even a line of a routine kind may be the total. */
+const SUMMARY_LINES = 5;
+
+type Raise = (index: number, value: number) => void;
 
 export interface Ranked {
   index: number;
@@ -25,11 +39,13 @@ export interface Ranked {
 /** The lines that are worth showing, best first. */
 export function* rankLog(entries: Entry[], tally: Tally): Steps<Ranked[]> {
   const values = new Float32Array(entries.length);
-  const raise = (index: number, value: number): void => {
+  const raise: Raise = (index, value) => {
     values[index] = Math.max(values[index] as number, value);
   };
   // Without a plain failure, lesser signs are all that there is to go by.
-  const boost = entries.some(({ kind }) => kind === "failure") ? 1 : 1.6;
+  const failures = entries.filter(({ kind }) => kind === "failure");
+  const boost = failures.length > 0 ? 1 : 1.6;
+  const hasVerdict = failures.some(({ text }) => !STAMPED.test(text));
 
   yield* each(entries, (entry, index) => {
     const { kind } = entry;
@@ -43,26 +59,35 @@ export function* rankLog(entries: Entry[], tally: Tally): Steps<Ranked[]> {
     }
     if (kind !== "failure" && kind !== "trouble" && kind !== "warning") return;
     const body = kind === "failure" ? bodyOf(entries, index).map((line) => 0.9 * tally.noveltyOf(line)) : [];
-    const value = WORTH[kind] * boost * lateness * Math.max(novelty, ...body);
+    const worth = kind === "failure" && hasVerdict && STAMPED.test(entry.text) ? WORTH.logged : WORTH[kind];
+    const value = worth * boost * lateness * Math.max(novelty, ...body);
     if (value < MIN_VALUE) return;
     raise(index, value);
     raise(headingOf(entries, index) ?? index, 0.9 * value);
     for (const step of [1, -1]) passOn(entries, tally, index, step, value, raise);
   });
 
+  rankEnds(entries, tally, raise);
+  return inOrderOfValue(entries, values);
+}
+
+/** The start says what ran, and the end how it went. */
+function rankEnds(entries: Entry[], tally: Tally, raise: Raise): void {
   const filled = [...entries.keys()].filter((index) => entries[index]?.kind !== "blank");
   const [first = 0, second = 0] = filled;
   raise(first, WORTH.start);
   if (entries[second]?.kind !== "pass" && entries[second]?.shape !== entries[first]?.shape)
     raise(second, WORTH.start / 2);
+
+  const shapes = new Set<string>();
   let value = WORTH.end;
-  for (const index of filled.slice(-MAX_STEPS).reverse()) {
+  for (const [distance, index] of filled.slice(-MAX_STEPS).reverse().entries()) {
     const entry = entries[index] as Entry;
+    const isSummary = isFirst(shapes, entry.shape) && distance < (entry.kind === "pass" ? 1 : SUMMARY_LINES);
     const isDull = entry.kind === "pass" || entry.kind === "library" || tally.isRoutine(entry);
-    if (!isDull || index === filled.at(-1)) raise(index, value);
+    if (isSummary || !isDull) raise(index, value);
     value *= isDull ? FADE.before : FADE.detail;
   }
-  return inOrderOfValue(entries, values);
 }
 
 /** Many tools print a failure twice, as it happens and at the end. The copy is worth less. */
@@ -78,14 +103,7 @@ function inOrderOfValue(entries: Entry[], values: Float32Array): Ranked[] {
 }
 
 /** Walks away from a failure, forwards or backwards. Details, such as a place or a value, are worth more from afar. */
-function passOn(
-  entries: Entry[],
-  tally: Tally,
-  from: number,
-  step: number,
-  value: number,
-  raise: (index: number, value: number) => void,
-): void {
+function passOn(entries: Entry[], tally: Tally, from: number, step: number, value: number, raise: Raise): void {
   const failure = entries[from] as Entry;
   const passed = new Set([failure.lead]);
   let near = value;

@@ -9,18 +9,20 @@ export function anyOf(patterns: RegExp[], flags = ""): RegExp {
 }
 
 /** Each may take an ending such as -s, -ed or -ure. */
-const FAILURE_WORDS = (
-  "error,fail,fatal,panic,exception,traceback,abort,crash,killed,assert,expected,unexpected,mismatch,cannot,can't," +
-  "could not,couldn't,unable to,not found,no such,does not,denied,refused,rejected,timed out,invalid,illegal,missing," +
-  "undefined,unresolved,unhandled,uncaught,conflict,violat,corrupt,deadlock,overflow,out of memory,no space,exceeded"
-).split(",");
+const FAILURE_WORDS = [
+  "error,fail,fatal,panic,exception,traceback,abort,crash,killed,timed out,timeout,deadlock,overflow,out of memory",
+  "cannot,can't,could not,couldn't,unable to,does not,not found,not allowed,not permitted,no such,no space",
+  "denied,refused,rejected,forbidden,unauthorized,unavailable,unreachable,exceeded,conflict,violat,corrupt,broken",
+  "assert,expected,unexpected,mismatch,incompatible,invalid,illegal,missing,wrong",
+  "undefined,unknown,unresolved,unrecognized,unsupported,unhandled,uncaught",
+].flatMap((words) => words.split(","));
 const CROSSES = "✕✗✘✖×❌⨯●";
 
 /** One of these, in either case, is in every failure line. A search for them passes over the rest of a large log. */
 export const STEMS = [
   ...FAILURE_WORDS,
   ...[...CROSSES].map((cross) => `${cross} `),
-  ..."err!,err_,err ,err],critical,severe,not ok,\ne  ,segmentation,core dumped,exit code,exit status,data race".split(
+  ..."err!,err_,err ,err],critical,severe,not ok,\ne  ,segmentation,core dumped,exit code,exit status,data race,*** ".split(
     ",",
   ),
   ...["0", "2", "3", "4"].flatMap((digit) => [` 50${digit}`, `=50${digit}`, `":50${digit}`]),
@@ -31,7 +33,7 @@ const PREFIX = new RegExp(
   `^(?:${
     anyOf([
       /(?:[^\t]+\t[^\t]+\t)?\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z]*\]? /,
-      /[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[\d+\] |[\w@/-]+:[a-z][\w-]*: /,
+      /[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[\d+\] |[a-z@][\w/-]*:[a-z][\w-]*: /,
     ]).source
   }){1,3}`,
 );
@@ -41,13 +43,14 @@ const SPELLED_COLOUR = /\^\[\[[\d;]*[mK]/g;
 const SERVER_ERROR = /(?:HTTP\/[\d.]+" |\b(?:GET|POST|PUT|PATCH|DELETE) \S+ (?:\W+ )?|status\w*"?[=:] ?)(50[0234])\b/;
 const FAILURE = anyOf([
   /(?<![\w./-])(?:ERROR|ERR|(?<=\[)ERR_\w+|FAIL(?:ED|URE)?|FATAL|PANIC|CRITICAL|SEVERE|DATA RACE)(?![\w/-]|\.\w)/,
-  /(?<![\w./-])(?:[Ee]rror|[Ff]atal|[Pp]anic|[Ff]ail(?:ure|ed)|[Ee]xception)(?: ?\(?[A-Z]*\d+\)?|\[[\w/-]+\])?[:!](?!:)/,
+  /(?<![\w./-])(?:[Ee]rror|[Ff]atal|[Pp]anic|[Ff]ail(?:ures?|ed)|[Ee]xception)(?: ?\(?[A-Z]*\d+\)?|\[[\w/-]+\])?[:!](?!:)/,
   /^\s*(?:(?:[\d:]+|npm)\s+)?(?:[Ee]rror|Failed)\s|^[A-Z]\w+ Error\b|\berror (?:has )?occurred/,
   /\[(?:error|crit|fatal)\]|(?:level|severity)"?[=:] ?"?(?:error|fatal)/,
   /[a-z](?:Error|Exception)(?:: |:?$| \[)|[A-Z]Error: |\bError \d+$|Exception in |Traceback \(|panicked at/,
   new RegExp(`^\\s*(?:\\S+ )?[${CROSSES}] .*\\w\\W+\\w`),
   /^\s*not ok\b|^E {3}|Segmentation fault|core dumped|undefined reference|[Aa]ssertion\b.* failed|\*Failed|\bCONFLICT\b/,
-  /\b[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?)\b|\bexit (?:code|status):? [1-9]|[ .]failed\.?$/i,
+  /\b[1-9]\d* (?:\w+ )?(?:[Ff]ailed|failing|[Ff]ailures?|[Ee]rrors?)\b|\b[Ee]xit (?:code|status):? [1-9]/,
+  /[ .][Ff]ailed\.?$|: Failure$|^::error\b|: \*\*\* /,
   SERVER_ERROR,
 ]);
 const TROUBLE = new RegExp(`(?<![\\w./-])(?:${FAILURE_WORDS.join("|")})[a-z]{0,4}(?![\\w/-]|\\.\\w)`, "i");
@@ -57,9 +60,19 @@ const COMPLAINT = /^[a-z./][\w./+-]*: /;
 export const DIAGNOSTIC = /^[^\s:]+\.\w+:\d+:\d+: (?!note)\S/;
 /** In a log, a diff is what a check has found wrong. */
 export const DIFF_HEADING = /^\+\+\+ \S*[./]/;
+/** How tools list what they have found, with or without a failure word. */
+const FINDING = anyOf([
+  DIAGNOSTIC,
+  DIFF_HEADING,
+  /^\s*\d+\) \S|^\s*(?:-->|[╭┌]─)\W*\S+:\d|[a-z](?:Error|Exception)\b|^(?:[a-z_]\w*\.)+[A-Z]\w+: /,
+  new RegExp(`^\\s*[${CROSSES}] `),
+]);
+/** A program's own logging, which in a test run reports many an error that was provoked on purpose. */
+export const STAMPED = /\d\d:\d\d:\d\d|\blevel"?[=:]/;
 const NO_FAILURE =
   /\b(?:0|no|without) (?:\w+ )?(?:errors?|fail\w+)|(?:error|fail)\w*"?(?:[:=] ?| )(?:0|null|nil|false)\b/gi;
-const WARNING = /(?<![\w./-])warn(?:ing)?\b(?![/-]|\.\w)|[a-z]Warning: |\bdeprecated\b|⚠/i;
+const WARNING =
+  /\bWARN(?:ING)?\b|[Ww]arn(?:ing)?(?:[:\]["]| {2}| \(| [A-Z]+\d)|^(?:npm )?warn|=warn|\b[Dd]eprecated\b|⚠/;
 const PASS = anyOf([
   /^\s*(?:\S+ )?[✓✔√✅○↓] |^\s*(?:ok|PASS|SKIP)\s|^\W*(?:PASS|SKIP|RUN|OK)\b/,
   /\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b|\.\. *(?:ok|ignored|skipped|[Pp]assed)\b/,
@@ -103,10 +116,10 @@ export function kindOf(body: string): Kind {
   const claims = body.replace(NO_FAILURE, "");
   const failure = claims.search(FAILURE);
   const warning = claims.search(WARNING);
-  if (warning >= 0 && (failure < 0 || (warning < failure && !/\d warn/.test(claims)))) return "warning";
+  if (warning >= 0 && (failure < 0 || warning < failure)) return "warning";
   if (failure >= 0) return ADVICE.test(body) || CHATTER.test(body) ? "trouble" : "failure";
   if (TROUBLE.test(claims)) return COMPLAINT.test(body) ? "failure" : "trouble";
-  return DIAGNOSTIC.test(body) || DIFF_HEADING.test(body) ? "trouble" : "plain";
+  return FINDING.test(body) ? "trouble" : "plain";
 }
 
 /** Where a long line says that something failed, or -1. */
