@@ -10,7 +10,7 @@ export interface Failure {
   count: number;
 }
 
-const MAY_FAIL = new RegExp(STEMS.map((stem) => stem.replace("\n", "^")).join("|"), "i");
+const MAY_FAIL = new RegExp(STEMS.map((stem) => stem.replaceAll("*", "\\*").replace("\n", "^")).join("|"), "i");
 /** A place or a title this close above a failure's message belongs to it. */
 const LEAD_IN = 4;
 const MAX_SHOWN = 20;
