@@ -1,4 +1,4 @@
-import type { Shell, ShellOutputResult } from "@openai/agents";
+import type { Shell, ShellAction, ShellOutputResult } from "@openai/agents";
 import type { Client, ExecParams } from "../client/client.js";
 import type { CallContext } from "../client/link.js";
 import { isHawserError } from "../protocol/errors.js";
@@ -6,6 +6,8 @@ import type { JobResult } from "../protocol/results.js";
 import { hasEnded, resultFooter, withFinalNewline } from "../protocol/text.js";
 import { firstBytes, lastBytes } from "../text/budget.js";
 
+/** The rest of a limit is left for the other stream, and for the note on what was cut. */
+const OUTPUT_SHARE = 0.8;
 const CUT = "\n[... cut ...]\n";
 
 export interface ShellOptions extends Pick<ExecParams, "workdir" | "env" | "shell" | "timeoutSec"> {
@@ -14,10 +16,15 @@ export interface ShellOptions extends Pick<ExecParams, "workdir" | "env" | "shel
 
 /** A `Shell` for the `shellTool` of the OpenAI Agents SDK. It runs an action's commands one after another. */
 export function hawserShell(hawser: Client, { context, ...defaults }: ShellOptions = {}): Shell {
-  async function run(command: string, timeoutMs: number | undefined): Promise<ShellOutputResult> {
+  async function run(command: string, { timeoutMs, maxOutputLength }: ShellAction): Promise<ShellOutputResult> {
     const timeoutSec = timeoutMs ? timeoutMs / 1000 : defaults.timeoutSec;
+    const forModel = {
+      ...context,
+      fromTool: true,
+      maxOutputBytes: maxOutputLength && Math.ceil(maxOutputLength * OUTPUT_SHARE),
+    };
     try {
-      const result = await hawser.exec({ ...defaults, command, timeoutSec, streams: "separate" }, context);
+      const result = await hawser.exec({ ...defaults, command, timeoutSec, streams: "separate" }, forModel);
       if (hasEnded(result)) return outputOf(result);
       // The SDK's shell has no way to answer a prompt, or to come back to a job.
       const killed = await hawser.job(result.jobId).kill({}, context);
@@ -29,9 +36,10 @@ export function hawserShell(hawser: Client, { context, ...defaults }: ShellOptio
   }
 
   return {
-    async run({ commands, timeoutMs, maxOutputLength }) {
+    async run(action) {
+      const { commands, maxOutputLength } = action;
       const output: ShellOutputResult[] = [];
-      for (const command of commands) output.push(within(maxOutputLength, await run(command, timeoutMs)));
+      for (const command of commands) output.push(within(maxOutputLength, await run(command, action)));
       return { output, maxOutputLength };
     },
   };

@@ -8,7 +8,7 @@ import type { Settings } from "../settings/settings.js";
 import { type Outgoing, Reconnecting, type ReconnectingOptions } from "./reconnecting.js";
 
 /** The second argument of every call. The ids become the record's `origin`. */
-export interface CallContext extends Origin, Pick<WireContext, "observer"> {
+export interface CallContext extends Origin, Pick<WireContext, "observer" | "maxOutputBytes"> {
   signal?: AbortSignal;
 }
 
@@ -57,7 +57,7 @@ export class Link {
   call<Name extends OperationName>(
     name: Name,
     params: Params<Name>,
-    { signal, observer, fromTool, ...origin }: CallContext & { fromTool?: boolean } = {},
+    { signal, observer, maxOutputBytes, fromTool, ...origin }: CallContext & { fromTool?: boolean } = {},
     onItem?: (item: Item) => unknown,
   ): Promise<Result<Name>> {
     const fault = Object.entries(params ?? {}).find(
@@ -68,7 +68,13 @@ export class Link {
 
     // Taken now, since the caller may change its directory or a variable before the call is sent.
     const caller: Caller | undefined = "launches" in operations[name] ? this.#options.caller() : undefined;
-    const call: Outgoing = { name, params, context: { origin, caller, observer, fromTool }, signal, onItem };
+    const call: Outgoing = {
+      name,
+      params,
+      context: { origin, caller, observer, maxOutputBytes, fromTool },
+      signal,
+      onItem,
+    };
     const { jobId } = (params ?? {}) as { jobId?: unknown };
     const send = (connection: Reconnecting): Promise<Result<Name>> =>
       connection === this.#keeper ? connection.call(call) : this.#callDirect(connection, call);

@@ -1,10 +1,12 @@
 import type { Prompt } from "../engine/execution.js";
 import { type Conditions, lookOnce, type Waited, waitFor } from "../engine/waiting.js";
+import type { StreamName } from "../process/backend.js";
 import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
 import type { JobResult } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
 import { MARKER_NOTE, markersIn } from "../secrets/markers.js";
 import type { Job } from "./job.js";
+import { OBSERVER } from "./readers.js";
 import type { Requester } from "./requester.js";
 import { markScreenShown, screenAnswer } from "./screen-answer.js";
 
@@ -95,15 +97,29 @@ export function deliver(job: Job, requester: Requester, waited: Waited, from?: n
   }
   // Taken now: a job that ends while its digest is made has more to tell than this answer holds.
   const summary = summarize(job, prompt);
-  const finish = ({ output, omitted, note }: Partial<JobResult>): JobResult =>
-    describe(job, { ...parts, output, omitted, note: joinNotes(waited.note, note, unlogged) }, prompt, summary);
-  return parts.omitted && requester.view === "digest"
-    ? log.digest(start, budget, requester.signal).then(finish)
-    : finish(parts);
+  const finish = (): JobResult =>
+    describe(job, { ...parts, note: joinNotes(waited.note, parts.note, unlogged) }, prompt, summary);
+  return parts.omitted && requester.view === "digest" ? digest(job, parts, start, requester).then(finish) : finish();
+}
+
+/** Puts digests in place of the parts that were cut to their ends. */
+async function digest(
+  { output }: Job,
+  parts: Partial<JobResult>,
+  start: number,
+  { budget, signal }: Requester,
+): Promise<void> {
+  const { log, streamLogs } = output;
+  const streams = Object.entries(streamLogs ?? {}).map(async ([name, stream]) => {
+    parts[name as StreamName] = (await stream.digest(0, budget, signal)).output;
+  });
+  const [{ output: text, omitted, note }] = await Promise.all([log.digest(start, budget, signal), ...streams]);
+  Object.assign(parts, { output: text, omitted, note });
 }
 
 /** Moves a reader's position in the log, and moves it back if the answer does not arrive. */
 export function advance(job: Job, { reader, unlessReceived }: Requester, position: number): void {
+  if (reader === OBSERVER) return;
   const before = job.positionOf(reader);
   job.apply({ type: "read", reader, position });
   // A foreground job that has ended is the commonest answer, and nobody could ask for it again.

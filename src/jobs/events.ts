@@ -3,7 +3,7 @@ import type { JobEvent } from "../protocol/results.js";
 import { exitLabel } from "../protocol/text.js";
 import type { Ending, EndingTable } from "../store/ending-table.js";
 import type { Job } from "./job.js";
-import type { Reader, Readers } from "./readers.js";
+import { idOf, type Reader, type Readers } from "./readers.js";
 import type { Requester } from "./requester.js";
 
 const TAIL = { lines: 10, bytes: KIB };
@@ -17,6 +17,8 @@ export class Events {
   readonly #readers: Readers;
   /** By scope, the readers that may have something to be announced. It keeps the store off the path of every other call. */
   readonly #withNews = new Map<string, Set<string>>();
+  /** For each reader, the endings of others' jobs that it has seen, in case it takes over from them. */
+  readonly #glimpsed = new Map<string, Map<string, string>>();
   #untilRecount = 0;
   readonly #listeners = new Set<(ending: Ending) => void>();
 
@@ -50,7 +52,8 @@ export class Events {
   }
 
   /** The job that ended first, of those whose ending this reader has yet to be told. */
-  nextUntold(reader: Reader): string | undefined {
+  nextUntold(reader: Requester): string | undefined {
+    this.#settleGlimpsed(reader);
     const firsts = this.#table.firstUntoldOfEachReader(reader.scope);
     return firsts.find((ending) => this.#readers.standsFor(reader, ending.reader))?.jobId;
   }
@@ -69,8 +72,11 @@ export class Events {
   /** For an answer that shows this job's outcome, and leaves its event standing. */
   markTold(jobId: string, requester: Requester, replacesEvent: boolean): void {
     const ending = this.#table.byJob(jobId);
-    if (ending?.scope !== requester.scope || !this.#readers.standsFor(requester, ending.reader)) return;
-    if (!ending.event) this.consume(jobId, requester);
+    if (ending?.scope !== requester.scope) return;
+    if (!this.#readers.standsFor(requester, ending.reader)) {
+      const id = idOf(requester);
+      if (replacesEvent) this.#glimpsed.set(id, (this.#glimpsed.get(id) ?? new Map()).set(jobId, ending.reader));
+    } else if (!ending.event) this.consume(jobId, requester);
     else if (replacesEvent && !ending.announced) this.#markAnnounced(ending, requester);
   }
 
@@ -78,6 +84,7 @@ export class Events {
   announce(requester: Requester, except: string[]): JobEvent[] | undefined {
     const owners = this.#withNews.get(requester.scope);
     if (!owners) return undefined;
+    this.#settleGlimpsed(requester);
     const news: Ending[] = [];
     for (const owner of owners) {
       if (news.length === MAX_ANNOUNCED_AT_ONCE || !this.#readers.standsFor(requester, owner)) continue;
@@ -87,6 +94,13 @@ export class Events {
     }
     for (const ending of news) this.#markAnnounced(ending, requester);
     return news.length > 0 ? news.flatMap(({ event }) => event ?? []) : undefined;
+  }
+
+  #settleGlimpsed(requester: Requester): void {
+    const glimpsed = this.#glimpsed.get(idOf(requester));
+    for (const [jobId, owner] of glimpsed ?? []) {
+      if (this.#readers.standsFor(requester, owner) && glimpsed?.delete(jobId)) this.markTold(jobId, requester, true);
+    }
   }
 
   #markAnnounced(ending: Ending, { unlessReceived }: Requester): void {
@@ -105,6 +119,7 @@ export class Events {
   #recount(): void {
     const readers = this.#table.readersWithNews();
     this.#withNews.clear();
+    this.#glimpsed.clear();
     for (const reader of readers) this.#noteNews(reader);
     this.#untilRecount = Math.max(FEWEST_RECOUNTED, readers.length);
   }

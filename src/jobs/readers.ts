@@ -9,7 +9,8 @@ import type { Requester } from "./requester.js";
 
 const IDLE_MS = 30 * 60_000;
 const SAVE_EVERY_MS = 60_000;
-const OBSERVER = "observer";
+/** It has no place in any output, so its polls always start at the top. */
+export const OBSERVER = "observer";
 /** A person or a script may be behind these, who must not take an agent's news. */
 const NOT_AGENTS = ["cli", "library", OBSERVER];
 
@@ -25,6 +26,7 @@ interface Presence extends SeenReader {
   calls: number;
   savedAt: number;
   lifeline?: Lifeline;
+  hints?: Set<string>;
 }
 
 export function readerOf(via: Interface, { origin, observer }: WireContext): string {
@@ -65,9 +67,21 @@ export class Readers {
     try {
       return await call();
     } finally {
+      // A call that its closing connection cut short does not bring the reader back.
       if (presence.seenAt > 0) this.#touch(presence);
       presence.calls--;
     }
+  }
+
+  /** Gives a standing piece of advice the first time that it is asked for this reader. */
+  once(reader: Reader, hint: string): string | undefined {
+    const presence = this.#known.get(idOf(reader));
+    // Many people and programs share the other readers.
+    if (!presence || NOT_AGENTS.includes(reader.reader)) return hint;
+    presence.hints ??= new Set();
+    if (presence.hints.has(hint)) return undefined;
+    presence.hints.add(hint);
+    return hint;
   }
 
   isGone(reader: Reader): boolean {
@@ -116,6 +130,6 @@ function isPresent({ calls, pid, seenAt, lifeline }: Presence): boolean {
   return pid === null ? Date.now() - seenAt < IDLE_MS : kill(pid, 0) === "sent";
 }
 
-function idOf({ scope, reader }: Reader): string {
+export function idOf({ scope, reader }: Reader): string {
   return JSON.stringify([scope, reader]);
 }

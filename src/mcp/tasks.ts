@@ -68,7 +68,7 @@ export class JobTasks implements TaskStore {
 
     await this.#link.call("ack", { id: jobId });
     if (record.exitReason === "manual-cancel") return { ...describe(record), status: "cancelled" };
-    const result = await this.#link.call("log", { jobId, offset: 1, limit: 2 ** 48 }, OBSERVER);
+    const result = (await this.#link.call("poll", { jobId }, OBSERVER)) as JobResult;
     const held = this.#heldEvents.get(jobId);
     this.#heldEvents.delete(jobId);
     if (held) result.events = held;

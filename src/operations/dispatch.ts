@@ -71,7 +71,7 @@ export function callOf(runtime: Runtime, session: Session, incoming: IncomingCal
     caller: session.callerFrom(caller),
     scope: session.opening.scope,
     reader: readerOf(via, context),
-    budget: session.settings.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES,
+    budget: Math.min(session.settings.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES, context.maxOutputBytes ?? Infinity),
     fromTool,
     view: fromTool || via !== "library" ? "digest" : "ends",
     signal: incoming.signal,

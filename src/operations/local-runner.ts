@@ -95,7 +95,12 @@ async function wait({ job, fresh, note }: Started, params: LaunchParams, call: C
   return {
     atPrompt: waited.prompt !== undefined,
     answer() {
-      const leftRunning = !job.ended && joinNotes(params.background && NOT_KEPT_AWAKE, call.runtime.handBackWarning);
+      const leftRunning =
+        !job.ended &&
+        joinNotes(
+          params.background && call.runtime.keeper?.readers.once(call, NOT_KEPT_AWAKE),
+          call.runtime.handBackWarning,
+        );
       const notes = joinNotes(waited.note, note, leftRunning);
       return atOnce && fresh ? describe(job, { note: notes }, "no") : deliver(job, call, { ...waited, note: notes }, 0);
     },

@@ -68,6 +68,7 @@ const contextSchema = z.object({
     })
     .optional(),
   observer: z.boolean().optional(),
+  maxOutputBytes: z.int().min(0).optional(),
   caller: z.unknown().optional(),
   fromTool: z.boolean().optional(),
 });

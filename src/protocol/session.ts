@@ -53,6 +53,8 @@ export interface WireContext {
   origin?: Origin;
   /** The answer goes to no agent, so it takes none of their output or news. */
   observer?: boolean;
+  /** Lowers the setting, for this call. */
+  maxOutputBytes?: number;
   /** Sent with each launch. A bridge, and a client of version 0.1, leave out one that has not changed. */
   caller?: Caller;
 }

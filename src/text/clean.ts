@@ -7,8 +7,11 @@ import { CHANGES, type Change, markRecords } from "./pipe-text.js";
 import { type Line, type Start, Transcript } from "./transcript.js";
 import { Uncoloured } from "./uncoloured.js";
 
-export interface Cleaned {
+export interface Cleaned extends Cleaning {
   lines: Line[];
+}
+
+export interface Cleaning {
   /** Whether some of it was binary, and is only described. */
   binary: boolean;
   /** How else a pipe's bytes differ from the lines. */
@@ -59,7 +62,7 @@ export function cleanLines(bytes: Buffer, start: Start, shown: Buffer = EMPTY): 
 }
 
 /** One sentence on how these parts of an answer differ from the bytes, if that is more than colours and progress. */
-export function cleaningNote(parts: Pick<Cleaned, "binary" | "changes">[]): string | undefined {
+export function cleaningNote(parts: Cleaning[]): string | undefined {
   const changes = new Set(parts.flatMap(({ changes = [] }) => [...changes]));
   const clauses: string[] = [...changes].map((change) => CHANGES[change]);
   if (parts.some(({ binary }) => binary)) clauses.unshift("binary output is described, not shown");

@@ -46,3 +46,10 @@ test.each([0, 10, 200, 2000])("each command's output fits a maxOutputLength of %
     stderr: expect.stringMatching(/^broke\n/),
   });
 });
+
+test("a failure in the middle of a long stream survives maxOutputLength", async () => {
+  const { hawser } = await connected();
+  const commands = ["seq -f 'ok %g' 3000; echo 'error: the gasket is missing'; seq -f 'ok %g' 3000; exit 1"];
+  const [{ stdout }] = await outputsOf(hawserShell(hawser), { commands, maxOutputLength: 2000 });
+  expect(stdout).toContain("error: the gasket is missing");
+});

@@ -70,5 +70,7 @@ test("on pipes, the answer says how its text differs from the bytes", async () =
     output: "a b\nc\n",
     note: expect.stringMatching(/CRLF.*NUL/),
   });
+  const long = { command: "seq -f 'ok %g' 9000 | sed 's/$/\\r/'; echo 'error: no'", view: "digest" };
+  expect((await hawser.exec(long)).note).toMatch(/digest.*CRLF/);
   expect((await hawser.exec({ command: "echo a", pty: true })).note).toBeUndefined();
 });

@@ -52,6 +52,18 @@ test("the next agent is told what one that has gone never was, and waits for its
   expect((await polled).details).toMatchObject({ jobId: late, exitCode: 3 });
 });
 
+test("an ending that an agent has seen is not told again when it takes over, nor is advice", async () => {
+  const place = world();
+  const [ann, bob] = await Promise.all([agent(place), agent(place)]);
+  const jobId = await ann.start(FAILS);
+  expect((await ann.exec("sleep 600", { background: true })).text).not.toContain("awake");
+  openGate(place.dir);
+  await bob.act("poll", { jobId });
+  await ann.client.close();
+  const { details } = await bob.act("poll", { waitMs: 0 });
+  expect([details.jobs.length, details.events]).toEqual([1, undefined]);
+});
+
 test("an agent keeps its jobs across a death of the keeper, while it is there", async () => {
   const place = world();
   const [ann, bob] = await Promise.all([agent(place), agent(place)]);

@@ -53,3 +53,11 @@ test("a client without the extension gets the job handed back", async () => {
   const { call } = await mcpClient(world());
   expect((await call("exec", { command: WAITS, waitMs: 50 })).details.status).toBe("running");
 });
+
+test("a task's result is a digest, which keeps a failure in the middle", async () => {
+  const { exec, tasks } = await withTasks(world());
+  const command = "sleep 0.2; seq -f 'ok %g' 9000; echo 'error: the gasket is missing'; seq -f 'ok %g' 9000; exit 1";
+  const { task } = await exec({ command, waitMs: 0 });
+  const { result } = await tasks.waitFor(task.taskId, { pollIntervalMs: 10 });
+  expect(result.content[0].text).toContain("error: the gasket is missing");
+});

@@ -1,5 +1,7 @@
 // The digest of output that is over its budget: see docs/digest.md. It reads a bounded list of lines (read.ts, sieve.ts),
 // tells what they are (genre.ts), gives each a value (rank.ts), and shows the best of them in order (fill.ts, page.ts).
+import { joinNotes } from "../../protocol/text.js";
+import { type Cleaning, cleaningNote } from "../../text/clean.js";
 import type { Span } from "../../text/pattern.js";
 import { type Excerpt, gapNote } from "../excerpt.js";
 import type { LogView } from "../log-view.js";
@@ -21,8 +23,9 @@ const TOO_MANY_FILES = "There is no room to name every file: `git diff --stat` l
 export function* digestOf(view: LogView, range: Span, budget: number, isLog = false): Steps<Excerpt | undefined> {
   if (budget < MIN_BUDGET) return undefined;
   const { head, middle, tail } = partsOf(view, range);
-  const start = yield* readEntries(view, [head], head.start);
-  const end = yield* readEntries(view, [tail], middle.start);
+  const cleaning: Cleaning[] = [];
+  const start = yield* readEntries(view, [head], head.start, cleaning);
+  const end = yield* readEntries(view, [tail], middle.start, cleaning);
   const diff = isDiff([...start, ...end]);
   const entries = [...start, ...(yield* (diff ? siftFiles : siftFailures)(view, middle)), ...end];
 
@@ -39,5 +42,5 @@ export function* digestOf(view: LogView, range: Span, budget: number, isLog = fa
   if (page.shown.length === 0) return undefined;
   const stored = view.stretches(range.start, range.end);
   if (stored.length > 1 || stored[0]?.start !== range.start) notes.push(gapNote(view.droppedBytes()));
-  return { ...page.render(), note: notes.join(" ") };
+  return { ...page.render(), note: joinNotes(...notes, cleaningNote(cleaning)) };
 }

@@ -2,6 +2,7 @@
 // Of what lies between, only the surroundings of the lines that a sieve marks are read.
 import { KIB, MIB } from "../../protocol/limits.js";
 import { LF } from "../../text/bytes.js";
+import type { Cleaning } from "../../text/clean.js";
 import type { Span } from "../../text/pattern.js";
 import type { LogView } from "../log-view.js";
 import { each, type Steps } from "../slices.js";
@@ -34,13 +35,14 @@ export function startOfLineAt(view: LogView, position: number): number {
 }
 
 /** The lines of `spans`, which are in order and may overlap. `after` is where the text before them ended. */
-export function* readEntries(view: LogView, spans: Span[], after: number): Steps<Entry[]> {
+export function* readEntries(view: LogView, spans: Span[], after: number, cleaning?: Cleaning[]): Steps<Entry[]> {
   const entries: Entry[] = [];
   let reached = after;
   for (const { start, end } of spans) {
     for (const { position, bytes } of view.blocks(Math.max(start, reached), end, BLOCK)) {
       const first = entries.length;
-      const { lines } = view.clean(bytes, position);
+      const { lines, ...changed } = view.clean(bytes, position);
+      cleaning?.push(changed);
       const startsMidLine = position > 0 && view.read(position - 1, position)[0] !== LF;
       yield* each(lines, (line, index) => entries.push(new Entry(line, startsMidLine && index === 0)));
       if (position > reached && entries[first]) entries[first].followsGap = true;
