@@ -6,6 +6,11 @@ export function isGitObject(path: string): boolean {
   return /(?:^|\/)objects\/[0-9a-f]{2}\/(?:[0-9a-f]{38}|[0-9a-f]{62})$/.test(path);
 }
 
+/** As Git prints it, if this is the path of an object. */
+export function shortHashOf(path: string): string | undefined {
+  return isGitObject(path) ? path.split("/").slice(-2).join("").slice(0, 7) : undefined;
+}
+
 /** Which of these directories a commit creates follows from its hash. */
 export function holdsGitObjects(path: string): boolean {
   return /\.git\/(?:.*\/)?objects\/[0-9a-f]{2}$/.test(path);

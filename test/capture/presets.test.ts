@@ -74,8 +74,16 @@ test("compare applies presets to captures that exist, and suggests those that wo
 
 test.each([
   ["a short hash that has only digits", "echo 1234567 first", "echo 3fa9c01 first", "unchanged"],
+  ["progress that was drawn over", "printf '0/2\\r\\e[K2 passed'", "printf '1/2\\r\\e[K2 passed'", "unchanged"],
   ["a long number", "echo 1234567 bytes", "echo 7654321 bytes", "changed"],
   ["the colour of a slow test's time", "printf 'a\\e[32m 2ms\\e[m b'", "printf 'a\\e[33m 400ms\\e[m b'", "unchanged"],
 ])("with presets, a change of %s gets the right verdict", async (_, a, b, verdict) => {
   expect((await compareCommands(a, b, { normalize: { presets: ["hashes", "durations"] } })).verdict).toBe(verdict);
+});
+
+test("two short hashes with only digits are known from the objects that their runs made", async () => {
+  const commit = (hash) =>
+    `mkdir -p .git/objects/${hash.slice(0, 2)}; touch .git/objects/${hash.slice(0, 2)}/${hash.slice(2).padEnd(38, "a")}; echo ${hash} first`;
+  const scenario = { fixture: scratch(), normalize: { presets: ["hashes"] } };
+  expect((await compareCommands(commit("2532624"), commit("9081726"), scenario)).diff).toMatch(/^unchanged/);
 });

@@ -1,7 +1,6 @@
 import { type CapturedScreen, rawText } from "../format.js";
-import { maskedKinds, withoutColours } from "../normalize.js";
+import { maskedKinds } from "../normalize.js";
 import { initialSize } from "../playback.js";
-import { PRESETS } from "../presets.js";
 import { commonLines, type Difference, lineDifference, valueDifference } from "./difference.js";
 import { type Line, sameLine, splitLines } from "./lines.js";
 import { linesOf, linesShown, steadyView } from "./shown.js";
@@ -101,11 +100,10 @@ function compareOutput(a: Side, b: Side, stream: string | undefined, doubts: str
   if (differences.length > 0 || isCut(a) || isCut(b)) return differences;
   // Timing changes how often a program redraws. The same drawing commands with other text in them are a change.
   if (shapeOf(ours.text) !== shapeOf(theirs.text)) return [];
-  // As text, the codes that colour a duration cannot be told from the others.
-  const hasLooseColours = a.presets.some((name) => PRESETS[name].anyStyle);
-  const steady = ({ text, tokenize }: Line): Line[] =>
-    asWritten({ tokenize, text: (hasLooseColours ? withoutColours(text) : text).replace(SPINNER_GLYPH, "*") });
-  return lineDifference(`${where} as written`, steady(ours), steady(theirs));
+  // A program that reports its times also redraws its progress by the clock, as a test runner does its counts.
+  if (a.presets.includes("durations")) return [];
+  const withoutSpinners = (line: Line): Line[] => asWritten({ ...line, text: line.text.replace(SPINNER_GLYPH, "*") });
+  return lineDifference(`${where} as written`, withoutSpinners(ours), withoutSpinners(theirs));
 }
 
 function timedOut({ exit }: Side): boolean {
