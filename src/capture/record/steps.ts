@@ -3,7 +3,7 @@ import { type Backoff, backoff } from "../../process/backoff.js";
 import { PromptProbe } from "../../process/prompt.js";
 import { screenText } from "../../protocol/text.js";
 import { encodeKeys, encodePaste } from "../../terminal/keys.js";
-import { EMPTY, LF } from "../../text/bytes.js";
+import { EMPTY, ESC, LF } from "../../text/bytes.js";
 import { compilePattern, type Pattern } from "../../text/pattern.js";
 import type { CapturedScreen, Interaction } from "../format.js";
 import { escapeRegExp } from "../normalize.js";
@@ -39,6 +39,7 @@ export class StepRunner {
   #startMs = 0;
   #lastStepMs = 0;
   #lineIsOpen = false;
+  #lastByteSent: number | undefined;
 
   constructor(steps: readonly Step[], context: StepContext) {
     this.#steps = steps;
@@ -145,7 +146,9 @@ export class StepRunner {
     if (journal.now() - this.#startMs < (step.atMs ?? 0) || !this.#textHasCome(step)) return undefined;
     if (step.atMs !== undefined || (step.waitFor !== undefined && !isInput(step))) return "no";
     const answer = this.#probe.check();
-    if (answer === "waiting") return execution.child.inputWait() === "blocked" ? "yes" : "probably";
+    if (answer === "waiting" && execution.child.inputWait() === "blocked") return "yes";
+    // Only a timer tells the program that Escape was a key of its own, so it may or may not have acted on it yet.
+    if (answer === "waiting") return this.#lastByteSent === ESC ? "no" : "probably";
     const isOverdue =
       step.signal && this.#followsWaitFor && journal.now() - (this.interactions.at(-1)?.atMs ?? 0) > SIGNAL_PATIENCE_MS;
     return answer === "guessed" || isOverdue ? "no" : undefined;
@@ -180,7 +183,9 @@ export class StepRunner {
     else if (step.resize) execution.resize(step.resize.cols, step.resize.rows);
     else {
       secrets.willType(step, execution.child.terminalMode());
-      void execution.input.send(this.#bytesOf(step));
+      const bytes = this.#bytesOf(step);
+      this.#lastByteSent = bytes.at(-1);
+      void execution.input.send(bytes);
     }
   }
 
