@@ -114,7 +114,7 @@ export class Execution {
       throw error;
     }
     // The log is opened while the program starts.
-    this.output = JobOutput.create(plan, options.log, (reply) => void this.child.write(reply));
+    this.output = JobOutput.create(plan, options.log, (reply) => this.input.reply(reply));
     this.input = new InputWriter(this.child, this.output.redactor, () => this.#noteActivity());
     this.prompts = new PromptProbe(this.child, {
       quietMs: () => this.quietMs,

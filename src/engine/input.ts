@@ -1,9 +1,10 @@
 import type { Child } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
-import { formatBytes, LIMITS } from "../protocol/limits.js";
+import { formatBytes, KIB, LIMITS } from "../protocol/limits.js";
 import type { Redactor } from "../secrets/redactor.js";
 
 const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
+const MAX_QUEUED_REPLY_BYTES = 64 * KIB;
 const MAX_PASSWORD_CHARS = 4096;
 
 /** Enter, and C-d, which also hands a line to the program. */
@@ -16,6 +17,7 @@ export class InputWriter {
   readonly #onSend: () => void;
   /** What the kernel has not taken yet. */
   #queuedBytes = 0;
+  #queuedReplyBytes = 0;
   /** The unfinished line that is being typed with echo off. */
   #hiddenLine = "";
 
@@ -38,6 +40,15 @@ export class InputWriter {
     if (eof) this.#child.endInput();
     return sent.finally(() => {
       this.#queuedBytes -= bytes.length;
+    });
+  }
+
+  /** Sends the terminal's answers to queries. A program that has left very many unread gets no more until it reads. */
+  reply(bytes: Buffer): void {
+    if (this.#queuedReplyBytes > MAX_QUEUED_REPLY_BYTES) return;
+    this.#queuedReplyBytes += bytes.length;
+    void this.#child.write(bytes).finally(() => {
+      this.#queuedReplyBytes -= bytes.length;
     });
   }
 

@@ -1,10 +1,13 @@
 import { JobLog } from "../log/job-log.js";
+import { atOnce, type Steps } from "../log/slices.js";
+import type { Watch } from "../log/watch.js";
 import type { Io, StreamName } from "../process/backend.js";
 import { MIB } from "../protocol/limits.js";
 import type { Screen } from "../protocol/results.js";
 import { screenText } from "../protocol/text.js";
 import { createRedactor, type Redactor } from "../secrets/redactor.js";
 import { Emulator } from "../terminal/emulator.js";
+import { type Frame, screenOf } from "../terminal/frame.js";
 import type { Pattern } from "../text/pattern.js";
 import { type Plan, redactorOf } from "./plan.js";
 
@@ -42,7 +45,7 @@ export class JobOutput {
   readonly streamLogs: Record<StreamName, JobLog> | undefined;
   readonly redactor: Redactor;
   readonly #streamRedactors: Record<StreamName, Redactor> | undefined;
-  readonly #terminal: Size | undefined;
+  #terminal: Size | undefined;
   #emulator: Emulator | undefined;
 
   private constructor({ openLog, perStream, terminal, redactor, stderrRedactor, emulator }: Parts) {
@@ -85,8 +88,13 @@ export class JobOutput {
 
   /** Nothing for a job on pipes. */
   get emulator(): Emulator | undefined {
-    if (this.#terminal) this.#emulator ??= this.#replay(new Emulator(this.#terminal));
-    return this.#emulator;
+    return this.#emulator ?? (this.#terminal && atOnce(this.#replay(this.#terminal)));
+  }
+
+  /** A copy of the screen. Nothing for a job on pipes. */
+  *snapshot(): Steps<Frame | undefined> {
+    const emulator = this.#emulator ?? (this.#terminal && (yield* this.#replay(this.#terminal)));
+    return emulator && (yield* emulator.snapshot());
   }
 
   /** What a full-screen program shows, if one is running. It says more than how that was drawn. */
@@ -96,12 +104,9 @@ export class JobOutput {
   }
 
   /** Whether the pattern has matched what came after `position`: in clean text, or on a full screen. */
-  watch(pattern: Pattern, position: number, echo?: string): () => boolean {
+  watch(pattern: Pattern, position: number, echo?: string): () => Steps<boolean> {
     const text = this.log.watch(pattern, position, echo);
-    return () => {
-      const screen = this.log.size > position ? this.fullScreen() : undefined;
-      return text.matched() || (screen !== undefined && pattern.test(screenText(screen)));
-    };
+    return () => this.#matches(text, pattern, position);
   }
 
   get hasMasked(): boolean {
@@ -114,6 +119,7 @@ export class JobOutput {
 
   resize(cols: number, rows: number): void {
     this.emulator?.resize(cols, rows);
+    this.#terminal &&= { cols, rows };
     this.log.columns = cols;
   }
 
@@ -132,6 +138,9 @@ export class JobOutput {
   close(): void {
     this.settle();
     for (const log of this.#logs) log.close();
+    // An ended job stays in memory for a while. A large screen is drawn again from the log if it is asked for.
+    if (this.#emulator?.isLarge) this.#emulator = undefined;
+    this.#emulator?.shrink();
   }
 
   get #logs(): JobLog[] {
@@ -144,13 +153,25 @@ export class JobOutput {
     this.streamLogs?.[stream].append(bytes);
   }
 
-  #replay(emulator: Emulator): Emulator {
+  *#matches(text: Watch, pattern: Pattern, position: number): Steps<boolean> {
+    if (yield* text.matches()) return true;
+    const emulator = this.#emulator;
+    if (!emulator?.alternate || this.log.size <= position) return false;
+    const { redactor } = this;
+    const screen = emulator.isLarge ? yield* screenOf(yield* emulator.snapshot(), redactor) : emulator.screen(redactor);
+    return pattern.test(screenText(screen));
+  }
+
+  *#replay(size: Size): Steps<Emulator> {
+    const emulator = new Emulator(size);
     for (let position = Math.max(0, this.log.size - REPLAY_BYTES); ; ) {
-      const piece = this.log.raw(position, MIB);
-      if (piece.bytes.length === 0) return emulator;
-      emulator.write(piece.bytes);
+      const piece = this.log.raw(position, REPLAY_BYTES / 16);
+      if (piece.bytes.length === 0) break;
+      yield* emulator.play(piece.bytes);
       position = piece.position;
     }
+    this.#emulator ??= emulator;
+    return this.#emulator;
   }
 }
 

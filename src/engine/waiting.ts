@@ -1,11 +1,13 @@
 // Every wait for a running program: for its end, for text, for a port, for a prompt, or for its response to input.
 // The end and the text come as events. The kernel cannot signal a port or a prompt, so those are probed with backoff.
+import { inSlices, type Steps } from "../log/slices.js";
 import { backoff } from "../process/backoff.js";
 import type { Outcome } from "../protocol/outcome.js";
 import type { Pattern } from "../text/pattern.js";
 import { watchActivity } from "./activity.js";
 import type { Execution, Prompt } from "./execution.js";
 import type { JobOutput } from "./job-output.js";
+import { TextWait } from "./text-wait.js";
 import { after, onAbort, type Unsubscribe } from "./watchers.js";
 
 /** A prompt may be a passing one, so a caller who waits for something else is given this long to see that come. */
@@ -47,20 +49,25 @@ type Finish = (waited?: Waited) => void;
 /** Waits for the end, a condition, a prompt or the deadline, whichever comes first. It never rejects. */
 export function waitFor(execution: Execution, conditions: Conditions): Promise<Waited> {
   const { signal, waitMs, port } = conditions;
-  const matched = watchText(execution.output, conditions);
+  const matches = watchText(execution.output, conditions);
 
   return new Promise((resolve) => {
     const cleanups: Unsubscribe[] = [];
     const finish: Finish = (waited) => {
+      // The output so far may hold the text, so its search comes first. An abort ends that search too.
+      if (text?.pending) return void text.pending.then(() => finish(waited));
       for (const cleanup of cleanups.splice(0)) cleanup();
       resolve({ ...unmet(conditions), ...waited });
     };
-    const lookAtLog = (): void => {
-      if (matched?.()) finish({ met: true });
+    const looked = (matched: boolean): void => {
+      if (matched) finish({ met: true });
       else if (!execution.ended) return;
       else if (!conditions.throughLeftovers || !succeeded(execution.outcome)) finish();
       else if (execution.isOver) void lastLook(execution, port).then(finish);
     };
+
+    const text = matches && new TextWait(execution, matches, looked, signal);
+    const lookAtLog = (): void => (text ? text.look() : looked(false));
 
     cleanups.push(execution.watch(lookAtLog));
     if (signal) cleanups.push(onAbort(signal, finish));
@@ -74,8 +81,9 @@ export function waitFor(execution: Execution, conditions: Conditions): Promise<W
 }
 
 /** What a wait gives for a program that has ended, and left only its output. */
-export function lookOnce(output: JobOutput, conditions: Conditions): Waited {
-  return watchText(output, conditions)?.() ? { met: true } : unmet(conditions);
+export async function lookOnce(output: JobOutput, conditions: Conditions): Promise<Waited> {
+  const matches = watchText(output, conditions);
+  return matches && (await inSlices(matches(), "wait", conditions.signal)) ? { met: true } : unmet(conditions);
 }
 
 function hasCondition({ output, port }: Conditions): boolean {
@@ -86,7 +94,7 @@ function unmet(conditions: Conditions): Waited {
   return hasCondition(conditions) ? { met: false } : {};
 }
 
-function watchText(output: JobOutput, { output: text }: Conditions): (() => boolean) | undefined {
+function watchText(output: JobOutput, { output: text }: Conditions): (() => Steps<boolean>) | undefined {
   return text && output.watch(text.pattern, text.from, text.echo);
 }
 

@@ -161,7 +161,7 @@ export class JobLog {
   }
 
   /** For asking after each append whether the text after `position` matches, the echo of the input `echo` aside. */
-  watch(pattern: Pattern, position: number, echo?: string): { matched(): boolean } {
+  watch(pattern: Pattern, position: number, echo?: string): Watch {
     return new Watch(pattern, position, echo && this.#redactor?.text(echo), (from) => {
       const view = this.#look();
       return { view, range: this.#after(from, view) };

@@ -6,8 +6,10 @@ import { wholeLength } from "../text/escapes.js";
 import type { Pattern } from "../text/pattern.js";
 import type { Range } from "./excerpt.js";
 import type { LogView } from "./log-view.js";
+import { atOnce, type Steps } from "./slices.js";
 
-const BLOCK = 120 * KIB;
+/** What is looked at between two pauses. */
+const BLOCK = 32 * KIB;
 /** How far back a match may begin, in a line that is still growing or across lines. */
 const OVERLAP = 8 * KIB;
 
@@ -35,6 +37,10 @@ export class Watch {
   }
 
   matched(): boolean {
+    return atOnce(this.matches());
+  }
+
+  *matches(): Steps<boolean> {
     if (this.#matched) return true;
     const { view, range } = this.#look(this.#position);
     if (this.#echo) this.#prompt ??= cleanText(view.lineBefore(range.start));
@@ -42,17 +48,18 @@ export class Watch {
       for (let from = start, isLast = false; !isLast; ) {
         const read = view.read(from, Math.min(end, from + BLOCK), blocks.take(BLOCK));
         isLast = read.length < BLOCK;
-        const block = isLast ? read : read.subarray(0, startOfLine(read, read.length) || wholeLength(read) || BLOCK);
-        this.#matched = this.#matches(view, block, from, from === range.start && range.continues === true);
+        const block = isLast ? read : read.subarray(0, this.#endOfBlock(read));
+        this.#matched = this.#isIn(view, block, from, from === range.start && range.continues === true);
         if (this.#matched) return true;
-        from += this.#settledLength(block);
+        from += this.#settledLength(block) || (isLast ? 0 : block.length);
         if (from > start) this.#position = Math.min(from, Math.max(this.#position, view.storedEnd));
+        if (!isLast) yield;
       }
     }
     return false;
   }
 
-  #matches(view: LogView, block: Buffer, position: number, continues: boolean): boolean {
+  #isIn(view: LogView, block: Buffer, position: number, continues: boolean): boolean {
     const redrawn = continues && !bytesWithoutColours(view.lineBefore(position));
     const plain = redrawn || this.#echo?.pending ? undefined : bytesWithoutColours(block);
     if (plain && !this.#pattern.mayMatch(plain)) return false;
@@ -61,6 +68,12 @@ export class Watch {
     const text = echo ? lines.map((line) => echo.strip(line, this.#prompt ?? "")).join("") : textOf(lines);
     // The place after a last newline is no line yet, though `^$` would take it for one.
     return text !== "" && this.#pattern.test(this.#pattern.spansLines ? text : text.replace(/\n$/, ""));
+  }
+
+  /** After the last whole line, unless that leaves too little to overlap with the next block. */
+  #endOfBlock(read: Buffer): number {
+    const line = startOfLine(read, read.length);
+    return line > (this.#pattern.spansLines ? 2 * OVERLAP : 0) ? line : wholeLength(read) || read.length;
   }
 
   /** How much of a block without a match need not be looked at again. */

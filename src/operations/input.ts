@@ -14,7 +14,7 @@ import type { Call } from "./call.js";
 import { conditionsOf, DEFAULT_WAIT_MS } from "./conditions.js";
 import { refuseShownMarkers } from "./marker-guard.js";
 import { collect } from "./poll.js";
-import { emulatorOf } from "./read.js";
+import { noTerminal } from "./read.js";
 import { checkSize } from "./validation.js";
 
 interface Input {
@@ -71,7 +71,7 @@ export async function feed({ execution }: Job, { base64 = "", eof }: Params<"fee
 }
 
 export function resize(job: Job, { cols, rows }: Params<"resize">): JobResult {
-  emulatorOf(job);
+  if (!job.facts.terminal) throw noTerminal(job);
   if (job.ended || !job.execution)
     throw new HawserError("job_ended", `Job ${job.id} has ended, so it cannot be resized.`);
   job.execution.resize(cols, rows);

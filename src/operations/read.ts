@@ -2,11 +2,12 @@ import { bytesItem, streamLive, streamStored, streamText } from "../engine/strea
 import { describe } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
 import { markScreenShown } from "../jobs/screen-answer.js";
+import { inSlices } from "../log/slices.js";
 import { HawserError } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
 import type { Params } from "../protocol/operations.js";
 import type { JobResult } from "../protocol/results.js";
-import type { Emulator } from "../terminal/emulator.js";
+import { screenOf } from "../terminal/frame.js";
 import { compilePattern } from "../text/pattern.js";
 import type { Call } from "./call.js";
 
@@ -31,25 +32,26 @@ function checkOffset(offset: number | undefined): void {
 }
 
 export async function screen(job: Job, { image }: Params<"screen">, call: Call): Promise<JobResult> {
-  const emulator = emulatorOf(job);
-  const { redactor } = job.output;
+  const { output } = job;
   job.execution?.child.drain();
-  const result = describe(job, { screen: emulator.screen(redactor) });
+  const frame = await inSlices(output.snapshot(), "screen", call.signal);
+  if (!frame) throw noTerminal(job);
+  const result = describe(job, { screen: await inSlices(screenOf(frame, output.redactor), "screen", call.signal) });
   markScreenShown(job, call, result.screen);
   if (!image) return result;
   const { renderPicture } = await import("../terminal/picture.js");
-  return { ...result, image: (await renderPicture(emulator, redactor)).toString("base64") };
+  return { ...result, image: (await renderPicture(frame, output.redactor, call.signal)).toString("base64") };
 }
 
-export function emulatorOf(job: Job): Emulator {
-  const { emulator } = job.output;
-  if (emulator) return emulator;
-  throw new HawserError("not_a_terminal", `Job ${job.id} has no terminal. Read its log, or start it with pty: true.`);
+export function noTerminal({ id }: Job): HawserError {
+  return new HawserError("not_a_terminal", `Job ${id} has no terminal. Read its log, or start it with pty: true.`);
 }
 
 export async function attach(job: Job, _: unknown, call: Call): Promise<JobResult> {
-  const emulator = emulatorOf(job);
-  if (job.ended) throw new HawserError("job_ended", `Job ${job.id} has ended. The screen action shows how it stood.`);
+  if (job.ended && job.facts.terminal)
+    throw new HawserError("job_ended", `Job ${job.id} has ended. The screen action shows how it stood.`);
+  const { emulator } = job.output;
+  if (!emulator) throw noTerminal(job);
   void call.emit({ kind: "started", jobId: job.id });
   void call.emit(bytesItem(Buffer.from(emulator.redraw())));
   return stream(job, _, call);

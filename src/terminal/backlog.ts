@@ -1,5 +1,5 @@
 import { KIB } from "../protocol/limits.js";
-import { CR, EMPTY, ESC, LF } from "../text/bytes.js";
+import { CR, EMPTY, ESC, LF, nextCharacter } from "../text/bytes.js";
 import { ERASE_IN_LINE, endOfSequence, SET_STYLE, standardFinal } from "../text/escapes.js";
 
 const SHIFT_OUT = 0x0e;
@@ -76,11 +76,23 @@ export class Backlog {
     this.#length = start + held.copy(held, start, cut);
   }
 
-  /** Empties the backlog. The bytes are valid until the next `append`. */
-  take(): Buffer {
+  /** Takes about the first `count` bytes, and cuts no sequence or character. They are valid until the next call. */
+  take(count: number): Buffer {
     const held = this.#buffer.subarray(0, this.#length);
-    this.#length = 0;
-    return held;
+    if (count >= held.length) {
+      this.#length = 0;
+      return held;
+    }
+    const sequence = held.lastIndexOf(ESC, count);
+    const cut = nextCharacter(held, Math.max(count, sequence < 0 ? 0 : endOfSequence(held, sequence)));
+    const taken = Buffer.from(held.subarray(0, cut));
+    this.#length = held.copy(held, 0, taken.length);
+    return taken;
+  }
+
+  /** Gives back the memory that it has to spare. */
+  shrink(): void {
+    this.#buffer = Buffer.from(this.#buffer.subarray(0, this.#length));
   }
 }
 

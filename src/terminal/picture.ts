@@ -1,10 +1,9 @@
-import { readFile } from "node:fs/promises";
-import { createRequire } from "node:module";
-import { packageFile } from "../protocol/package.js";
-import type { Emulator } from "./emulator.js";
+import { inSlices, type Steps } from "../log/slices.js";
+import { Threads } from "../protocol/threads.js";
+import { type Frame, visibleRows } from "./frame.js";
 import { escapeMarkup } from "./markup.js";
-import { BACKGROUND, FOREGROUND } from "./palette.js";
-import type { Run, SecretFinder } from "./rows.js";
+import { FOREGROUND } from "./palette.js";
+import { type Run, type SecretFinder, styledRuns } from "./rows.js";
 
 // At this size a glyph of DejaVu Sans Mono is 9 pixels wide, and its box-drawing lines meet from row to row.
 const FONT_SIZE = 14.95;
@@ -12,50 +11,42 @@ const CELL = { width: 9, height: 17, baseline: 13.5 };
 const MARGIN = 8;
 /** Larger pictures are scaled down, which bounds the memory that they take. */
 const LONGEST_SIDE = 4096;
-const FONTS = ["DejaVuSansMono.ttf", "DejaVuSansMono-Bold.ttf", "DejaVuSansMono-Oblique.ttf"];
 
-let renderer: ReturnType<typeof loadRenderer> | undefined;
+const renderers = new Threads<ArrayBuffer[], Uint8Array>("dist/terminal/picture-thread.js", "picture");
 
-/** A PNG of the screen as it stands at the call. */
-export async function renderPicture(emulator: Emulator, redactor: SecretFinder): Promise<Buffer> {
-  const svg = drawScreen(emulator, redactor);
-  renderer ??= loadRenderer();
-  const { Resvg, fontBuffers } = await renderer;
-  const drawing = new Resvg(svg, { font: { fontBuffers }, background: BACKGROUND });
-  const image = drawing.render();
-  try {
-    return Buffer.from(image.asPng());
-  } finally {
-    image.free();
-    drawing.free();
-  }
+/** A PNG of a screen. */
+export async function renderPicture(frame: Frame, redactor: SecretFinder, signal?: AbortSignal): Promise<Buffer> {
+  const svg = await inSlices(drawScreen(frame, redactor), "picture", signal);
+  const { buffer, byteOffset, length } = await renderers.run(svg, signal, svg);
+  return Buffer.from(buffer, byteOffset, length);
 }
 
-async function loadRenderer(): Promise<{ Resvg: typeof import("@resvg/resvg-wasm").Resvg; fontBuffers: Buffer[] }> {
-  const { initWasm, Resvg } = await import("@resvg/resvg-wasm");
-  await initWasm(readFile(createRequire(import.meta.url).resolve("@resvg/resvg-wasm/index_bg.wasm")));
-  return { Resvg, fontBuffers: await Promise.all(FONTS.map((font) => readFile(packageFile(`dist/fonts/${font}`)))) };
-}
-
-function drawScreen(emulator: Emulator, redactor: SecretFinder): string {
-  const { cols, rows, cursor } = emulator.screen(redactor);
-  const backgrounds: string[] = [];
-  const glyphs: string[] = [];
-  for (const [y, runs] of emulator.styled(redactor).entries()) {
-    let x = 0;
-    for (const run of runs) {
-      if (run.bg) backgrounds.push(drawCells(x, y, run.cells, `fill="${run.bg}"`));
-      glyphs.push(drawText(x, y, run));
+/** An SVG, in pieces that a thread can be given without a copy. */
+function* drawScreen(frame: Frame, redactor: SecretFinder): Steps<ArrayBuffer[]> {
+  const { cols, rows, cursor } = frame;
+  const encoder = new TextEncoder();
+  const encode = (text: string): ArrayBuffer => encoder.encode(text).buffer;
+  const backgrounds: ArrayBuffer[] = [];
+  const glyphs: ArrayBuffer[] = [];
+  for (const [y, row] of (yield* visibleRows(frame, redactor)).entries()) {
+    let [x, behind, text] = [0, "", ""];
+    for (const run of styledRuns(row, cols)) {
+      if (run.bg) behind += drawCells(x, y, run.cells, `fill="${run.bg}"`);
+      text += drawText(x, y, run);
       x += run.cells;
     }
+    if (behind) backgrounds.push(encode(behind));
+    if (text) glyphs.push(encode(text));
+    yield;
   }
-  if (!emulator.cursorHidden) glyphs.push(drawCells(cursor.x, cursor.y, 1, `fill="${FOREGROUND}" opacity="0.55"`));
+  const caret = frame.cursorHidden ? "" : drawCells(cursor.x, cursor.y, 1, `fill="${FOREGROUND}" opacity="0.55"`);
   const width = cols * CELL.width + 2 * MARGIN;
   const height = rows * CELL.height + 2 * MARGIN;
   const scale = Math.min(1, LONGEST_SIDE / Math.max(width, height));
-  return `<svg xmlns="http://www.w3.org/2000/svg" width="${width * scale}" height="${height * scale}"
+  const opening = `<svg xmlns="http://www.w3.org/2000/svg" width="${width * scale}" height="${height * scale}"
     viewBox="${-MARGIN} ${-MARGIN} ${width} ${height}" font-family="DejaVu Sans Mono" font-size="${FONT_SIZE}"
-    xml:space="preserve">${backgrounds.join("")}${glyphs.join("")}</svg>`;
+    xml:space="preserve">`;
+  return [encode(opening), ...backgrounds, ...glyphs, encode(`${caret}</svg>`)];
 }
 
 function drawCells(x: number, y: number, cells: number, paint: string): string {

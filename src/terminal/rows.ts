@@ -1,4 +1,5 @@
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless";
+import type { Steps } from "../log/slices.js";
 import { markerOf } from "../secrets/markers.js";
 import type { SecretSpan } from "../secrets/mask.js";
 import { BACKGROUND, FOREGROUND, paletteColour, rgbColour } from "./palette.js";
@@ -35,48 +36,52 @@ export interface Row {
 
 /** `y` counts from the top of the scrollback. The text is not redacted. */
 export function rowAt({ buffer: { active }, cols }: Terminal, y: number): Row {
-  const line = active.getLine(y) as IBufferLine;
-  const continues = y + 1 < active.length && active.getLine(y + 1)?.isWrapped === true;
-  return { line, text: line.translateToString(true, 0, cols), continues };
+  return rowOf(active.getLine(y) as IBufferLine, y + 1 < active.length ? active.getLine(y + 1) : undefined, cols);
 }
 
-export function visibleRows(terminal: Terminal, secrets: SecretFinder): Row[] {
-  const { baseY } = terminal.buffer.active;
-  const rows = Array.from({ length: baseY + terminal.rows }, (_, y) => rowAt(terminal, y));
+function rowOf(line: IBufferLine, next: IBufferLine | undefined, cols: number): Row {
+  return { line, text: line.translateToString(true, 0, cols), continues: next?.isWrapped === true };
+}
+
+export function* redactedRows(lines: IBufferLine[], cols: number, secrets: SecretFinder): Steps<Row[]> {
+  const rows: Row[] = [];
+  for (const [y, line] of lines.entries()) {
+    const row = rowOf(line, lines[y + 1], cols);
+    // The text was joined cell by cell, and takes thirty times its size until something reads it.
+    row.text.trimStart();
+    rows.push(row);
+    if (y % 8 === 7) yield;
+  }
   const originals = rows.map((row) => row.text);
   const wrapped = rows.map((row) => row.continues);
   // Editors and pagers break long lines themselves, so any full row may continue on the next.
-  const full = rows.map(
-    ({ line }, y) =>
-      wrapped[y] ||
-      Boolean(
-        line
-          .getCell(terminal.cols - 1)
-          ?.getChars()
-          .trim(),
-      ),
-  );
+  const isFull = (line: IBufferLine): boolean => /\S/.test(line.getCell(cols - 1)?.getChars() ?? "");
+  const full = lines.map((line, y) => wrapped[y] || isFull(line));
   for (const continues of full.some((value, y) => value !== wrapped[y]) ? [wrapped, full] : [wrapped]) {
     const pieces = originals.map((text, y) => (continues[y] ? text : `${text}\n`));
-    maskSpans(rows, pieces, secrets.spans(pieces.join("")));
+    yield;
+    yield* maskSpans(rows, pieces, secrets.spans(pieces.join("")));
   }
-  return rows.slice(baseY);
+  return rows;
 }
 
-function maskSpans(rows: Row[], pieces: string[], spans: readonly SecretSpan[]): void {
+function* maskSpans(rows: Row[], pieces: string[], spans: readonly SecretSpan[]): Steps<void> {
+  let first = 0;
+  let firstOffset = 0;
   for (const { start, end, kind } of spans) {
     const marker = [markerOf(kind), "[REDACTED]"].find(({ length }) => length <= end - start) ?? "";
     const mask = marker.padEnd(end - start, "*");
-    let offset = 0;
-    for (const [y, row] of rows.entries()) {
+    for (let y = first, offset = firstOffset; offset < end && y < rows.length; offset += pieces[y++]?.length ?? 0) {
+      if (offset <= start) [first, firstOffset] = [y, offset];
+      const row = rows[y] as Row;
       const from = Math.max(start - offset, 0);
       const to = Math.min(end - offset, row.text.length);
       if (from < to) {
         row.text =
           row.text.slice(0, from) + mask.slice(offset + from - start, offset + to - start) + row.text.slice(to);
       }
-      offset += pieces[y]?.length ?? 0;
     }
+    yield;
   }
 }
 

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
-import type { Terminal } from "@xterm/headless";
+import type { IBufferLine, Terminal } from "@xterm/headless";
+import { KIB } from "../protocol/limits.js";
 import { BACKGROUND, FOREGROUND, paletteColour } from "./palette.js";
 
 const require = createRequire(import.meta.url);
@@ -7,13 +8,41 @@ const require = createRequire(import.meta.url);
 /** Enough to find the start of a secret, such as a private key, whose end is still on the screen. */
 export const SCROLLBACK = 100;
 
+/** Of a title or any other string in a sequence. A query for every colour takes a fifth of this. */
+const LONGEST_STRING = 8 * KIB;
+/** On one character. It is the limit of Unicode's stream-safe text. */
+const MOST_MARKS = 30;
+const FIRST_MARK = 0x300;
+
+type TakeText = (characters: Uint32Array, start: number, end: number) => void;
+
+interface StringParser {
+  reset(): void;
+  put: TakeText;
+}
+
+interface LineView extends IBufferLine {
+  _line: { clone(): LineView["_line"] };
+}
+
 /** What xterm.js has but does not publish. No other file touches it. */
 interface Core {
   writeSync(data: Uint8Array): void;
   registerCsiHandler(id: { final: string }, handler: (sequence: { params: Int32Array }) => boolean): void;
   buffer: { scrollTop: number; scrollBottom: number };
   coreService: { isCursorHidden: boolean };
-  _inputHandler: { _parser: { currentState: number } };
+  unicodeService: { wcwidth(character: number): number };
+  _oscLinkService: { registerLink(): number };
+  _inputHandler: {
+    print: TakeText;
+    _parser: {
+      currentState: number;
+      precedingJoinState: number;
+      setPrintHandler(handler: TakeText): void;
+      _oscParser: StringParser;
+      _dcsParser: StringParser;
+    };
+  };
 }
 
 /** xterm.js, made synchronous, and taught the answers that it leaves to a browser. */
@@ -40,6 +69,10 @@ export class Xterm {
     this.terminal.onData(reply);
     this.#answerColourQueries(reply);
     this.#boundRepeatCounts();
+    this.#boundStrings();
+    this.#boundMarks();
+    // Text in a link is still underlined. Its address is never asked for, and xterm.js would keep every one.
+    this.#core._oscLinkService.registerLink = () => 1;
   }
 
   write(bytes: Buffer): void {
@@ -60,6 +93,16 @@ export class Xterm {
 
   get scrollsWholeScreen(): boolean {
     return this.scrollsFromTop && this.#core.buffer.scrollBottom === this.terminal.rows - 1;
+  }
+
+  /** The scrollback and the screen. Without `copy`, they change with the next write. */
+  lines(copy: boolean): IBufferLine[] {
+    const { active } = this.terminal.buffer;
+    return Array.from({ length: active.baseY + this.terminal.rows }, (_, y) => {
+      const view = active.getLine(y) as LineView;
+      if (copy) view._line = view._line.clone();
+      return view;
+    });
   }
 
   serialize(): string {
@@ -97,6 +140,41 @@ export class Xterm {
         return true;
       });
     }
+  }
+
+  /** xterm.js would collect ten million characters of each, and keep twenty titles. */
+  #boundStrings(): void {
+    const { _oscParser, _dcsParser } = this.#core._inputHandler._parser;
+    for (const parser of [_oscParser, _dcsParser]) {
+      const { reset, put } = parser;
+      let room = LONGEST_STRING;
+      // Each string begins with a reset.
+      parser.reset = () => {
+        room = LONGEST_STRING;
+        reset.call(parser);
+      };
+      parser.put = (characters, start, end) => {
+        const length = Math.min(room, end - start);
+        room -= length;
+        put.call(parser, characters, start, start + length);
+      };
+    }
+  }
+
+  /** xterm.js would add combining marks to one cell for ever. */
+  #boundMarks(): void {
+    const { _inputHandler: handler, unicodeService } = this.#core;
+    let marks = 0;
+    handler._parser.setPrintHandler((characters, start, end) => {
+      if (handler._parser.precedingJoinState === 0) marks = 0;
+      let kept = start;
+      for (let at = start; at < end; at++) {
+        const character = characters[at] as number;
+        marks = character >= FIRST_MARK && unicodeService.wcwidth(character) === 0 ? marks + 1 : 0;
+        if (marks <= MOST_MARKS) characters[kept++] = character;
+      }
+      handler.print(characters, start, kept);
+    });
   }
 
   /** xterm.js loops as often as a sequence says, so a dozen stray bytes could stall the process for minutes. */

@@ -71,3 +71,11 @@ test.each([
 test("does not take an answer that holds the input for its echo", () => {
   expect(watch("got: y", ["\r\ngot: y\r\n"], { before: "Sure? ", echo: "y\r" })).toEqual([true]);
 });
+
+test.for([
+  ["a huge line", "one\\n2", `one\n${"2".repeat(300_000)}\n`],
+  ["a huge line, with no match before its end", "2\\nend", `one\n${"2".repeat(300_000)}\nend`],
+  ["a huge unfinished title", "end", `one\x1b]0;${"2".repeat(300_000)}\nend`],
+])("gets past a short line that is followed by %s", ([, source, text]) => {
+  expect(watch(source, [text])).toEqual([true]);
+});

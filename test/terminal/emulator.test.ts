@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { atOnce } from "../../src/log/slices.js";
 import { createRedactor } from "../../src/secrets/redactor.js";
 import { Emulator } from "../../src/terminal/emulator.js";
-import { styledRuns, visibleRows } from "../../src/terminal/rows.js";
+import { redactedRows, styledRuns } from "../../src/terminal/rows.js";
 import { Xterm } from "../../src/terminal/xterm.js";
 import { SECRET, SEEDED } from "../support/output.js";
 
@@ -99,7 +100,9 @@ test("skipping lines that scroll away never changes the screen", () => {
       const reference = new Xterm(12, 3, () => {});
       reference.write(bytes);
       expect(emulator.styled(secrets)).toEqual(
-        visibleRows(reference.terminal, secrets).map((row) => styledRuns(row, 12)),
+        atOnce(redactedRows(reference.lines(false), 12, secrets))
+          .slice(-3)
+          .map((row) => styledRuns(row, 12)),
       );
     }),
     SEEDED,

@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
+import { atOnce } from "../../src/log/slices.js";
 import { Emulator } from "../../src/terminal/emulator.js";
 import { renderPicture } from "../../src/terminal/picture.js";
 
 function picture(text, spans = []) {
   const emulator = new Emulator({ cols: 20, rows: 2 });
   emulator.write(Buffer.from(text));
-  return renderPicture(emulator, { spans: () => spans });
+  return renderPicture(atOnce(emulator.snapshot()), { spans: () => spans });
 }
 
 test("a picture is a PNG of the screen's size, also when the text looks like markup", async () => {

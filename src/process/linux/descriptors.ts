@@ -59,7 +59,8 @@ export class DescriptorOutput extends Output {
     this.#fd = fd;
     this.#close = () => descriptors.close(role);
     this.#watch = new Watch(fd, "readable", () => {
-      if (this.pump() >= DEFAULT_PIPE) this.#grow();
+      // A drain has to take all that the pipe holds, so one whose output is slow to deal with stays small.
+      if (this.pump() >= DEFAULT_PIPE && this.pace >= 2 * DEFAULT_PIPE) this.#grow();
     });
   }
 

@@ -1,4 +1,5 @@
 import { constants, fstatSync, type Stats } from "node:fs";
+import { KIB } from "../../protocol/limits.js";
 import type { Io } from "../backend.js";
 import { type TerminalDevice, TerminalInput, type TerminalMode } from "../terminal-input.js";
 import { DescriptorOutput, type Descriptors, DescriptorWriter } from "./descriptors.js";
@@ -30,6 +31,7 @@ function setSize(fd: number, cols: number, rows: number): void {
 class TerminalOutput extends DescriptorOutput {
   /** About what the kernel buffers. While a larger chunk was dealt with, the program would have to stop writing. */
   protected override chunkBytes = 8000;
+  protected override capacity = 128 * KIB;
 }
 
 class Terminal extends DescriptorWriter implements TerminalDevice, InputFile {

@@ -39,14 +39,17 @@ export abstract class FileOutput extends Output {
 /** With `onread` a socket keeps nothing back, so its descriptor can also be read directly, in order. */
 class SocketOutput extends FileOutput {
   readonly #socket: Socket;
+  #isFlowing = true;
 
   constructor(fd: number, open: OpenSocket) {
     super(fd);
     const callback = (count: number): boolean => {
-      this.sink?.data(buffer.subarray(0, count));
-      return true;
+      // libuv would read on, up to 32 times in one turn.
+      const goesOn = this.deliver(buffer.subarray(0, count));
+      if (!goesOn) setImmediate(() => this.setFlowing(this.#isFlowing));
+      return goesOn;
     };
-    this.#socket = open({ onread: { buffer, callback } });
+    this.#socket = open({ onread: { buffer: () => buffer.subarray(0, this.pace), callback } });
     // libuv takes a hang-up after a short read for the end, though a terminal may hold more.
     this.#socket.on("end", () => this.drain());
     // A terminal ends with EIO.
@@ -60,6 +63,7 @@ class SocketOutput extends FileOutput {
   }
 
   protected watch(on: boolean): void {
+    this.#isFlowing = on;
     if (on) this.#socket.resume();
     else this.#socket.pause();
   }
