@@ -108,10 +108,14 @@ function usableDirectory({ workdir = "." }: PlanParams, caller: Caller): string 
 /** A caller's state seldom changes between two calls, so what is derived from it is kept. */
 const inherited = new WeakMap<Caller, Map<string, Environment>>();
 
-function inheritedBy({ pty = false }: PlanParams, caller: Caller, { hideEnv = [] }: PlanSettings): Environment {
+function inheritedBy(
+  { pty = false, wrapped = false }: PlanParams,
+  caller: Caller,
+  { hideEnv = [] }: PlanSettings,
+): Environment {
   const known = inherited.get(caller) ?? new Map<string, Environment>();
-  const key = JSON.stringify([pty, hideEnv]);
-  const env = known.get(key) ?? inheritedEnvironment(caller.env, hideEnv, pty);
+  const key = JSON.stringify([pty, wrapped, hideEnv]);
+  const env = known.get(key) ?? inheritedEnvironment(caller.env, hideEnv, pty, wrapped);
   inherited.set(caller, known.set(key, env));
   return env;
 }

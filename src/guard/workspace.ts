@@ -40,12 +40,25 @@ export async function confineToWorkspace(launch: Launch, sandbox: WorkspaceSandb
     ([name]) => !withheld.includes(name),
   );
   const late = variables.filter(([name]) => LOADER_VARIABLE.test(name)).map((variable) => variable.join("="));
+  const words = [...late, ...launch.argv];
+  const inner = launch.command === undefined ? { args: ["--", ...words], variables: [] } : throughVariables(words);
   return {
-    argv: [...wrapper, "--", ...late, ...launch.argv],
-    env: Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name))),
+    argv: [...wrapper, ...inner.args],
+    env: Object.fromEntries([...variables.filter(([name]) => !LOADER_VARIABLE.test(name)), ...inner.variables]),
     cwd: launch.cwd,
     explain: (output) => explainDenials(output, { ...layout, network, withheld }),
   };
+}
+
+/**
+ * Bubblewrap stays as process 1, where `pgrep -f` would find a script in its arguments. So the words come in variables,
+ * which the `env` inside turns back into arguments and unsets.
+ */
+function throughVariables(words: string[]): { args: string[]; variables: [string, string][] } {
+  const variables = words.map((word, index): [string, string] => [`HAWSER_WORD_${index}`, word]);
+  const names = variables.map(([name]) => name);
+  const split = [...names.map((name) => `-u ${name}`), "--", ...names.map((name) => `"\${${name}}"`)];
+  return { args: ["-S", split.join(" ")], variables };
 }
 
 /** These run outside the sandbox, so they never come from a place that a command could have chosen or written. */

@@ -3,6 +3,7 @@
 /** All of it is bytes, since names and values need not be UTF-8. */
 export interface ShellReport {
   cwd: Buffer;
+  umask: number;
   /** Those that are on, of `set -o` and `shopt` alike. */
   options: string[];
   /** Their definitions, as bash prints them. */
@@ -11,70 +12,71 @@ export interface ShellReport {
   variables: Map<string, Buffer>;
 }
 
-/** The function that writes the report, and leaves `$?` as it was. */
-export const REPORT = "__hawser_report";
-
 const END = "end of report";
-const AT_EXIT = `{ ${REPORT} && :; } 2>/dev/null`;
 
 /** Linux takes 128 KiB in one variable, and a character takes up to four bytes. */
 const UNSET_OVERSIZED = `unset IFS; for __name in $(builtin compgen -e); do __value=\${!__name}; ((\${#__value} < 32000)) || unset "$__name"; done; unset __name __value`;
 
-/** The commands that make bash report to `fifo` as it exits. */
-export function bashReporting(fifo: string): string[] {
-  const report = [
-    `unset -f trap ${REPORT}`,
-    `builtin printf '%s\\0' "\${PWD:-$(builtin pwd)}" "$SHELLOPTS:\${BASHOPTS-}"`,
-    "builtin declare -f",
-    "builtin printf '\\0'",
-    "builtin declare -F",
-    "builtin printf '\\0'",
-    // A Python environment's `deactivate` needs these, and its `activate` does not export them.
-    'builtin export _ "${!_OLD_VIRTUAL_@}"',
-    // No program can start with an oversized variable, `env` included. A report with no variables would unset them all.
-    `{ /usr/bin/env -0 || { ${UNSET_OVERSIZED}; /usr/bin/env -0; }; } && builtin printf '%s\\0' '${END}'`,
-  ];
-  // The command may set an exit trap of its own, and the report then goes ahead of that.
-  const trap = [
-    'builtin trap "$@" || return',
-    "((BASH_SUBSHELL)) && return 0",
-    'builtin eval "set -- $(builtin trap -p EXIT)"',
-    `[[ \${3-} == *${REPORT}* ]] || builtin trap '${AT_EXIT}; '"\${3-}" EXIT`,
-  ];
-  return [
-    reportFunction(report, fifo),
-    // In POSIX mode a function of this name is a fatal error.
-    `[[ -o posix ]] || trap() { ${trap.join("; ")}; }`,
-    `builtin trap '${AT_EXIT}' EXIT`,
-  ];
+/** macOS takes these out of the environment of its own programs, `env` among them. */
+const PRINT_LOADER_VARIABLES = `(for __name in "\${!DYLD_@}"; do [[ $(builtin declare -p "$__name") != "declare -x"* ]] || builtin printf "%s=%s\\0" "$__name" "\${!__name}"; done)`;
+
+const BASH_REPORT = [
+  "builtin unset -f trap",
+  "builtin umask",
+  `builtin printf "\\0%s\\0%s " "\${PWD:-$(builtin pwd)}" "$SHELLOPTS"`,
+  "builtin shopt -s",
+  'builtin printf "\\0"',
+  "builtin declare -f",
+  'builtin printf "\\0"',
+  "builtin declare -F",
+  'builtin printf "\\0"',
+  `[[ -z \${!DYLD_*} ]] || ${PRINT_LOADER_VARIABLES}`,
+  // A Python environment's `deactivate` needs these, and its `activate` does not export them.
+  'builtin export _ "${!_OLD_VIRTUAL_@}"',
+  // No program can start with an oversized variable, `env` included. A report with no variables would unset them all.
+  `{ /usr/bin/env -0 || { ${UNSET_OVERSIZED}; /usr/bin/env -0; }; } && builtin printf "%s\\0" "${END}"`,
+];
+
+/** A plain `sh` cannot list its functions. */
+const SH_REPORT = [
+  "umask",
+  `printf "%s\\0" "" "\${PWD:-$(pwd)}" "" "" ""`,
+  `/usr/bin/env -0 && printf "%s\\0" "${END}"`,
+];
+
+/**
+ * The command that makes bash report to `fifo`. A script can tell nothing of it: it is a subshell, it leaves `$?` as it
+ * was, and the loop over nothing keeps a failure from `set -e` and the ERR trap without firing the DEBUG trap.
+ */
+export function bashReport(fifo: string): string {
+  const report = `builtin set +eux -- "$?"; builtin trap - DEBUG ERR; ${writing(BASH_REPORT, fifo)}; builtin exit "$1"`;
+  return `{ (${report}) && for _ in; do :; done; } >/dev/null 2>&1`;
 }
 
-/** The same for a plain `sh`, which cannot list its functions. */
-export function shReporting(fifo: string): string[] {
-  const report = [`printf '%s\\0' "\${PWD:-$(pwd)}" '' '' ''`, `/usr/bin/env -0 && printf '%s\\0' '${END}'`];
-  return [reportFunction(report, fifo), `trap '${AT_EXIT}' EXIT`];
+export function shReport(fifo: string): string {
+  return `(${writing(SH_REPORT, fifo)}; exit 0) 2>/dev/null`;
+}
+
+/** The FIFO is opened for reading too, so that this does not block if the keeper has died. */
+function writing(report: string[], fifo: string): string {
+  // In double quotes, like all of the report, so that it reads the same inside the single quotes of `trap -p`.
+  const path = `"${fifo.replace(/["$`\\]/g, "\\$&")}"`;
+  return `[ -p ${path} ] && { ${report.join("; ")}; } 1<>${path}`;
 }
 
 /** The last whole report in what came through the FIFO. */
 export function parseReport(bytes: Buffer): ShellReport | undefined {
   const report = bytes.toString("latin1").split(`\0${END}\0`).at(-2);
   if (report === undefined) return undefined;
-  const [cwd, options, functions, declarations, ...variables] = report.split("\0");
+  const [umask = "", cwd, options, functions, declarations, ...variables] = report.split("\0");
   const bytesOf = (text = ""): Buffer => Buffer.from(text, "latin1");
   const assignments = variables.map((variable) => variable.split(/=(.*)/s, 2).map(bytesOf));
   return {
     cwd: bytesOf(cwd),
-    options: options?.split(":") ?? [],
+    umask: Number.parseInt(umask, 8),
+    options: options?.replaceAll("\ton", "").match(/[^:\s]+/g) ?? [],
     functions: bytesOf(functions),
     functionNames: String(bytesOf(declarations)).match(/\S+$/gm) ?? [],
     variables: new Map(assignments.map(([name, value = bytesOf()]) => [String(name), value])),
   };
-}
-
-/**
- * It sets no variable, which would be reported. Its subshell leaves the shell as it was for a later trap,
- * and opens the FIFO for reading too, so that it does not block if the keeper has died.
- */
-function reportFunction(report: string[], fifo: string): string {
-  return `${REPORT}() { command set -- "$?"; [ -p ${fifo} ] && (${report.join("; ")}) 1<>${fifo}; return "$1"; } 2>/dev/null`;
 }

@@ -2,21 +2,21 @@ import { isUtf8 } from "node:buffer";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { directoryFault } from "../engine/environment.js";
-import type { Environment } from "../process/backend.js";
+import type { Plan } from "../engine/plan.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Store } from "../store/store.js";
 import { Fifo } from "./fifo.js";
 import type { Reader, Readers } from "./readers.js";
 import type { Requester } from "./requester.js";
 import { parseReport, type ShellReport } from "./shell-report.js";
-import { isCarried, type Restored } from "./shell-script.js";
+import { isCarried, needsRestoring, type Restored } from "./shell-script.js";
 
 const KEPT_MS = 24 * 60 * 60 * 1000;
 /** After this long unused, a name is a new shell's, and nobody is told of the old one's loss. */
 const NAME_KEPT_MS = 30 * KEPT_MS;
 
-/** Bash, or the portable back end, sets these anew for each command. */
-const NOT_CARRIED = new Set(["_", "PWD", "SHLVL", "HAWSER_TREE"]);
+/** Bash, or the back end, sets these anew for each command. */
+const NOT_CARRIED = new Set(["_", "PWD", "SHLVL", "GPG_TTY", "HAWSER_TREE"]);
 
 /** What carries over from one command of a named shell to the next. It lives in memory alone. */
 export interface ShellState extends Restored {
@@ -47,8 +47,8 @@ interface Shell {
 
 export interface ShellReporter {
   path: string;
-  /** Takes in what the command reported, given the environment that it started with. Call it exactly once. */
-  collect(startedWith?: Environment): void;
+  /** Takes in what the command reported, given what it started with. Call it exactly once. */
+  collect(startedWith?: Pick<Plan, "env" | "umask">): void;
 }
 
 export class Shells {
@@ -153,8 +153,10 @@ function freshState(): ShellState {
 }
 
 /** Takes in only what the command changed, since later commands of the shell may have ended while it ran. */
-function absorb(state: ShellState, report: ShellReport, before: ShellState, startedWith: Environment): void {
-  const { cwd, options, functions, functionNames, variables } = report;
+function absorb(state: ShellState, report: ShellReport, before: ShellState, start: Pick<Plan, "env" | "umask">): void {
+  const { cwd, umask, options, functions, functionNames, variables } = report;
+  const startedWith = start.env;
+  if (umask !== (before.umask ?? start.umask)) state.umask = umask;
   if (!functions.equals(before.functions)) Object.assign(state, { functions, functionNames });
   const carried = options.filter(isCarried);
   if (carried.join() !== before.options.join()) state.options = carried;
@@ -167,6 +169,6 @@ function absorb(state: ShellState, report: ShellReport, before: ShellState, star
       state.changes[name] = value?.toString();
       state.rawVariables.delete(name);
     }
-    if (value && !isUtf8(value) && /^\w+$/.test(name)) state.rawVariables.set(name, value);
+    if (value && needsRestoring(name, value)) state.rawVariables.set(name, value);
   }
 }

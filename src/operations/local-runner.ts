@@ -82,7 +82,7 @@ async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wr
     earlierListeners,
     endsWithHost,
     finalize: offer ? withdrawing(offer, tell, finalize) : finalize,
-    beforeOutcome: (launched) => shell?.finish(launched ? env : undefined),
+    beforeOutcome: (launched) => shell?.finish(launched ? { ...plan, env } : undefined),
   });
   return { job, fresh: true, note: joinNotes(command?.includes("\r\n") && CRLF_NOTE) };
 }

@@ -1,7 +1,6 @@
-import type { ShellStart } from "../engine/plan.js";
+import type { Plan, ShellStart } from "../engine/plan.js";
 import { type Restored, shellScript } from "../jobs/shell-script.js";
 import type { ShellState } from "../jobs/shells.js";
-import type { Environment } from "../process/backend.js";
 import { type Call, keeperOf, type LaunchParams } from "./call.js";
 import { isSandboxed } from "./guards.js";
 
@@ -9,8 +8,8 @@ import { isSandboxed } from "./guards.js";
 export interface ShellCommand {
   start: ShellStart;
   note: string | undefined;
-  /** Takes in what it left, given the environment that it started with, if it did. Call it exactly once. */
-  finish(startedWith?: Environment): void;
+  /** Takes in what it left, given the plan that it started with, if it did. Call it exactly once. */
+  finish(startedWith?: Plan): void;
 }
 
 export function openShell(name: string, { workdir }: Pick<LaunchParams, "workdir">, call: Call): ShellState {

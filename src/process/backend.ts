@@ -24,6 +24,9 @@ export type Listeners = Map<number, string>;
 
 export type Environment = Readonly<Record<string, string>>;
 
+/** As `GPG_TTY` of a launch on a terminal, this becomes that terminal's path, which another process can open too. */
+export const OWN_TERMINAL = "/dev/tty";
+
 export type Io =
   | { kind: "pipes"; stdin: "null" | "open"; streams: "merged" | "separate" }
   | { kind: "terminal"; cols: number; rows: number };

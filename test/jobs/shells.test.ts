@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Shells } from "../../src/jobs/shells.js";
@@ -87,6 +88,38 @@ test("a background command reads the state and does not change it", async () => 
   const { jobId } = await run("pwd; f; cd ..; export A=2", { background: true });
   expect((await hawser.job(jobId).poll()).output).toBe(`${dir}/sub\n1\n`);
   expect(await output("pwd; f")).toBe(`${dir}/sub\n1\n`);
+});
+
+test("a umask that a command sets carries over", async () => {
+  const { run, output } = await namedShell();
+  await run("umask 077");
+  await run("true");
+  expect(await output("umask")).toBe("0077\n");
+});
+
+test("a terminal's GPG_TTY does not carry over", async () => {
+  callerHas({ GPG_TTY: "/dev/pts/999" });
+  const { output } = await namedShell();
+  expect(await output('[ "$GPG_TTY" = "$(tty)" ] && echo own', { pty: true })).toContain("own");
+  expect(await output("echo ${GPG_TTY-none}")).toBe("none\n");
+});
+
+test.runIf(process.platform === "linux")(
+  "pkill -f finds neither the shell, by its functions, nor the CLI",
+  async () => {
+    const name = `absent-${randomUUID()}`;
+    const { cli } = await namedShell();
+    const define = `stop() { pkill -f ${name}; echo next; }; stop`;
+    for (const command of [define, "stop"])
+      expect((await cli(["exec", "--shell", "s", command])).stdout).toBe("next\n");
+  },
+);
+
+testWith("bwrap")("in the workspace sandbox, pgrep -f finds no wrapper, and no variable holds the script", async () => {
+  const { hawser } = await connected({ sandbox: { name: "workspace" } });
+  const name = `absent-${randomUUID()}`;
+  const command = `pgrep -f ${name} || env | grep ${name} || echo stopped`;
+  for (const shell of [undefined, "s"]) expect((await hawser.exec({ command, shell })).output).toBe("stopped\n");
 });
 
 test("workdir overrides the shell's directory", async () => {

@@ -1,8 +1,56 @@
-import { expect, test } from "vitest";
+import { randomUUID } from "node:crypto";
+import { describe, expect, test } from "vitest";
+import { OWN_TERMINAL } from "../../src/process/backend.js";
+import { shellArgv } from "../../src/process/shell.js";
+import { outcomeOf, plainBash, SCRIPTS } from "../support/bash.js";
 import { scratch } from "../support/scratch.js";
-import { describeBackends, OPEN_STDIN } from "./harness.js";
+import { describeBackends, OPEN_STDIN, PIPES, TERMINAL } from "./harness.js";
+
+test.for([
+  ...SCRIPTS,
+  "cd / && sh -c 'echo $$'",
+  "cd /; true\nsh -c 'echo $$'",
+  "cd / && sh -c 'kill -SEGV $$' 2>&-",
+  "cd / && sh -c 'kill -TERM $$'",
+  "cd / && sh -c 'trap \"echo reloaded\" HUP; kill -HUP $0' $$",
+])("a job runs %j as plain bash does", (script) => {
+  const dir = scratch();
+  const withoutChildPids = (outcome) => JSON.stringify(outcome).replace(/ +\d+ (Segm|Term)/, " $1");
+  expect(withoutChildPids(outcomeOf(shellArgv(script), dir))).toBe(withoutChildPids(outcomeOf(plainBash(script), dir)));
+});
+
+test("a plain call gets nothing ahead of it", () => {
+  expect(shellArgv("echo hi")).toEqual(plainBash("echo hi"));
+});
 
 describeBackends((start) => {
+  describe.runIf(process.platform === "linux")("a search of command lines does not find the job's shell", () => {
+    test.for([
+      ["pgrep", "pgrep -f NAME || echo stopped"],
+      ["pkill", "pkill -f NAME; echo stopped"],
+      ["a subshell", "pgrep -f NAME | while read -r pid; do echo $pid; done; echo stopped"],
+      ["ps and grep", "ps axww > listing; grep NAME listing || echo stopped"],
+      ["a script of its own", "sh stop && echo stopped # NAME"],
+      ["eval", "eval 'pgrep -f NAME || echo stopped'"],
+      ["a long script", `pgrep -f NAME || echo stopped # ${"x".repeat(200_000)}`],
+    ])("from %s", async ([, script]) => {
+      const name = `absent-${randomUUID()}`;
+      const cwd = scratch({ stop: `pkill -f ${name}; true` });
+      for (const io of [PIPES, TERMINAL]) {
+        const { code, output } = await start(script.replace("NAME", name), { cwd, io }).exited;
+        expect([code, output.trim()]).toEqual([0, "stopped"]);
+      }
+    });
+  });
+
+  test("GPG_TTY becomes the path of the job's own terminal, unless it is given", async () => {
+    const printed = async (GPG_TTY) =>
+      (await start(["sh", "-c", "echo $GPG_TTY; tty"], { io: TERMINAL, env: { GPG_TTY } }).exited).output.split("\r\n");
+    const [named, own] = await printed(OWN_TERMINAL);
+    expect(named).toBe(own);
+    expect((await printed("/dev/null"))[0]).toBe("/dev/null");
+  });
+
   test.each([
     ["a heredoc", "cat <<'END'\n$HOME `x`\nEND", "$HOME `x`\n"],
     ["an exclamation mark", 'echo "go! now"', "go! now\n"],

@@ -1,5 +1,5 @@
 import { readlinkSync } from "node:fs";
-import type { Backend, Child, ChildListener, LaunchRequest } from "../backend.js";
+import { type Backend, type Child, type ChildListener, type LaunchRequest, OWN_TERMINAL } from "../backend.js";
 import { failLaunch } from "../launch-checks.js";
 import { newMark } from "../mark.js";
 import { watchActivity } from "./activity.js";
@@ -49,7 +49,8 @@ function launch(request: LaunchRequest, listener: ChildListener): Child {
   };
   try {
     const wiring = io.kind === "pipes" ? wirePipes(io, own) : wireTerminal(io, own);
-    const pid = spawn(request, wiring.stdio);
+    const GPG_TTY = request.env.GPG_TTY === OWN_TERMINAL && wiring.terminalPath;
+    const pid = spawn(GPG_TTY ? { ...request, env: { ...request.env, GPG_TTY } } : request, wiring.stdio);
     onExit(pid, (exit) => exited(exit));
     opened.length = 0;
     const { child, exited } = assemble({ pid, mark: request.mark }, wiring.connect(), listener);

@@ -87,6 +87,7 @@ export function wireTerminal(io: Extract<Io, { kind: "terminal" }>, own: (fd: nu
   return {
     // The first terminal that a session's leader opens becomes its controlling one.
     stdio: [path, 0, 0],
+    terminalPath: path,
     connect: () =>
       new Map([
         ["screen", master],

@@ -6,6 +6,7 @@ import type { Stdio } from "./spawn.js";
 /** The descriptors of a launch that has yet to happen. */
 export interface Wiring {
   stdio: Stdio;
+  terminalPath?: string;
   /** Once the child has its ends: closes our copies of them, and gives the rest. */
   connect(): Map<Role, number>;
 }

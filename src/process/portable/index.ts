@@ -1,11 +1,11 @@
 import type { Backend, Child, ChildListener, Exit, LaunchRequest } from "../backend.js";
 import { RunningChild, type Streams } from "../child.js";
 import { checkedProgramOf, environOf, failLaunch } from "../launch-checks.js";
-import { shellArgv } from "../shell.js";
 import { watchActivity } from "./activity.js";
 import { startOnPipes } from "./pipes.js";
 import { listeners } from "./ports.js";
-import { openMasters, startOnTerminal } from "./terminal.js";
+import { throughShell } from "./shell-steps.js";
+import { startOnTerminal } from "./terminal.js";
 import { MARK_VARIABLE, PortableTree } from "./tree.js";
 
 const END_CHECK_MS = 500;
@@ -51,7 +51,7 @@ function start(given: LaunchRequest, exited: (exit: Exit) => void): Streams & { 
   const ownUmask = umask === undefined ? undefined : process.umask(umask);
   try {
     environOf(given);
-    const [program, argv] = closingMasters(checkedProgramOf(given), given.argv);
+    const [program, argv] = throughShell(checkedProgramOf(given), given);
     const request = { ...given, argv, env: { ...given.env, [MARK_VARIABLE]: String(given.mark) } };
     return io.kind === "pipes"
       ? startOnPipes(program, request, io, exited)
@@ -61,13 +61,4 @@ function start(given: LaunchRequest, exited: (exit: Exit) => void): Streams & { 
   } finally {
     if (ownUmask !== undefined) process.umask(ownUmask);
   }
-}
-
-/** Outside macOS a child would inherit the other jobs' terminals, so bash closes them on its way to the program. */
-function closingMasters(program: string, argv: readonly string[]): [program: string, argv: readonly string[]] {
-  const masters = openMasters();
-  if (masters.length === 0 || process.platform === "darwin") return [program, argv];
-  const [shell = "", ...args] = shellArgv(`exec -- "$@" ${masters.map((fd) => `${fd}<&-`).join(" ")}`);
-  // Other shells cannot name a descriptor above 9.
-  return shell.endsWith("bash") ? [shell, [shell, ...args, ...argv]] : [program, argv];
 }
