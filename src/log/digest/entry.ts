@@ -51,7 +51,7 @@ export class Entry {
 
   /** Its kind and how it begins, which the items of one list have in common. */
   get lead(): string {
-    this.#lead ??= `${this.indent} ${/^\w+ [^a-z]*[a-z]*/i.exec(this.shape)?.[0]}`;
+    this.#lead ??= `${this.indent} ${/^\w+ (?:[^\w\s]+ |[^a-z]*[a-z]*)/i.exec(this.shape)?.[0]}`;
     return this.#lead;
   }
 

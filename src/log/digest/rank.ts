@@ -58,9 +58,8 @@ export function* rankLog(entries: Entry[], tally: Tally): Steps<Ranked[]> {
       if (DETAIL.test(entries[index + 1]?.body ?? "")) raise(index + 1, value);
     }
     if (kind !== "failure" && kind !== "trouble" && kind !== "warning") return;
-    const body = kind === "failure" ? bodyOf(entries, index).map((line) => 0.9 * tally.noveltyOf(line)) : [];
     const worth = kind === "failure" && hasVerdict && STAMPED.test(entry.text) ? WORTH.logged : WORTH[kind];
-    const value = worth * boost * lateness * Math.max(novelty, ...body);
+    const value = worth * boost * lateness * (kind === "failure" ? noveltyWithBody(entries, tally, index) : novelty);
     if (value < MIN_VALUE) return;
     raise(index, value);
     raise(headingOf(entries, index) ?? index, 0.9 * value);
@@ -127,7 +126,8 @@ function passOn(entries: Entry[], tally: Tally, from: number, step: number, valu
     }
     const isTitle = TITLE.test(entry.body);
     const isDetail = isTitle || kind === "frame" || entry.isAlarming || DETAIL.test(entry.body);
-    if (kind === "pass" || (!isUnder && (kind === "warning" || (!isDetail && tally.isRoutine(entry))))) {
+    const isRoutine = !isDetail && tally.isRoutine(entry) && !tally.recursWith(entry, failure);
+    if (kind === "pass" || (!isUnder && (kind === "warning" || isRoutine))) {
       const fade = kind === "pass" ? FADE.pass : FADE.routine;
       near *= fade;
       far *= fade;
@@ -160,9 +160,13 @@ function headingOf(entries: Entry[], index: number): number | undefined {
   return undefined;
 }
 
-function bodyOf(entries: Entry[], index: number): Entry[] {
-  const { indent } = entries[index] as Entry;
+/** A heading like many others may stand over a new message, and a new name over a message like many others. */
+function noveltyWithBody(entries: Entry[], tally: Tally, index: number): number {
+  const failure = entries[index] as Entry;
   const next = entries.slice(index + 1, index + 1 + 2 * BODY_LINES).filter(({ kind }) => kind !== "blank");
-  const end = next.findIndex((entry) => entry.followsGap || entry.indent <= indent || entry.kind === "pass");
-  return next.slice(0, end < 0 ? BODY_LINES : Math.min(end, BODY_LINES));
+  const end = next.findIndex((entry) => entry.followsGap || entry.indent <= failure.indent || entry.kind === "pass");
+  const body = next.slice(0, end < 0 ? BODY_LINES : Math.min(end, BODY_LINES));
+  const ofBody = Math.max(0, ...body.map((line) => 0.9 * tally.noveltyOf(line)));
+  const isRenamed = ofBody === 0 && body[0]?.isAlarming && tally.isRoutine(body[0]);
+  return Math.max(ofBody, tally.noveltyOf(failure) * (isRenamed ? WORTH.copy : 1));
 }

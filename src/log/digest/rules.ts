@@ -33,7 +33,7 @@ const PREFIX = new RegExp(
   `^(?:${
     anyOf([
       /(?:[^\t]+\t[^\t]+\t)?\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z]*\]? /,
-      /[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[\d+\] |[a-z@][\w/-]*:[a-z][\w-]*: /,
+      / {0,8}[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[\d+\] |[a-z@][\w/-]*:[a-z][\w-]*: /,
     ]).source
   }){1,3}`,
 );
@@ -144,5 +144,5 @@ export function shapeOf(wording: string): string {
   return wording
     .replace(/(?<!\w)['"`‘][^'"`’\s]*['"`’]/g, "0")
     .replace(/[\w.]+/g, (word) => (/\w[_.]\w|[a-z][A-Z]/.test(word) && !/Error|Exception/.test(word) ? "0" : word))
-    .replace(/0(?:[\s:,]*0)+/g, "0");
+    .replace(/0(?:[\s:,]*0|\[[^\]]*\])+/g, "0");
 }

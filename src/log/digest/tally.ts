@@ -64,6 +64,12 @@ export class Tally {
     return shape.lines >= ROUTINE.lines || (!entry.isAlarming && lead.variants >= ROUTINE.shapes);
   }
 
+  /** Whether a routine line comes about as often as `failure` does, and so is part of how that is reported. */
+  recursWith(entry: Entry, failure: Entry): boolean {
+    const { lines } = this.#of(entry).shape;
+    return lines >= ROUTINE.lines && lines <= 2 * this.#of(failure).shape.lines;
+  }
+
   /** The lines that count as being like this one. */
   groupOf(entry: Entry): Group {
     const { wording, shape } = this.#of(entry);

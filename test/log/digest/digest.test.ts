@@ -55,6 +55,14 @@ describe.each([500, 15_000])("among twice %i other lines", (count) => {
     expect(timesIn(output, "connection refused")).toBeLessThan(5);
   });
 
+  test("a different message among tests that all have names of their own is kept", async () => {
+    const alike = (n) =>
+      lines(n / 5, (i) => `  ● ${nameOf(i).replaceAll("_", " ")}\n\n    TypeError: no city\n      at f (lib.js:1:9)\n`);
+    const { output } = await digest(`${alike(100)}${FAILURE}${alike(count)}`);
+    for (const fact of ["rounds the total", "12.34", "no city", "lib.js:1:9"]) expect(output).toContain(fact);
+    expect(output.length).toBeLessThan(4096);
+  });
+
   test("repeated warnings give way to an error", async () => {
     const warnings = (n) => lines(n / 2, (i) => `unit${i}.c:3:7: warning: unused variable 'v${i}'\n    3 | int v${i};`);
     const { output } = await amid("pay.c:19:38: error: no member named 'month'\n   19 | return c->month;\n", warnings);
