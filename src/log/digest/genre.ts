@@ -1,6 +1,6 @@
 import { each, type Steps } from "../slices.js";
 import type { Entry } from "./entry.js";
-import { anyOf, DIAGNOSTIC, DIFF_HEADING } from "./rules.js";
+import { anyOf, COMPLAINT, DIAGNOSTIC, DIFF_HEADING } from "./rules.js";
 import { isFirst } from "./seen.js";
 
 const DIFF = /^(?:[ +\\-]|@@|diff |index |$)/;
@@ -20,8 +20,8 @@ const CODE =
 /** Markup, data as people write it, prose and a history. */
 const WRITTEN =
   /^\s*(?:#|<\/?\w|"[^"]*":|[\w-]+:(?: \S+)?$)|(?:\b[a-z]+,? ){7}|^(?:commit |Author:|Date:|[*| ]*[\da-f]{7,40} )/;
-/** A run that failed says so within this many lines of its end. */
-const ENDING = 12;
+/** A run that failed says so within this many lines of its end, stack frames aside. */
+const ENDING = 20;
 /** One reported failure outweighs this many lines that look written. */
 const FAILURE_WEIGHT = 10;
 
@@ -31,22 +31,26 @@ export function isDiff(entries: Entry[]): boolean {
   return share(DIFF_HEADING) > 0 && share(DIFF) > 0.7 && share(CHANGE) > 0.02 && !endsInFailure;
 }
 
-/** A `document` is read in order: source code, prose, a history, a plain listing. A `listing` has failures among its items. */
+/**
+ * A `document` is read in order: source code, prose, a history, a plain listing.
+ * A `listing` is one with failures in it, as when `cat` or `find` complains of one file among many.
+ */
 export function* genreOf(entries: Entry[]): Steps<"log" | "listing" | "document"> {
   const lines = entries.filter(({ kind }) => kind !== "blank");
-  const count = { logged: 0, listed: 0, written: 0, repeats: 0, failures: 0, lastFailures: 0 };
+  const count = { logged: 0, listed: 0, written: 0, repeats: 0, failures: 0, complaints: 0, sinceFailure: Infinity };
   const wordings = new Set<string>();
-  yield* each(lines, (entry, index) => {
-    const { text, body, kind, indent } = entry;
+  yield* each(lines, (entry) => {
+    const { text, body, kind } = entry;
+    if (kind !== "frame" && kind !== "library") count.sinceFailure++;
     if (LISTED.test(text)) count.listed++;
-    else if (kind === "failure" && !CODE.test(body)) {
-      // What a document quotes, it indents.
-      if (indent > 3 || body.startsWith("\t")) return;
+    else if (isReported(entry)) {
       count.logged++;
       count.failures++;
-      if (index >= lines.length - ENDING) count.lastFailures++;
-    } else if (isLogged(entry)) count.logged++;
-    else {
+      count.sinceFailure = 0;
+      if (COMPLAINT.test(body)) count.complaints++;
+    } else if (kind === "pass" || kind === "frame" || kind === "library" || entry.hasPrefix || LOGGED.test(body)) {
+      count.logged++;
+    } else {
       if (CODE.test(body) || WRITTEN.test(body)) count.written++;
       if (!isFirst(wordings, entry.wording) && /[a-z]{3} .*\b[a-z]{3}/i.test(body)) count.repeats++;
     }
@@ -54,15 +58,15 @@ export function* genreOf(entries: Entry[]): Steps<"log" | "listing" | "document"
   const share = (part: number): number => part / lines.length;
   const isRepetitive = share(count.repeats) > 0.6;
   if (share(count.listed) > 0.8) return count.failures > 0 ? "listing" : "document";
-  if (share(count.logged) > 0.25 || count.lastFailures > 0) return "log";
+  if (share(count.logged) > 0.25) return "log";
   if (count.failures === 0) return isRepetitive && share(count.written) < 0.2 ? "log" : "document";
-  return isRepetitive || share(count.written - count.logged - FAILURE_WEIGHT * count.failures) < 0.15
-    ? "log"
-    : "document";
+  if (isRepetitive) return "log";
+  if (count.complaints === count.failures && share(count.written) > 0.4) return "listing";
+  const isOutweighed = share(count.written - count.logged - FAILURE_WEIGHT * count.failures) < 0.15;
+  return isOutweighed || count.sinceFailure < ENDING ? "log" : "document";
 }
 
-function isLogged({ kind, body, hasPrefix }: Entry): boolean {
-  return (
-    hasPrefix || kind === "pass" || kind === "frame" || kind === "library" || DIAGNOSTIC.test(body) || LOGGED.test(body)
-  );
+/** A failure that has happened, and not one that code raises or that a document quotes, indented. */
+function isReported({ kind, body, indent }: Entry): boolean {
+  return DIAGNOSTIC.test(body) || (kind === "failure" && indent < 4 && !body.startsWith("\t") && !CODE.test(body));
 }

@@ -49,13 +49,13 @@ const FAILURE = anyOf([
   /[a-z](?:Error|Exception)(?:: |:?$| \[)|[A-Z]Error: |\bError \d+$|Exception in |Traceback \(|panicked at/,
   new RegExp(`^\\s*(?:\\S+ )?[${CROSSES}] .*\\w\\W+\\w`),
   /^\s*not ok\b|^E {3}|Segmentation fault|core dumped|undefined reference|[Aa]ssertion\b.* failed|\*Failed|\bCONFLICT\b/,
-  /\b[1-9]\d* (?:\w+ )?(?:[Ff]ailed|failing|[Ff]ailures?|[Ee]rrors?)\b|\b[Ee]xit (?:code|status):? [1-9]/,
+  /\b[1-9]\d* (?:\w{4,} )?(?:[Ff]ailed|failing|[Ff]ailures?|[Ee]rrors?)\b|\b[Ee]xit (?:code|status):? [1-9]/,
   /[ .][Ff]ailed\.?$|: Failure$|^::error\b|: \*\*\* /,
   SERVER_ERROR,
 ]);
 const TROUBLE = new RegExp(`(?<![\\w./-])(?:${FAILURE_WORDS.join("|")})[a-z]{0,4}(?![\\w/-]|\\.\\w)`, "i");
 /** How Unix programs begin a complaint: with their own name. */
-const COMPLAINT = /^[a-z./][\w./+-]*: /;
+export const COMPLAINT = /^(?!error|fatal|panic)[a-z./][\w./+-]*: /;
 /** A place and a message, as compilers and linters print them. */
 export const DIAGNOSTIC = /^[^\s:]+\.\w+:\d+:\d+: (?!note)\S/;
 /** In a log, a diff is what a check has found wrong. */

@@ -58,7 +58,7 @@ describe.each([500, 15_000])("among twice %i other lines", (count) => {
   test("a different message among tests that all have names of their own is kept", async () => {
     const alike = (n) =>
       lines(n / 5, (i) => `  ● ${nameOf(i).replaceAll("_", " ")}\n\n    TypeError: no city\n      at f (lib.js:1:9)\n`);
-    const { output } = await digest(`${alike(100)}${FAILURE}${alike(count)}`);
+    const { output } = await digest(`${alike(100)}${FAILURE}${alike(4 * count)}`);
     for (const fact of ["rounds the total", "12.34", "no city", "lib.js:1:9"]) expect(output).toContain(fact);
     expect(output.length).toBeLessThan(4096);
   });
@@ -195,6 +195,13 @@ test.each(
   const ends = log.since(0, BUDGET);
   expect(ends.omitted).toBeDefined();
   expect(await log.digest(0, BUDGET)).toEqual(ends);
+});
+
+test("source is not picked apart for one file that could not be read", async () => {
+  const source = lines(600, (n) => `const ${nameOf(n)} = load(${n});`);
+  const { output } = await digest(`${source}cat: gone.js: No such file or directory\n${source}`);
+  expect(output).toContain("cat: gone.js: No such file or directory\n");
+  expect(output.startsWith(source.slice(0, 5000)) && output.endsWith(source.slice(-5000))).toBe(true);
 });
 
 test("any output gives whole lines in order, true line numbers, and no more than the budget", async () => {
