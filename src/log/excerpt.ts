@@ -5,6 +5,7 @@ import { nextCharacter } from "../text/bytes.js";
 import { type Cleaned, cleaningNote, textOf } from "../text/clean.js";
 import { wholeLength } from "../text/escapes.js";
 import type { Span } from "../text/pattern.js";
+import { gapMarker } from "./digest/page.js";
 import type { LogView } from "./log-view.js";
 
 export interface Excerpt {
@@ -114,7 +115,7 @@ function howToRead(first: number, last: number): string {
 }
 
 function markerFor(first: number, last: number): string {
-  return first === last ? `[... line ${first} cut ...]` : `[... lines ${first}-${last} omitted ...]`;
+  return first === last ? `[... line ${first} cut ...]` : gapMarker(first, last).trimEnd();
 }
 
 export function gapNote(dropped: number): string {

@@ -1,11 +1,12 @@
-// A diff names every file, and then shows hunks: those of small changes first, and last those that repeat an earlier
-// one or belong to a generated file.
+// A diff names every file, and then shows hunks: those of small changes first, then those that repeat an earlier one,
+// then those of a very large change, and last those of a generated file.
 import { KIB } from "../../protocol/limits.js";
 import { startOfLine } from "../../text/bytes.js";
 import type { Span } from "../../text/pattern.js";
 import type { LogView } from "../log-view.js";
 import { each, type Steps } from "../slices.js";
 import type { Entry } from "./entry.js";
+import { COMMIT } from "./genre.js";
 import type { Page } from "./page.js";
 import { readEntries, startOfLineAt } from "./read.js";
 import { isFirst } from "./seen.js";
@@ -23,6 +24,7 @@ interface File {
 }
 
 const GENERATED = /[.-]lock\b|\.(?:sum|snap|map|svg)\b|\.min\.|generated|\b(?:dist|vendor)\//;
+const ONLY_COLOUR = /^(?:\x1b\[[\d;]*m)*$/;
 const BLOCK = 256 * KIB;
 /** Of the files in the middle of a large diff, this many are read, each this far. */
 const MAX_FILES = 400;
@@ -33,26 +35,17 @@ export function* siftFiles(view: LogView, middle: Span): Steps<Entry[]> {
   const spans: Span[] = [];
   for (const { position, bytes } of view.blocks(middle.start, middle.end, BLOCK)) {
     for (const heading of ["diff -", "+++ "]) {
-      for (
-        let at = bytes.indexOf(heading);
-        at >= 0 && spans.length < 2 * MAX_FILES;
-        at = bytes.indexOf(heading, at + 1)
-      ) {
+      for (let at = bytes.indexOf(heading); at >= 0; at = bytes.indexOf(heading, at + 1)) {
+        if (spans.length >= 2 * MAX_FILES) break;
         const start = startOfLine(bytes, at);
-        if (!/^(?:\x1b\[[\d;]*m)*$/.test(bytes.toString("latin1", start, Math.min(at, start + 32)))) continue;
-        spans.push({
-          start: position + start,
-          end: startOfLineAt(view, Math.min(middle.end, position + at + FILE_START)),
-        });
+        if (!ONLY_COLOUR.test(bytes.toString("latin1", start, Math.min(at, start + 32)))) continue;
+        const end = startOfLineAt(view, Math.min(middle.end, position + at + FILE_START));
+        spans.push({ start: position + start, end });
       }
     }
     yield;
   }
-  return yield* readEntries(
-    view,
-    spans.sort((a, b) => a.start - b.start),
-    middle.start,
-  );
+  return yield* readEntries(view, spans, middle.start);
 }
 
 /** Gives whether every file is named. */
@@ -66,14 +59,14 @@ export function* fillWithDiff(page: Page, entries: Entry[], budget: number): Ste
   yield* each(entries, (entry, index) => {
     const { text } = entry;
     const isPlainHeading = !isInHeading && text.startsWith("--- ") && entries[index + 1]?.text.startsWith("+++ ");
-    const startsFile = isPlainHeading || /^(?:diff |Only in |commit [\da-f]{40})/.test(text);
+    const startsFile = isPlainHeading || /^(?:diff |Only in )/.test(text) || COMMIT.test(text);
     if (startsFile) {
       names.push(isPlainHeading ? index + 1 : index);
       file = { isGenerated: GENERATED.test(text), size: 0 };
       isInHeading = true;
     }
     if (startsFile || !hunk || entry.followsGap || (text.startsWith("@@") && !isInHeading)) {
-      hunk = { lines: [], file, isNew: startsFile && text.startsWith("commit") };
+      hunk = { lines: [], file, isNew: COMMIT.test(text) };
       hunks.push(hunk);
     }
     if (text.startsWith("@@")) isInHeading = false;
@@ -86,7 +79,10 @@ export function* fillWithDiff(page: Page, entries: Entry[], budget: number): Ste
   }
 
   const unnamed = names.filter((index) => !page.add(index, budget));
-  const rankOf = ({ file, isNew }: Hunk): number => (file.isGenerated ? 2 : isNew ? 0 : 1);
+  const rankOf = ({ file, isNew }: Hunk): number => {
+    if (file.isGenerated) return 3;
+    return file.size > budget ? 2 : Number(!isNew);
+  };
   hunks.sort((a, b) => rankOf(a) - rankOf(b) || a.file.size - b.file.size);
   hunks.every(({ lines }) => lines.every((index) => page.add(index, budget)));
   return unnamed.length === 0;

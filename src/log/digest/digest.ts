@@ -8,7 +8,7 @@ import type { LogView } from "../log-view.js";
 import type { Steps } from "../slices.js";
 import { fillWithDiff, siftFiles } from "./diff.js";
 import { fillWithLog } from "./fill.js";
-import { genreOf, isDiff } from "./genre.js";
+import { genreOf, isDiff, isHistory } from "./genre.js";
 import { Page } from "./page.js";
 import { partsOf, readEntries } from "./read.js";
 import { siftFailures } from "./sieve.js";
@@ -26,7 +26,9 @@ export function* digestOf(view: LogView, range: Span, budget: number, isLog = fa
   const cleaning: Cleaning[] = [];
   const start = yield* readEntries(view, [head], head.start, cleaning);
   const end = yield* readEntries(view, [tail], middle.start, cleaning);
-  const diff = isDiff([...start, ...end]);
+  const sample = [...start, ...end];
+  if (isHistory(sample)) return undefined;
+  const diff = isDiff(sample);
   const entries = [...start, ...(yield* (diff ? siftFiles : siftFailures)(view, middle)), ...end];
 
   const page = new Page(entries, view.pointAt(range.start).line, view.pointAt(range.end - 1).line);

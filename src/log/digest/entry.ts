@@ -1,5 +1,6 @@
 import type { Line } from "../../text/transcript.js";
-import { failureIndex, type Kind, kindOf, shapeOf, withoutPrefix, withoutSpelledColours, wordingOf } from "./rules.js";
+import { shapeOf, wordingOf } from "./likeness.js";
+import { failureIndex, type Kind, kindOf, withoutPrefix, withoutSpelledColours } from "./rules.js";
 
 const MAX_CHARACTERS = 480;
 /** Of a long line, this much of the start is kept beside a failure further on. */

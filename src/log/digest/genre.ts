@@ -3,6 +3,7 @@ import type { Entry } from "./entry.js";
 import { anyOf, COMPLAINT, DIAGNOSTIC, DIFF_HEADING } from "./rules.js";
 import { isFirst } from "./seen.js";
 
+export const COMMIT = /^commit [\da-f]{40}/;
 const DIFF = /^(?:[ +\\-]|@@|diff |index |$)/;
 const CHANGE = /^[-+]/;
 /** A level, a request, progress, a duration or a traced command. */
@@ -10,20 +11,25 @@ const LOGGED = anyOf([
   /^\W*(?:INFO|DEBUG|TRACE)\b[^.(]|\b(?:level|severity)"?[=:]"?\w|\bHTTP\/[\d.]+" |^(?:\S+ )?(?:GET|POST) \/|^\++ [a-z]/,
   /^\s*(?:\[ *\d+(?:%|\/\d+)\]|[A-Z][a-z]+ing \S+(?: \S+){0,3}$)|\d ?m?s\)?$|^\[?\w{3} +\d+ \d\d:\d\d:\d\d /,
 ]);
-/** A path, perhaps after its size or its mode, or a match of a search. */
+/** A path, perhaps after its size or its mode, a commit on one line, or a match of a search. */
 const LISTED = anyOf([
-  /^(?:[\d.]+\w?\s+)?[\w./@+~-]+:?$|^[-dl][-r][-w][-xs]\S{6}/,
+  /^(?:[\d.]+\w?\s+)?[\w./@+~-]+:?$|^[-dl][-r][-w][-xs]\S{6}|^[*| ]*(?=\d*[a-f])[\da-f]{7,40} /,
   /^[\w./@+-]*[a-z][:-]\d+[:-](?!\d+[: ]| (?:error|warning|note)\b)/,
 ]);
 const CODE =
   /[;{[(,]$|^\s*(?:\/\/|\*|#\s*[a-z]|(?:def|class|import|from|return|if|for|except|catch)\b)|\/\*|\w [:+]?= |^\s.*\w\(.*\)$/;
-/** Markup, data as people write it, prose and a history. */
-const WRITTEN =
-  /^\s*(?:#|<\/?\w|"[^"]*":|[\w-]+:(?: \S+)?$)|(?:\b[a-z]+,? ){7}|^(?:commit |Author:|Date:|[*| ]*[\da-f]{7,40} )/;
+/** Markup, data as people write it, and prose. */
+const WRITTEN = /^\s*(?:#|<\/?\w|"[^"]*":|[\w-]+:(?: \S+)?$)|(?:\b[a-z]+,? ){7}/;
 /** A run that failed says so within this many lines of its end, stack frames aside. */
 const ENDING = 20;
 /** One reported failure outweighs this many lines that look written. */
 const FAILURE_WEIGHT = 10;
+
+/** Several commits from start to end, with their changes or without. */
+export function isHistory(entries: Entry[]): boolean {
+  const isCommit = ({ text }: Entry): boolean => COMMIT.test(text);
+  return entries.findIndex(isCommit) === 0 && entries.findLastIndex(isCommit) > entries.length / 2;
+}
 
 export function isDiff(entries: Entry[]): boolean {
   const share = (pattern: RegExp): number => entries.filter(({ text }) => pattern.test(text)).length / entries.length;
@@ -32,7 +38,7 @@ export function isDiff(entries: Entry[]): boolean {
 }
 
 /**
- * A `document` is read in order: source code, prose, a history, a plain listing.
+ * A `document` is read in order: source code, prose, a plain listing.
  * A `listing` is one with failures in it, as when `cat` or `find` complains of one file among many.
  */
 export function* genreOf(entries: Entry[]): Steps<"log" | "listing" | "document"> {

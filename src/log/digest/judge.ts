@@ -58,12 +58,12 @@ export class FailureJudge {
   /** Ends the failure that has begun, and gives it if it is new. */
   flush(): Failure[] {
     if (!this.pending) return [];
-    const own = this.#open.filter(({ kind }) => kind !== "library");
+    const own = this.#open.filter(({ kind }, index) => kind !== "library" || index === 0);
     const before = this.#before;
     this.#open = [];
     this.#before = [];
 
-    const telling = own.filter(({ kind }) => kind !== "blank");
+    const telling = own.filter(({ kind }, index) => kind !== "blank" || index === 0);
     const marks = telling.filter(({ kind }, index) => kind === "failure" || index <= TELLING_LINES);
     const known = marks.map((entry) => this.#seen.get(entry));
     if (!known.includes(undefined)) {
@@ -88,7 +88,7 @@ export class FailureJudge {
 
   #continues(entry: Entry): boolean {
     const first = this.#open[0] as Entry;
-    if (this.#open.length >= MAX_LINES || entry.kind === "pass") return false;
+    if (this.#open.length >= MAX_LINES || entry.kind === "pass" || this.#alert?.test(entry.text)) return false;
     if (entry.kind === "failure" && entry.lead === first.lead) return false;
     if (entry.indent > first.indent) return true;
     return entry.kind === "plain" ? DETAIL.test(entry.body) : entry.kind !== "warning";

@@ -34,11 +34,11 @@ export function startOfLineAt(view: LogView, position: number): number {
   return position - view.lineBefore(position).length;
 }
 
-/** The lines of `spans`, which are in order and may overlap. `after` is where the text before them ended. */
+/** The lines of `spans`, which may overlap. `after` is where the text before them ended. */
 export function* readEntries(view: LogView, spans: Span[], after: number, cleaning?: Cleaning[]): Steps<Entry[]> {
   const entries: Entry[] = [];
   let reached = after;
-  for (const { start, end } of spans) {
+  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
     for (const { position, bytes } of view.blocks(Math.max(start, reached), end, BLOCK)) {
       const first = entries.length;
       const { lines, ...changed } = view.clean(bytes, position);

@@ -22,36 +22,40 @@ const CROSSES = "✕✗✘✖×❌⨯●";
 export const STEMS = [
   ...FAILURE_WORDS,
   ...[...CROSSES].map((cross) => `${cross} `),
-  ..."err!,err_,err ,err],critical,severe,not ok,\ne  ,segmentation,core dumped,exit code,exit status,data race,*** ".split(
-    ",",
-  ),
+  ...["err!", "err_", "err ", "err]", "critical", "severe", "data race", "not ok", "\ne  ", "*** "],
+  ...["segmentation", "core dumped", "exit code", "exit status"],
   ...["0", "2", "3", "4"].flatMap((digit) => [` 50${digit}`, `=50${digit}`, `":50${digit}`]),
 ];
 
 /** What a runner puts before each line of the program that it runs: a time, or the name or number of a step. */
-const PREFIX = new RegExp(
-  `^(?:${
-    anyOf([
-      /(?:[^\t]+\t[^\t]+\t)?\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z]*\]? /,
-      / {0,8}[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[\d+\] |[a-z@][\w/-]*:[a-z][\w-]*: /,
-    ]).source
-  }){1,3}`,
-);
+const LABEL = anyOf([
+  /(?:[^\t]+\t[^\t]+\t)?\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d[\d.,:+Z]*\]? /,
+  / {0,8}[a-z][\w.-]* +\| |#\d+ \d+\.\d+ |\[\d+\] |[a-z@][\w/-]*:[a-z][\w-]*: /,
+]);
+const PREFIX = new RegExp(`^(?:${LABEL.source}){1,3}`);
 /** Colour codes that were made printable, as `cat -v` and the viewers of CI logs do. */
 const SPELLED_COLOUR = /\^\[\[[\d;]*[mK]/g;
 
-const SERVER_ERROR = /(?:HTTP\/[\d.]+" |\b(?:GET|POST|PUT|PATCH|DELETE) \S+ (?:\W+ )?|status\w*"?[=:] ?)(50[0234])\b/;
+export const SERVER_ERROR =
+  /(?:HTTP\/[\d.]+" |\b(?:GET|POST|PUT|PATCH|DELETE) \S+ (?:\W+ )?|status\w*"?[=:] ?)(50[0234])\b/;
 const FAILURE = anyOf([
-  /(?<![\w./-])(?:ERROR|ERR|(?<=\[)ERR_\w+|FAIL(?:ED|URE)?|FATAL|PANIC|CRITICAL|SEVERE|DATA RACE)(?![\w/-]|\.\w)/,
+  // A word in capitals, unless it is part of a name or a path.
+  /(?<![\w./-])(?:ERROR|ERR|(?<=\[)ERR_\w+|FAIL(?:ED|URE)?|FATAL|PANIC|CRITICAL|SEVERE|CONFLICT|DATA RACE)(?![\w/-]|\.\w)/,
+  // A label, perhaps with a code: `error:`, `error TS2322:`, `error[E0308]:`.
   /(?<![\w./-])(?:[Ee]rror|[Ff]atal|[Pp]anic|[Ff]ail(?:ures?|ed)|[Ee]xception)(?: ?\(?[A-Z]*\d+\)?|\[[\w/-]+\])?[:!](?!:)/,
-  /^\s*(?:(?:[\d:]+|npm)\s+)?(?:[Ee]rror|Failed)\s|^[A-Z]\w+ Error\b|\berror (?:has )?occurred/,
+  // The first word of a line, or its last.
+  /^\s*(?:(?:[\d:]+|npm)\s+|::)?(?:[Ee]rror|Failed)\s|^[A-Z]\w+ Error\b|[ .*][Ff]ailed\.?$|\*Failed|: Failure$/,
+  // A log's level, and a server's status.
   /\[(?:error|crit|fatal)\]|(?:level|severity)"?[=:] ?"?(?:error|fatal)/,
-  /[a-z](?:Error|Exception)(?:: |:?$| \[)|[A-Z]Error: |\bError \d+$|Exception in |Traceback \(|panicked at/,
-  new RegExp(`^\\s*(?:\\S+ )?[${CROSSES}] .*\\w\\W+\\w`),
-  /^\s*not ok\b|^E {3}|Segmentation fault|core dumped|undefined reference|[Aa]ssertion\b.* failed|\*Failed|\bCONFLICT\b/,
-  /\b[1-9]\d* (?:\w{4,} )?(?:[Ff]ailed|failing|[Ff]ailures?|[Ee]rrors?)\b|\b[Ee]xit (?:code|status):? [1-9]/,
-  /[ .][Ff]ailed\.?$|: Failure$|^::error\b|: \*\*\* /,
   SERVER_ERROR,
+  // An exception or a crash.
+  /[a-z](?:Error|Exception)(?:: |:?$| \[)|[A-Z]Error: |Exception in |Traceback \(|panicked at|\berror (?:has )?occurred/,
+  /Segmentation fault|core dumped|undefined reference|[Aa]ssertion\b.* failed/,
+  // A mark.
+  new RegExp(`^\\s*(?:\\S+ )?[${CROSSES}] .*\\w\\W+\\w`),
+  /^\s*not ok\b|^E {3}|: \*\*\* /,
+  // A count or a code.
+  /\b[1-9]\d* (?:\w{4,} )?(?:[Ff]ailed|failing|[Ff]ailures?|[Ee]rrors?)\b|\b[Ee]xit (?:code|status):? [1-9]|\bError \d+$/,
 ]);
 const TROUBLE = new RegExp(`(?<![\\w./-])(?:${FAILURE_WORDS.join("|")})[a-z]{0,4}(?![\\w/-]|\\.\\w)`, "i");
 /** How Unix programs begin a complaint: with their own name. */
@@ -69,24 +73,31 @@ const FINDING = anyOf([
 ]);
 /** A program's own logging, which in a test run reports many an error that was provoked on purpose. */
 export const STAMPED = /\d\d:\d\d:\d\d|\blevel"?[=:]/;
-const NO_FAILURE =
-  /\b(?:0|no|without) (?:\w+ )?(?:errors?|fail\w+)|(?:error|fail)\w*"?(?:[:=] ?| )(?:0|null|nil|false)\b/gi;
+/** As in `0 failed` and `"error": null`. */
+const NO_FAILURE = anyOf(
+  [
+    /\b(?:0|no|without) (?:\w+ )?(?:errors?|fail\w+)/,
+    /\b(?:error|fail)\w*"?(?:[:=] ?| )(?:0|null|nil|false)(?=[,;}]|$| +\w+[=:])/,
+  ],
+  "gi",
+);
 const WARNING =
   /\bWARN(?:ING)?\b|[Ww]arn(?:ing)?(?:[:\]["]| {2}| \(| [A-Z]+\d)|^(?:npm )?warn|=warn|\b[Dd]eprecated\b|⚠/;
 const PASS = anyOf([
   /^\s*(?:\S+ )?[✓✔√✅○↓] |^\s*(?:ok|PASS|SKIP)\s|^\W*(?:PASS|SKIP|RUN|OK)\b/,
   /\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b|\.\. *(?:ok|ignored|skipped|[Pp]assed)\b/,
 ]);
+/** Code that a tool quotes, whatever words it holds. */
 const SOURCE = /^\s*>?\s*\d+ *[|│]|^\s*(?:\/\/|\* |(?:echo|trap|raise|except) )|^\s.*;$/;
-/** What a tool says about itself after every failure. */
-const ADVICE = /\b(?:re-?run|for more info|to see the full|complete log)/i;
+/** What a tool advises after every failure, and what it says only to those who debug it. */
+const ASIDE = /\b(?:[Rr]e-?run|[Ff]or more info|To see the full|complete log)|^\W*(?:DEBUG|TRACE)\b/;
 
-const CHATTER = /^\W*(?:DEBUG|TRACE)\b/;
-
-const FRAME =
-  /^\s+at \S.*(?:\d|\))(?: \{)?$|^\s*File ".*", line \d|^\s+(?:#\d+ |\d+: |from |❯ )\S.*(?::\d|::)|^\s+\S+:\d+(?: \+0x|:in )/;
+const FRAME = anyOf([
+  /^\s+at \S.*(?:\d|\))(?: \{)?$|^\s*File ".*", line \d/,
+  /^\s+(?:#\d+ |\d+: |from |❯ )\S.*(?::\d|::)|^\s+\S+:\d+(?: \+0x|:in )/,
+]);
 const LIBRARY = anyOf([
-  /node_modules|\bnode:|-packages\/|\/lib\/(?:python|ruby)|<frozen|\(<anonymous>\)|\/usr\/|\/gems\/|\/pkg\/mod\//,
+  /node_modules|\bnode:|-packages\/|\/lib\/(?:python|ruby)|<frozen|\(<anonymous>\)|\/usr\/(?!src)|\/gems\/|\/pkg\/mod\//,
   /\/rustc\/|\.cargo\/|\b(?:core|std)::|\/src\/(?:runtime|testing)\/|\bat (?:javax?|jdk|sun|org\.(?:junit|apache|gradle))\./,
 ]);
 
@@ -117,7 +128,7 @@ export function kindOf(body: string): Kind {
   const failure = claims.search(FAILURE);
   const warning = claims.search(WARNING);
   if (warning >= 0 && (failure < 0 || warning < failure)) return "warning";
-  if (failure >= 0) return ADVICE.test(body) || CHATTER.test(body) ? "trouble" : "failure";
+  if (failure >= 0) return ASIDE.test(body) ? "trouble" : "failure";
   if (TROUBLE.test(claims)) return COMPLAINT.test(body) ? "failure" : "trouble";
   return FINDING.test(body) ? "trouble" : "plain";
 }
@@ -125,24 +136,4 @@ export function kindOf(body: string): Kind {
 /** Where a long line says that something failed, or -1. */
 export function failureIndex(text: string): number {
   return text.search(TROUBLE);
-}
-
-/** The same for lines that differ only in numbers, times and ids. */
-export function withoutNumbers(body: string): string {
-  return body.replace(/\b[\da-f]{4,}\b|\d+/g, "0");
-}
-
-/** The same for lines of a kind that differ only in numbers, times, ids and paths. A server's status is no mere number. */
-export function wordingOf(kind: Kind, body: string): string {
-  const status = (kind === "failure" && SERVER_ERROR.exec(body)?.[1]) || "";
-  const words = body.replace(/(?<![\w./\\-])[a-z_.-]*(?:[\d/\\][\w./\\-]*|\.[a-z]+(?=[:(]\d))/gi, "0");
-  return `${kind}${status} ${words.replace(/\s\s+/g, " ")}`;
-}
-
-/** The same for wordings that differ only in names: what is quoted, or is written like an identifier. */
-export function shapeOf(wording: string): string {
-  return wording
-    .replace(/(?<!\w)['"`‘][^'"`’\s]*['"`’]/g, "0")
-    .replace(/[\w.]+/g, (word) => (/\w[_.]\w|[a-z][A-Z]/.test(word) && !/Error|Exception/.test(word) ? "0" : word))
-    .replace(/0(?:[\s:,]*0|\[[^\]]*\])+/g, "0");
 }

@@ -28,11 +28,7 @@ export function* siftFailures(view: LogView, middle: Span): Steps<Entry[]> {
     const stop = end + AFTER < middle.end ? startOfLineAt(view, end + AFTER) : middle.end;
     return { start: startOfLineAt(view, Math.max(middle.start, start - BEFORE)), end: Math.max(end, stop) };
   });
-  const entries = yield* readEntries(
-    view,
-    spans.sort((a, b) => a.start - b.start),
-    middle.start,
-  );
+  const entries = yield* readEntries(view, spans, middle.start);
   const counts = new Map<number, number>();
   for (const { start, count } of marks) {
     counts.set(view.pointAt(start).line, count);

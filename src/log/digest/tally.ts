@@ -1,5 +1,6 @@
 import type { Entry } from "./entry.js";
-import { PLACE, withoutNumbers } from "./rules.js";
+import { withoutNumbers } from "./likeness.js";
+import { PLACE } from "./rules.js";
 import { FEW, isFirst } from "./seen.js";
 
 /** Lines that have something in common: how many there are, and how many different ones. */

@@ -187,6 +187,10 @@ test.each(
     "a listing": lines(900, (n) => `-rw-r--r-- 1 dev dev ${n} Jan  2 10:00 error_${nameOf(n)}.txt`),
     "a search's matches": lines(900, (n) => `src/${nameOf(n)}.js:${n}:  log("error: " + reason);`),
     "a history": lines(300, (n) => `commit ${"ab12".repeat(10)}\nAuthor: A\n\n    Fix error: ${nameOf(n)} failed\n`),
+    "a history with its changes": lines(
+      300,
+      (n) => `commit ${"ab12".repeat(10)}\n--- a/a.js\n+++ b/a.js\n@@ -1 +1 @@\n-${n}\n+x`,
+    ),
     numbers: numbered(1, 9000),
   }),
 )("%s is no log, and gets its start and its end", async (_, text) => {

@@ -18,6 +18,7 @@ const SAMPLES = {
     "java.lang.IllegalStateException: closed",
     "thread 'main' panicked at src/main.rs:2:5:",
     "Segmentation fault",
+    "TypeError: null is not an object",
     "a.c:(.text+0x5): undefined reference to `f'",
     "cp: cannot stat 'a': No such file or directory",
     '{"level":"error","msg":"boom"}',
@@ -29,7 +30,12 @@ const SAMPLES = {
   trouble: ["Connection refused by the peer", "DEBUG retrying after error: timeout"],
   warning: ["a.c:1:2: warning: ignoring the error: x", "DeprecationWarning: old"],
   pass: ["  ✓ reports an error: too long", "test errors::fatal ... ok", "--- PASS: TestFailure (0.00s)"],
-  frame: ["    at total (src/basket.js:41:9)", '  File "app.py", line 3, in run', "\tat Shop.pay(Shop.java:7)"],
+  frame: [
+    "    at run (/usr/src/app/a.js:1:2)",
+    "    at total (src/basket.js:41:9)",
+    '  File "app.py", line 3, in run',
+    "\tat Shop.pay(Shop.java:7)",
+  ],
   library: ["    at run (node:internal/main:1:2)", "\tat java.base/java.util.List.of(List.java:1)"],
   plain: [
     "Compiling thiserror v1.0",
