@@ -73,7 +73,10 @@ export async function feed({ execution }: Job, { base64 = "", eof }: Params<"fee
 export function resize(job: Job, { cols, rows }: Params<"resize">): JobResult {
   if (!job.facts.terminal) throw noTerminal(job);
   if (job.ended || !job.execution)
-    throw new HawserError("job_ended", `Job ${job.id} has ended, so it cannot be resized.`);
+    throw new HawserError(
+      "job_ended",
+      `Job ${job.id} has ended, so it cannot be resized. The screen action shows how it stood.`,
+    );
   job.execution.resize(cols, rows);
   job.apply({ type: "amended", facts: { terminal: { cols, rows } } });
   return describe(job, { note: `Resized to ${cols} by ${rows}.` });
@@ -105,7 +108,10 @@ async function exchange(
 function takingInput(job: Job): Execution {
   if (job.execution?.takesInput) return job.execution;
   const why = job.ended ? "has ended" : "has no open stdin";
-  const remedy = "Start it with background: true or pty: true, and no stdin text, to type into it.";
+  const remedy = joinNotes(
+    job.ended && "Poll it for its outcome.",
+    "To type into a program, start it with background: true or pty: true, and no stdin text.",
+  );
   throw new HawserError("stdin_closed", `Job ${job.id} ${why}, so nothing was sent. ${remedy}`);
 }
 

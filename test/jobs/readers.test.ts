@@ -21,10 +21,10 @@ test("a reader has gone after 30 idle minutes, under a later keeper too, and nev
   expect([readers.isGone(ann), new Readers(table).isGone(ann)]).toEqual([false, false]);
   pass(2);
   expect([readers.isGone(ann), new Readers(table).isGone(ann)]).toEqual([true, true]);
-  const heirs = ["conversation bob", "mcp", "cli", "library"].filter((reader) =>
+  const successors = ["conversation bob", "mcp", "cli", "library"].filter((reader) =>
     readers.standsFor({ scope: "s", reader }, ann.reader),
   );
-  expect(heirs).toEqual(["conversation bob", "mcp"]);
+  expect(successors).toEqual(["conversation bob", "mcp"]);
 });
 
 test.each([
