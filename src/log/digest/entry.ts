@@ -61,6 +61,15 @@ export class Entry {
   }
 }
 
+/** Some stack traces give a frame two lines: a call over its place, or a place over its source. */
+export function isInLibrary(entries: Entry[], index: number): boolean {
+  const { kind, indent, body } = entries[index] as Entry;
+  const [above, below] = [entries[index - 1], entries[index + 1]];
+  if (kind !== "plain") return kind === "library";
+  if (above?.kind === "library" && indent > above.indent) return true;
+  return below?.kind === "library" && below.indent > indent && /^\S+\(.*\)$|^\s*\d+: /.test(body);
+}
+
 function cut(text: string): string {
   const part = (from: number, length: number): string =>
     text.slice(from, from + length).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "") +

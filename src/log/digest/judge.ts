@@ -1,5 +1,5 @@
 import type { Line } from "../../text/transcript.js";
-import { Entry } from "./entry.js";
+import { Entry, isInLibrary } from "./entry.js";
 import { DETAIL, STEMS, TITLE } from "./rules.js";
 import { Seen } from "./seen.js";
 
@@ -58,7 +58,9 @@ export class FailureJudge {
   /** Ends the failure that has begun, and gives it if it is new. */
   flush(): Failure[] {
     if (!this.pending) return [];
-    const own = this.#open.filter(({ kind }, index) => kind !== "library" || index === 0);
+    const own = this.#open.filter(
+      ({ kind }, index, all) => index === 0 || !isInLibrary(all, kind === "blank" ? index - 1 : index),
+    );
     const before = this.#before;
     this.#open = [];
     this.#before = [];

@@ -1,7 +1,7 @@
 // Gives each line of a log a value from 0 to 1. A failure is worth as much as it is new, and passes its value on to
 // the lines around it, less with each step and hardly at all beyond routine output. The end of the log does the same.
 import { each, type Steps } from "../slices.js";
-import type { Entry } from "./entry.js";
+import { type Entry, isInLibrary } from "./entry.js";
 import { DETAIL, STAMPED, TITLE } from "./rules.js";
 import { isFirst } from "./seen.js";
 import type { Tally } from "./tally.js";
@@ -139,15 +139,6 @@ function passOn(entries: Entry[], tally: Tally, from: number, step: number, valu
     far *= isDetail ? FADE.detail : Math.sqrt(FADE.detail);
     if (isTitle && step < 0) return;
   }
-}
-
-/** Some stack traces give a frame two lines: a call over its place, or a place over its source. */
-function isInLibrary(entries: Entry[], index: number): boolean {
-  const { kind, indent, body } = entries[index] as Entry;
-  const [above, below] = [entries[index - 1], entries[index + 1]];
-  if (kind !== "plain") return kind === "library";
-  if (above?.kind === "library" && indent > above.indent) return true;
-  return below?.kind === "library" && below.indent > indent && /^\S+\(.*\)$|^\s*\d+: /.test(body);
 }
 
 /** The nearest line above that is indented less, such as the file that a linter's findings stand under. */

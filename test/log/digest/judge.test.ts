@@ -38,6 +38,11 @@ test("tracebacks differ by their message", () => {
   expect(tell(one + one + two + one)).toEqual([one, two]);
 });
 
+test("leaves out a library's frame with its source", () => {
+  const frame = '  File "/usr/lib/python3.11/json/decoder.py", line 3, in decode\n    scan(s)\n    ^^^^^^^\n';
+  expect(watch().tell(traceback(`${frame}ValueError: bad`))).toEqual([traceback("ValueError: bad")]);
+});
+
 test("a new name is a new failure, until there are many", () => {
   const { tell } = watch();
   expect(tell(lines(100, (n) => `error: cannot find '${nameOf(n)}'`))).toHaveLength(9);
