@@ -5,7 +5,7 @@ const layers = [
   ["capture", "audit", "warm"],
   ["client"],
   ["keeper", "direct"],
-  ["computers"],
+  ["computers", "services"],
   ["operations"],
   ["jobs"],
   ["engine"],

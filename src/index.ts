@@ -2,6 +2,7 @@ export type { ExecParams } from "./client/client.js";
 export type { EventFeed } from "./client/event-feed.js";
 export type { JobHandle, JobParams } from "./client/job-handle.js";
 export type { CallContext } from "./client/link.js";
+export type { StackParams } from "./client/stack.js";
 export { type ErrorCode, HawserError } from "./protocol/errors.js";
 export type * from "./protocol/results.js";
 export { renderResult } from "./protocol/text.js";

@@ -1,7 +1,7 @@
 import type { JobResult, ListResult } from "../protocol/results.js";
 import { hasEnded } from "../protocol/text.js";
 
-const STILL_RUNNING = 75;
+export const STILL_RUNNING = 75;
 const TIMED_OUT = 124;
 export const HAWSER_FAILED = 125;
 const NOT_LAUNCHED = 127;

@@ -23,6 +23,8 @@ export interface Invocation<Name extends OperationName> {
   json: boolean;
   /** Which of the command's own switches are on. */
   switches: Set<string>;
+  /** The further jobs of `log --follow`. */
+  more: string[];
 }
 
 export function flagOf(name: string): string {
@@ -45,7 +47,7 @@ export function parseInvocation<Name extends OperationName>(
     if (positionals.length === 0) break;
     given[key] = parameters[key].type === "array" ? positionals.splice(0) : positionals.shift();
   }
-  if (positionals.length > 0) {
+  if (positionals.length > 0 && !(name === "log" && values.follow && !values.raw)) {
     throw new HawserError("invalid_params", `Unexpected argument "${positionals[0]}". Quote text that has spaces.`);
   }
 
@@ -56,6 +58,7 @@ export function parseInvocation<Name extends OperationName>(
     params: Object.fromEntries(params),
     location: locationOf(values),
     json: values.json === true,
+    more: positionals,
     switches: new Set(switches.filter((own) => values[own])),
   };
 }

@@ -5,6 +5,7 @@ import { flagOf } from "./flags.js";
 const JOB_COMMANDS: OperationName[] = ["run", "exec", ...actionNames, "attach", "show", "events", "ack"];
 
 const OTHER_COMMANDS = [
+  ["up, down", "Start or stop the services in hawser.yaml or a Procfile"],
   ["mcp", "Serve the tools over MCP"],
   ["keeper status | stop", "See or stop the process that owns the jobs"],
   ["doctor", "Check that Hawser works here"],
@@ -16,9 +17,10 @@ const OTHER_COMMANDS = [
 
 const SWITCHES: Partial<Record<OperationName, string[][]>> = {
   log: [
-    ["-f, --follow", "Keep printing until the job ends"],
+    ["-f, --follow", "Keep printing until the job ends. Merges several jobs, or all services"],
     ["-r, --raw", "The whole log, as the bytes that are stored"],
   ],
+  kill: [["-a, --all", "End all that runs in the scope, in place of one job"]],
   events: [["-f, --follow", "Keep printing events as they come"]],
 };
 
@@ -40,11 +42,11 @@ ${columns(OTHER_COMMANDS)}
 
 Examples:
   hawser exec 'npm test' && git push
-  hawser exec --background --until-port 5173 'npm run dev'
+  hawser exec --name web --until-port 0 'npm run dev'; hawser restart web
   hawser exec --pty python3; hawser submit JOB '6 * 7'
 
 run, exec and poll exit with the job's code; 75 if it still runs, 124 after a timeout, and 125 if the
-outcome is unknown or Hawser failed. A unique prefix of a job's id is enough.
+outcome is unknown or Hawser failed. JOB is an id, a unique prefix of one, or a service's name.
 `;
 }
 

@@ -26,6 +26,8 @@ const commands: Record<string, Command> = {
   ack,
   keeper,
   warm,
+  up: async (args) => (await import("./commands/stack.js")).main("up", args),
+  down: async (args) => (await import("./commands/stack.js")).main("down", args),
   attach: lazy(() => import("./commands/attach.js")),
   bridge: lazy(() => import("./commands/bridge.js")),
   doctor: lazy(() => import("./commands/doctor.js")),

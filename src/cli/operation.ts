@@ -7,11 +7,13 @@ import type { Location } from "../client/locate.js";
 import { HawserError } from "../protocol/errors.js";
 import type { ActionName, Item, Params } from "../protocol/operations.js";
 import type { JobEvent, JobResult } from "../protocol/results.js";
-import { joinNotes } from "../protocol/text.js";
-import { exitCodeOf } from "./exit-code.js";
+import { hasEnded, joinNotes } from "../protocol/text.js";
+import { exitCodeOf, STILL_RUNNING } from "./exit-code.js";
 import { parseInvocation } from "./flags.js";
 import { printFields, printFooter, printJson, printResult } from "./print.js";
 import { readStdin, stdinProbe, UNREAD_INPUT_NOTE } from "./stdin.js";
+
+const SWITCHES: Partial<Record<ActionName | "exec", string[]>> = { log: ["follow", "raw"], kill: ["all"] };
 
 export function linkAt(location: Location): Link {
   return createLink(location, "cli");
@@ -25,15 +27,18 @@ export function passOn(item: Item): Promise<unknown> | undefined {
 }
 
 export async function act(name: ActionName | "exec", args: string[]): Promise<number> {
-  const { params, location, json, switches } = parseInvocation(name, args, name === "log" ? ["follow", "raw"] : []);
+  const { params, location, json, switches, more } = parseInvocation(name, args, SWITCHES[name]);
   const link = linkAt(location);
-  if (switches.size > 0) return streamLog(link, params as Params<"log">, switches);
+  if (switches.has("all")) return killAll(link, params as Params<"kill">, json);
+  if (switches.size > 0) return streamLog(link, params as Params<"log">, switches, more);
 
   const result = await (name === "exec" ? exec(link, params as Params<"exec">) : link.call(name, params));
   if (json) printJson(result);
   else if ("image" in result && result.image) await printPicture(result.image);
   else printResult(result);
-  return name === "exec" || name === "poll" ? exitCodeOf(result, params as Params<"exec">) : 0;
+  const { background = false, name: service } = params as Params<"exec">;
+  const leftRunning = background || service !== undefined || name === "restart";
+  return ["exec", "poll", "restart"].includes(name) ? exitCodeOf(result, { background: leftRunning }) : 0;
 }
 
 async function exec(link: Link, params: Params<"exec">): Promise<JobResult> {
@@ -43,6 +48,13 @@ async function exec(link: Link, params: Params<"exec">): Promise<JobResult> {
   return params.stdin === undefined && inputWaits()
     ? { ...result, note: joinNotes(result.note, UNREAD_INPUT_NOTE) }
     : result;
+}
+
+async function killAll(link: Link, { jobId, signal, ...params }: Params<"kill">, json: boolean): Promise<number> {
+  if ((jobId ?? signal) !== undefined) throw new HawserError("invalid_params", "--all takes no job and no --signal.");
+  const result = await link.call("kill-all", params);
+  (json ? printJson : printResult)(result);
+  return result.jobs.every((job) => hasEnded(job) && !job.leftovers) ? 0 : STILL_RUNNING;
 }
 
 export async function show(args: string[]): Promise<number> {
@@ -69,11 +81,16 @@ export async function events(args: string[]): Promise<number> {
   return 0;
 }
 
-async function streamLog(link: Link, params: Params<"log">, switches: Set<string>): Promise<number> {
+async function streamLog(link: Link, params: Params<"log">, switches: Set<string>, more: string[]): Promise<number> {
   const follow = switches.has("follow");
   const unfit = switches.has("raw") ? (params.offset ?? params.limit) : params.limit;
   if (unfit !== undefined) {
     throw new HawserError("invalid_params", "--raw takes no --offset or --limit, and --follow takes no --limit.");
+  }
+  if (!switches.has("raw") && (params.jobId === undefined || more.length > 0)) {
+    const { followMerged } = await import("./merged-log.js");
+    await followMerged(link, params.jobId === undefined ? [] : [params.jobId, ...more], params.offset);
+    return 0;
   }
   const name = switches.has("raw") ? (follow ? "follow-raw" : "raw") : "follow";
   const result = await link.call<typeof name>(name, params, {}, passOn);

@@ -1,6 +1,7 @@
 import { styleText } from "node:util";
-import type { JobResult, JobSummary, ListResult } from "../protocol/results.js";
+import type { JobResult, ListResult } from "../protocol/results.js";
 import {
+  durationLabel,
   eventLines,
   hasEnded,
   renderResult,
@@ -10,7 +11,7 @@ import {
   withFinalNewline,
 } from "../protocol/text.js";
 
-type Colour = "green" | "red" | "yellow" | "cyan" | "dim" | "bold";
+type Colour = "green" | "red" | "yellow" | "cyan" | "magenta" | "blue" | "dim" | "bold";
 
 export function paint(colour: Colour, text: string, stream: NodeJS.WriteStream = process.stdout): string {
   return stream.isTTY && stream.hasColors() ? styleText(colour, text) : text;
@@ -69,17 +70,19 @@ function fieldText(name: string, value: unknown): string {
 
 function printList({ jobs, note, events }: ListResult): void {
   const scoped = jobs.some(({ scope }) => scope !== undefined);
-  const header = ["JOB", "STATE", "TIME", ...(scoped ? ["SCOPE"] : []), "COMMAND"];
+  const named = jobs.some(({ name }) => name !== undefined);
+  const header = ["JOB", ...(named ? ["NAME"] : []), "STATE", "TIME", ...(scoped ? ["SCOPE"] : []), "COMMAND"];
   const rows = jobs.map((job) => [
     job.jobId,
+    ...(named ? [job.name ?? ""] : []),
     stateSummary(job),
-    durationOf(job),
+    job.durationMs === undefined ? "" : durationLabel(job.durationMs),
     ...(scoped ? [job.scope ?? ""] : []),
-    job.command,
+    job.lastLine ? `${job.command}  ${paint("dim", `> ${job.lastLine}`)}` : job.command,
   ]);
   const colourAt = (row: number, column: number): Colour | undefined => {
     const job = jobs[row - 1];
-    return job ? (column === 1 ? colourOf(job) : undefined) : "bold";
+    return job ? (header[column] === "STATE" ? colourOf(job) : undefined) : "bold";
   };
   if (jobs.length > 0) printTable([header, ...rows], colourAt);
   const remarks = [note ?? (jobs.length === 0 && "No jobs."), ...eventLines(events)].filter(Boolean);
@@ -90,13 +93,4 @@ function colourOf(result: JobResult): Colour {
   if (!hasEnded(result)) return "cyan";
   if (result.status === "unknown") return "yellow";
   return result.status === "completed" && result.exitCode === 0 ? "green" : "red";
-}
-
-function durationOf({ durationMs }: JobSummary): string {
-  if (durationMs === undefined) return "";
-  if (durationMs < 1000) return `${durationMs}ms`;
-  const seconds = Math.round(durationMs / 1000);
-  const minutes = Math.floor(seconds / 60);
-  if (minutes === 0) return `${seconds}s`;
-  return minutes < 60 ? `${minutes}m${seconds % 60}s` : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
 }

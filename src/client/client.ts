@@ -1,9 +1,10 @@
 import type { Params } from "../protocol/operations.js";
-import type { JobResult, ListResult, Task } from "../protocol/results.js";
+import type { JobResult, ListResult, StackResult, Task } from "../protocol/results.js";
 import { taskOf } from "../protocol/text.js";
 import { EventFeed } from "./event-feed.js";
 import { JobHandle } from "./job-handle.js";
 import type { CallContext, Link } from "./link.js";
+import type { StackParams } from "./stack.js";
 
 export type ExecParams = Params<"exec">;
 
@@ -34,6 +35,21 @@ export class Client implements AsyncDisposable {
   /** The next of this reader's jobs to end. If none does, it lists those that still run. With `jobIds`, all of those. */
   poll(params: Pick<Params<"poll">, "jobIds" | "waitMs"> = {}, context?: CallContext): Promise<JobResult | ListResult> {
     return this.#link.call("poll", params, context);
+  }
+
+  /** Starts the services of the project's `hawser.yaml` or `Procfile`, and waits until they are ready. */
+  async up(params: StackParams = {}, context?: CallContext): Promise<StackResult> {
+    return (await import("./stack.js")).driveStack("up", this.#link, params, context);
+  }
+
+  /** Stops them, the last first. */
+  async down(params: StackParams = {}, context?: CallContext): Promise<StackResult> {
+    return (await import("./stack.js")).driveStack("down", this.#link, params, context);
+  }
+
+  /** Ends all that runs in the scope. */
+  killAll(params: Params<"kill-all"> = {}, context?: CallContext): Promise<ListResult> {
+    return this.#link.call("kill-all", params, context);
   }
 
   async task(jobId: string, context?: CallContext): Promise<Task> {

@@ -5,7 +5,7 @@ import type { CallContext, Link } from "./link.js";
 
 export type JobParams<Name extends OperationName> = Omit<Params<Name>, "jobId">;
 
-/** One job, by its id. The handle holds no state, so any connection in the job's scope can make one. */
+/** One job by its id, or a service's latest by its name. The handle holds no state, so any connection in the job's scope can make one. */
 export class JobHandle {
   readonly jobId: string;
   readonly #link: Link;
@@ -58,6 +58,11 @@ export class JobHandle {
   /** Ends every process of the job, and gives the outcome. */
   kill(params?: JobParams<"kill">, context?: CallContext): Promise<JobResult> {
     return this.#act("kill", params, context);
+  }
+
+  /** Stops it, starts it again as a new job, and waits as its first start did. A handle by name goes on to that job. */
+  restart(params?: JobParams<"restart">, context?: CallContext): Promise<JobResult> {
+    return this.#act("restart", params, context);
   }
 
   /** Kills the job if need be, and deletes its record and log. */

@@ -44,6 +44,11 @@ export class Link {
     return this.#noKeeper;
   }
 
+  /** The directory that calls are made from now, and its project. */
+  get place(): { cwd: string; project: string } {
+    return { cwd: this.#options.caller().cwd, project: this.#options.opening.project };
+  }
+
   /** Sends every later call to direct mode. */
   bypassKeeper(why: NoKeeper): void {
     this.#forced = why;

@@ -1,10 +1,11 @@
 import { waitUntil } from "../engine/watchers.js";
 import type { Job } from "../jobs/job.js";
 import type { Call } from "../operations/call.js";
-import { perform } from "../operations/dispatch.js";
+import { perform, withPorts } from "../operations/dispatch.js";
 import { openShell } from "../operations/named-shell.js";
 import { Session } from "../operations/session.js";
 import { HawserError } from "../protocol/errors.js";
+import type { OperationName } from "../protocol/operations.js";
 import type { IncomingCall } from "../protocol/peer.js";
 import { readSettings } from "../settings/read-settings.js";
 import { holdAcrossBreaks } from "./held-calls.js";
@@ -44,6 +45,7 @@ async function answer(request: Request, bridge: Call): Promise<unknown> {
   if (launches) result = await launch(jobId, call, (relayed) => perform(name, { ...params, key: jobId }, relayed));
   else if (name === "watch") await watch(known as Job, params as Watch, call);
   else if (name !== "report") result = await perform(name, params, call);
+  if (result !== undefined) result = await withPorts(name as OperationName, result, call);
   const job = known ?? find(jobId, call);
   if (!job) return { absent: "deleted" } satisfies Reply;
   const report = reportOf(job, request.wantsLog && name !== "remove", name === "report");

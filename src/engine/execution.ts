@@ -82,6 +82,12 @@ export class Execution {
   readonly promptsShown = new Map<string, number>();
   /** For each reader, the rows of the full screen that it was last shown. */
   readonly screensShown = new Map<string, string[]>();
+  /** The sockets outside its tree that count as its own, by port. */
+  readonly published = new Map<number, string>();
+  /** Where it listened at the latest look: see `ports.ts`. */
+  ports: number[] = [];
+  /** The same, at the latest look that found any. */
+  lastOpenPorts: number[] = [];
   /** Counts output and input, so that one prompt can be told from the next. */
   activity = 0;
   readonly #options: ExecutionOptions;
@@ -89,6 +95,7 @@ export class Execution {
   readonly #signalledAt = new Map<string, number>();
   readonly #releaseLifeline: Unsubscribe | undefined;
   #lifetime: NodeJS.Timeout | undefined;
+  #deadline: number | undefined;
   #idleness: NodeJS.Timeout | undefined;
   #lastActivityAt = performance.now();
   #exit: Exit | undefined;
@@ -140,6 +147,23 @@ export class Execution {
 
   get takesInput(): boolean {
     return !this.#exit && !this.ended && this.child.stdinWritable;
+  }
+
+  /** It is being ended. */
+  get stopping(): boolean {
+    return this.#stop !== undefined;
+  }
+
+  /** Until its timeout, if it has one. */
+  get msLeft(): number | undefined {
+    return this.#deadline && Math.max(0, this.#deadline - performance.now());
+  }
+
+  /** For a program that has proved to be a server or a watcher. */
+  liftDefaultTimeout(): void {
+    if (!this.plan.timeoutIsDefault) return;
+    clearTimeout(this.#lifetime);
+    this.#deadline = undefined;
   }
 
   /** The time since the latest output or input. */
@@ -230,6 +254,7 @@ export class Execution {
 
   #startClocks(): void {
     const { timeoutSec, idleTimeoutSec } = this.plan;
+    this.#deadline = timeoutSec ? performance.now() + timeoutSec * 1000 : undefined;
     this.#lifetime = this.#limit(timeoutSec, `It timed out after ${timeoutSec} s`, false);
     this.#idleness = this.#limit(idleTimeoutSec, `It timed out, silent for ${idleTimeoutSec} s,`, true);
   }

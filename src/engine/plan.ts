@@ -25,11 +25,15 @@ export interface Plan {
   readonly env: Environment;
   /** The part of `env` that the call or its named shell set. */
   readonly explicitEnv: Environment;
+  /** The `PORT` that it was given as a service. */
+  readonly port?: number;
   readonly umask?: number;
   readonly io: Io;
   /** Fed to it, and followed by end of file. */
   readonly stdin?: string | Buffer;
   readonly timeoutSec?: number;
+  /** Nobody asked for that timeout. */
+  readonly timeoutIsDefault?: boolean;
   readonly idleTimeoutSec?: number;
   readonly redact: Settings["redact"];
   /** The variables that may hold its secrets. */
@@ -74,12 +78,17 @@ export function planOf(params: PlanParams, caller: Caller, settings: PlanSetting
     io: ioOf(params),
     stdin: params.stdin,
     timeoutSec: params.timeoutSec ?? (background || pty || wrapped ? 0 : DEFAULT_TIMEOUT_SEC),
+    timeoutIsDefault: params.timeoutSec === undefined,
     idleTimeoutSec: params.idleTimeoutSec,
     redact: settings.redact,
     secrets: secretsOf(params, env),
     shellFunctions: shell?.shellFunctions,
     reachable: shell?.reachable,
   };
+}
+
+export function withPort(plan: Plan, port: number): Plan {
+  return { ...plan, port, env: { ...plan.env, PORT: String(port) } };
 }
 
 /** The command as one line of shell, before redaction. */
@@ -99,7 +108,10 @@ export function redactorOf({ redact, secrets }: Pick<Plan, "redact" | "secrets">
 }
 
 function usableDirectory({ workdir = "." }: PlanParams, caller: Caller): string {
-  const directory = resolveWorkdir(workdir, caller.cwd, caller.env);
+  return checkDirectory(resolveWorkdir(workdir, caller.cwd, caller.env));
+}
+
+export function checkDirectory(directory: string): string {
   const fault = directoryFault(directory);
   if (fault) throw new HawserError("invalid_workdir", `The directory ${directory} ${fault}. Nothing was run.`);
   return directory;

@@ -1,5 +1,7 @@
 // Every wait for a running program: for its end, for text, for a port, for a prompt, or for its response to input.
 // The end and the text come as events. The kernel cannot signal a port or a prompt, so those are probed with backoff.
+
+import { setTimeout as delay } from "node:timers/promises";
 import { inSlices, type Steps } from "../log/slices.js";
 import { backoff } from "../process/backoff.js";
 import type { Outcome } from "../protocol/outcome.js";
@@ -7,6 +9,7 @@ import type { Pattern } from "../text/pattern.js";
 import { watchActivity } from "./activity.js";
 import type { Execution, Prompt } from "./execution.js";
 import type { JobOutput } from "./job-output.js";
+import { type PortCondition, PortWait } from "./ports.js";
 import { TextWait } from "./text-wait.js";
 import { after, onAbort, type Unsubscribe } from "./watchers.js";
 
@@ -16,14 +19,15 @@ const PROMPT_STANDS_MS = 1000;
 const ACTIVITY_WINDOW_MS = 500;
 /** Longer than a test runner takes between two updates of its clock. */
 const IDLE_QUIET_MS = 1500;
+/** How far a server that is slow to answer may take a wait past its deadline. */
+const LAST_LOOK_MS = 500;
 
-export interface Conditions {
+export interface Conditions extends Partial<PortCondition> {
   /** A prompt that this reader has been shown does not end the wait. */
   reader?: string;
   signal?: AbortSignal;
   waitMs?: number;
   output?: { pattern: Pattern; from: number; echo?: string };
-  port?: number;
   /** A launcher may exit once its server is on the way. After a success, the wait lasts as long as a leftover does. */
   throughLeftovers?: boolean;
   /** Input is on its way, and the wait is for the program's response to it. */
@@ -48,7 +52,9 @@ type Finish = (waited?: Waited) => void;
 
 /** Waits for the end, a condition, a prompt or the deadline, whichever comes first. It never rejects. */
 export function waitFor(execution: Execution, conditions: Conditions): Promise<Waited> {
-  const { signal, waitMs, port } = conditions;
+  const { signal, waitMs } = conditions;
+  const port =
+    conditions.port === undefined ? undefined : new PortWait(execution, { ...conditions, port: conditions.port });
   const matches = watchText(execution.output, conditions);
 
   return new Promise((resolve) => {
@@ -57,13 +63,14 @@ export function waitFor(execution: Execution, conditions: Conditions): Promise<W
       // The output so far may hold the text, so its search comes first. An abort ends that search too.
       if (text?.pending) return void text.pending.then(() => finish(waited));
       for (const cleanup of cleanups.splice(0)) cleanup();
-      resolve({ ...unmet(conditions), ...waited });
+      const obstacle = !waited?.met && !execution.ended && port?.obstacle;
+      resolve({ ...unmet(conditions), ...(obstacle && { note: obstacle }), ...waited });
     };
     const looked = (matched: boolean): void => {
       if (matched) finish({ met: true });
       else if (!execution.ended) return;
       else if (!conditions.throughLeftovers || !succeeded(execution.outcome)) finish();
-      else if (execution.isOver) void lastLook(execution, port).then(finish);
+      else if (execution.isOver) void lastLook(port).then(finish);
     };
 
     const text = matches && new TextWait(execution, matches, looked, signal);
@@ -72,7 +79,7 @@ export function waitFor(execution: Execution, conditions: Conditions): Promise<W
     cleanups.push(execution.watch(lookAtLog));
     if (signal) cleanups.push(onAbort(signal, finish));
     if (waitMs !== undefined) cleanups.push(atDeadline(execution, waitMs, port, finish));
-    if (port !== undefined) cleanups.push(probePort(execution, port, finish));
+    if (port !== undefined) cleanups.push(probePort(port, finish));
     if (execution.takesInput) cleanups.push(probePrompt(execution, conditions, finish));
     const mayIdle = execution.output.emulator && !conditions.input && !hasCondition(conditions);
     if (mayIdle && execution.takesInput) cleanups.push(probeIdleness(execution, conditions, finish));
@@ -98,20 +105,20 @@ function watchText(output: JobOutput, { output: text }: Conditions): (() => Step
   return text && output.watch(text.pattern, text.from, text.echo);
 }
 
-function atDeadline(execution: Execution, waitMs: number, port: number | undefined, finish: Finish): Unsubscribe {
+function atDeadline(execution: Execution, waitMs: number, port: PortWait | undefined, finish: Finish): Unsubscribe {
   const windowMs = Math.min(waitMs, ACTIVITY_WINDOW_MS);
   let cancel = after(waitMs - windowMs, () => {
     const look = watchActivity(execution);
     cancel = after(windowMs, async () => {
-      finish((await lastLook(execution, port)) ?? { activity: (await look())?.text });
+      finish((await lastLook(port)) ?? { activity: (await look())?.text });
     });
   });
   return () => cancel();
 }
 
 /** Even the shortest wait for a port gets one look at it. */
-async function lastLook(execution: Execution, port: number | undefined): Promise<Waited | undefined> {
-  return port === undefined ? undefined : lookAtPort(execution, port);
+async function lastLook(port: PortWait | undefined): Promise<Waited | undefined> {
+  return port && Promise.race([port.look(), delay(LAST_LOOK_MS, undefined, { ref: false })]);
 }
 
 /** A watcher or a server on a terminal takes keys and never prompts, so a wait for its end would only run out. */
@@ -130,25 +137,15 @@ function probeIdleness(execution: Execution, { reader = "" }: Conditions, finish
   return () => clearInterval(timer);
 }
 
-/** Nothing while the port is closed. */
-async function lookAtPort({ backend, earlierListeners }: Execution, port: number): Promise<Waited | undefined> {
-  const listener = (await backend.listeners(port)).get(port);
-  if (listener === undefined) return void earlierListeners?.delete(port);
-  if (!earlierListeners) return { met: true, note: `It is not known whether port ${port} was in use before this job.` };
-  if (listener !== earlierListeners.get(port)) return { met: true };
-  return { met: false, note: `Port ${port} was already in use by another process before this job started.` };
-}
-
-function probePort(execution: Execution, port: number, finish: Finish): Unsubscribe {
-  let looking = false;
+function probePort(port: PortWait, finish: Finish): Unsubscribe {
   const probes = backoff(async () => {
-    if (looking) return;
-    looking = true;
-    const found = await lookAtPort(execution, port);
+    const found = !port.looking && (await port.look());
     if (found) finish(found);
-    looking = false;
   });
-  return () => probes.stop();
+  return () => {
+    probes.stop();
+    port.stop();
+  };
 }
 
 function probePrompt(execution: Execution, conditions: Conditions, finish: Finish): Unsubscribe {

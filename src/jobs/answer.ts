@@ -13,16 +13,24 @@ import { markScreenShown, screenAnswer } from "./screen-answer.js";
 const TAIL_LINES = 20;
 
 export async function waitForJob(job: Job, conditions: Conditions): Promise<Waited> {
-  return job.execution ? waitFor(job.execution, conditions) : lookOnce(job.output, conditions);
+  const { execution } = job;
+  if (!execution) return lookOnce(job.output, conditions);
+  const waited = await waitFor(execution, conditions);
+  if (waited.met) execution.liftDefaultTimeout();
+  return waited;
 }
 
 /** What is known of a job without reading its log. */
 export function summarize(job: Job, prompt: Prompt): JobResult {
   const { detail, endedAt: _, ...state } = job.state();
-  const { pid, cwd, computer } = job.facts;
+  const { name, pid, cwd, computer, restartedAs } = job.facts;
+  const running = job.ended ? undefined : job.execution;
   const leftovers = job.leftovers();
   return {
     ...state,
+    name,
+    port: running?.plan.port,
+    ports: running?.ports,
     pid,
     cwd,
     computer,
@@ -34,6 +42,7 @@ export function summarize(job: Job, prompt: Prompt): JobResult {
     leftovers: leftovers.length > 0 ? leftovers : undefined,
     note: joinNotes(
       detail,
+      restartedAs ? `Job ${restartedAs} has taken its place.` : job.sequel?.(),
       prompt === "guessed" && "That it waits for input is a guess, from its silence and its unfinished line.",
       job.saveFailure && `This state is not on disk yet: ${job.saveFailure}`,
     ),

@@ -1,12 +1,13 @@
 import { KIB } from "../protocol/limits.js";
 import type { JobEvent } from "../protocol/results.js";
-import { exitLabel } from "../protocol/text.js";
+import { exitLabel, jobLabel, joinNotes } from "../protocol/text.js";
 import type { Ending, EndingTable } from "../store/ending-table.js";
 import type { Job } from "./job.js";
 import { idOf, type Reader, type Readers } from "./readers.js";
 import type { Requester } from "./requester.js";
 
 const TAIL = { lines: 10, bytes: KIB };
+const CRASH = { lines: 500, bytes: 2 * KIB };
 const MAX_ANNOUNCED_AT_ONCE = 10;
 const MAX_PEEKED = 10_000;
 const FEWEST_RECOUNTED = 1000;
@@ -126,15 +127,19 @@ export class Events {
 }
 
 function eventOf(job: Job): JobEvent | undefined {
-  const { notify } = job.facts;
+  const { notify, name } = job.facts;
   if (notify === "never") return undefined;
   const { detail, endedAt = Date.now(), ...state } = job.state();
-  const tail = job.output.log.tail(TAIL.lines, TAIL.bytes).trimEnd();
+  const { log } = job.output;
+  const end =
+    name !== undefined && job.crashed ? log.digestOfEnd(CRASH.lines, CRASH.bytes) : log.tail(TAIL.lines, TAIL.bytes);
+  const tail = end.trimEnd();
   const quietSuccess = state.status === "completed" && state.exitCode === 0 && tail === "";
   if (quietSuccess && notify !== "always") return undefined;
 
-  const headline = [`Job ${job.id} (${job.title}): Process exited with ${exitLabel(state)}.`, detail].filter(Boolean);
-  const text = [headline.join(" "), tail].filter(Boolean).join("\n");
+  const label = jobLabel({ jobId: job.id, name, command: job.title });
+  const headline = joinNotes(`${label}: Process exited with ${exitLabel(state)}.`, detail, job.sequel?.());
+  const text = [headline, tail].filter(Boolean).join("\n");
   // A job has one event, so the job's id serves for both.
-  return { id: job.id, ...state, command: job.title, text, at: endedAt };
+  return { id: job.id, ...state, name, command: job.title, text, at: endedAt };
 }

@@ -47,10 +47,13 @@ export class Job {
   processes: Processes | undefined;
   /** What its sandbox denied, going by some of its output. */
   explainDenials: ((output: string) => string | undefined) | undefined;
+  /** What follows its end, if it is a service that is restarted after a crash. */
+  sequel: (() => string | undefined) | undefined;
   /** Why the store lacks its latest state. */
   saveFailure: string | undefined;
   #state: Lifecycle;
   #output: JobOutput | undefined;
+  #title: string | undefined;
   /** By the monotonic clock, for a job that began in this process. */
   readonly #createdAt: number | undefined;
   readonly #watchers = new Watchers();
@@ -117,6 +120,12 @@ export class Job {
     return "storedBytes" in this.phase;
   }
 
+  /** It ended by itself, and badly. */
+  get crashed(): boolean {
+    const { exitReason, exitCode } = this.state();
+    return exitReason === "signal" || (exitReason === "exit" && exitCode !== 0);
+  }
+
   get handedBack(): boolean {
     return this.#state.ownership === "handed-back";
   }
@@ -137,7 +146,8 @@ export class Job {
 
   /** The start of its command, on one line. */
   get title(): string {
-    return abridge(this.facts.command);
+    this.#title ??= abridge(this.facts.command);
+    return this.#title;
   }
 
   /** The wall clock can be set, so it serves only for a job that an earlier keeper began. */
@@ -188,8 +198,9 @@ export class Job {
   }
 
   publicRecord(): JobRecord {
-    const { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt, computer } = this.facts;
-    const facts = { scope, command, cwd, generation, pid, key, shell, terminal, origin, createdAt, computer };
+    const { scope, command, cwd, generation, pid, key, name, shell, terminal, origin, createdAt, computer } =
+      this.facts;
+    const facts = { scope, command, cwd, generation, pid, key, name, shell, terminal, origin, createdAt, computer };
     return { schemaVersion: FORMAT_VERSION, ...this.state(), ...facts };
   }
 }

@@ -34,6 +34,10 @@ export function readerOf(via: Interface, { origin, observer }: WireContext): str
   return origin?.conversationId === undefined ? via : `conversation ${origin.conversationId}`;
 }
 
+export function isPerson(reader: string): boolean {
+  return reader === "cli" || reader === OBSERVER;
+}
+
 export class Readers {
   readonly #table: ReaderTable;
   readonly #known = new Map<string, Presence>();

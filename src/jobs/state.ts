@@ -108,8 +108,8 @@ export function step(state: Lifecycle, change: Change): Step {
     case "refused":
       return ended ? unchanged : to({ ownership: "awaited" });
     case "answer-lost": {
-      // Only a key lets a caller who has gone find the job again.
-      const findable = claims > 1 || (change.callerGone && facts.key !== undefined);
+      // Only a key or a name lets a caller who has gone find the job again.
+      const findable = claims > 1 || (change.callerGone && (facts.key ?? facts.name) !== undefined);
       if (findable || ended) return to({ claims: claims - 1 });
       const why = change.callerGone ? "its caller disappeared" : "its call was aborted";
       return to({ claims: 0, ownership: "abandoned" }, { kill: `It was killed, because ${why}.` });

@@ -27,6 +27,7 @@ import type { IncomingCall, Peer } from "../protocol/peer.js";
 import type { KeeperStatus } from "../protocol/results.js";
 import { type NoKeeper, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
 import { joinNotes } from "../protocol/text.js";
+import { Services } from "../services/services.js";
 import { readSettings } from "../settings/read-settings.js";
 import { type DurableJobs, openJobs } from "./durable-jobs.js";
 import { enclosureWarning } from "./enclosure.js";
@@ -78,7 +79,8 @@ export class Keeper implements Runtime {
     const remote = new ComputerRunner(new Computers(store, backend, this.generation));
     const shells = new Shells(store, readers, join(home.stateDir, "shells"));
     this.jobs = jobs;
-    this.keeper = { store, readers, events, shells, remote, warm: () => (this.#warm ??= loadWarm()) };
+    const services = new Services(this, store.services);
+    this.keeper = { store, readers, events, shells, remote, services, warm: () => (this.#warm ??= loadWarm()) };
 
     trace.note(`keeper ${process.pid} of version ${this.#version} began`);
     const earlier = store.jobs.withProcesses().map((record) => jobs.restore(record));
@@ -200,7 +202,7 @@ export class Keeper implements Runtime {
   }
 
   get #isIdle(): boolean {
-    return this.jobs.liveCount === 0 && !this.keeper.shells.inUse();
+    return this.jobs.liveCount === 0 && !this.keeper.shells.inUse() && this.keeper.services.restarting().length === 0;
   }
 
   #workEnded(): void {

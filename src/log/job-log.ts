@@ -1,3 +1,4 @@
+import { KIB } from "../protocol/limits.js";
 import type { Redactor } from "../secrets/redactor.js";
 import { EMPTY } from "../text/bytes.js";
 import type { Pattern } from "../text/pattern.js";
@@ -7,12 +8,14 @@ import type { Point } from "./log-index.js";
 import { LogStore } from "./log-store.js";
 import { LogView } from "./log-view.js";
 import { type Found, searchLog } from "./search.js";
-import { inSlices } from "./slices.js";
+import { atOnce, inSlices } from "./slices.js";
 import { Watch } from "./watch.js";
 
 export type { Excerpt };
 
 const PAGE_LINES = 200;
+/** So little is digested without a pause. */
+const END_BYTES = 64 * KIB;
 
 /** A held tail as it was handed to a reader. */
 interface Preview {
@@ -121,12 +124,12 @@ export class JobLog {
   }
 
   /** The digest of the last `lines` lines after `position`, such as what led to a crash. It moves no reader. */
-  async digestOfEnd(lines: number, budget: number, position = 0): Promise<string> {
+  digestOfEnd(lines: number, budget: number, position = 0): string {
     const view = this.#look();
-    const start = Math.max(position, view.startOfLine(this.#lineAt(-lines)));
+    const start = Math.max(position, view.startOfLine(this.#lineAt(-lines)), this.size - END_BYTES);
     const range = { start, end: this.#readableEnd(view) };
     const ends = excerptOf(view, range, budget);
-    return ((ends.omitted && (await inSlices(digestOf(view, range, budget, true), "digest"))) || ends).output;
+    return ((ends.omitted && atOnce(digestOf(view, range, budget, true))) || ends).output;
   }
 
   /** `offset` is the first line, from 1; a negative one counts from the end. */

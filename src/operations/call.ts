@@ -1,6 +1,7 @@
 import type { ExecutionOptions } from "../engine/execution.js";
-import type { PlanParams } from "../engine/plan.js";
+import type { Plan, PlanParams } from "../engine/plan.js";
 import type { Consumer } from "../engine/streaming.js";
+import type { Unsubscribe } from "../engine/watchers.js";
 import type { Events } from "../jobs/events.js";
 import type { Job } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
@@ -8,9 +9,10 @@ import type { Readers } from "../jobs/readers.js";
 import type { Requester } from "../jobs/requester.js";
 import type { Shells } from "../jobs/shells.js";
 import type { Backend } from "../process/backend.js";
+import { MARK_VARIABLE, markInLimits } from "../process/mark.js";
 import { HawserError } from "../protocol/errors.js";
 import type { OperationName, Params, Result } from "../protocol/operations.js";
-import type { JobResult, ListResult, Origin } from "../protocol/results.js";
+import type { JobEvent, JobResult, JobSummary, ListResult, Origin } from "../protocol/results.js";
 import type { Caller, NoKeeper } from "../protocol/session.js";
 import type { Store } from "../store/store.js";
 import type { Session } from "./session.js";
@@ -41,6 +43,7 @@ export interface KeeperParts {
   readonly events: Events;
   readonly shells: Shells;
   readonly remote: RemoteRunner;
+  readonly services: ServiceRunner;
   warm(): Promise<WarmExtension>;
 }
 
@@ -74,8 +77,17 @@ export function callerOf({ caller }: Call): Caller {
   return caller;
 }
 
-export function findJob(id: string, { runtime, scope, session }: Call): Job {
-  return runtime.jobs.find(scope, id, { namesScope: session.opening.interface === "cli" });
+/** By its id, a service's name, or the start of its id. */
+export function findJob(id: string, { runtime: { jobs, keeper }, scope, session }: Call): Job {
+  const exact = jobs.lookUp(scope, id) ?? keeper?.services.named(scope, id);
+  return exact ?? jobs.find(scope, id, { namesScope: session.opening.interface === "cli" });
+}
+
+/** The job of this scope that the caller is a process of. */
+export function callingJob(call: Call): Job | undefined {
+  const { env, attributes } = callerOf(call);
+  const marks = [markInLimits(attributes?.limits), Number(env[MARK_VARIABLE])];
+  return call.runtime.jobs.live(call.scope).find(({ facts }) => marks.includes(facts.mark));
 }
 
 /** For what direct mode cannot do. `what` names it in the refusal. */
@@ -87,8 +99,10 @@ export function keeperOf({ runtime: { keeper, notDurable } }: Call, what = "This
 
 export interface Started {
   job: Job;
-  /** This call started it. Otherwise its key found it. */
+  /** This call started it. Otherwise its key or its name found it. */
   fresh: boolean;
+  /** How to start it again, if this call started it on this computer. */
+  plan?(): Plan;
   note?: string;
 }
 
@@ -105,6 +119,33 @@ export interface Runner {
   start(params: LaunchParams, call: Call): Promise<Started>;
   /** Waits as the launch asks. Nothing, if a key's job has proved never to have run, and is gone now. */
   attend(started: Started, params: LaunchParams, call: Call): Promise<Attended | undefined>;
+}
+
+export type Restarted = Started & { params: LaunchParams };
+
+export type Standing = Pick<JobSummary, "restarting" | "failures">;
+
+/** Its `start` takes a launch that has a name. Where a method has no scope, it is about every scope. */
+export interface ServiceRunner extends Runner {
+  /** A service's latest job. */
+  named(scope: string, name: string): Job | undefined;
+  restart(job: Job, call: Call): Promise<Restarted>;
+  /** Keeps how to restart a job that is being handed back. */
+  remember(started: Started, params: LaunchParams, call: Call): void;
+  /** No crash of this job leads to a restart any more. Whether one was on its way. */
+  keepDown(job: Job): boolean;
+  /** The job in its place once a restart that is on its way is done, or else itself. */
+  successorOf(job: Job, signal: AbortSignal): Promise<Job>;
+  standingOf(job: Job): Standing;
+  /** The services that have crashed and are about to be started again. */
+  restarting(scope?: string): Job[];
+  /** Of the services that were started last, those that have ended without being killed. */
+  down(scope: string | undefined, limit: number): Job[];
+  /** The services of which this caller has a notice to be told. */
+  withNotices(call: Call): Job[];
+  takeNotices(call: Call): JobEvent[];
+  /** Calls `watcher` after any change of a service, until the returned function is called. */
+  watch(watcher: () => void): Unsubscribe;
 }
 
 export interface RemoteRunner extends Runner {

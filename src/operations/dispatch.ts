@@ -10,10 +10,11 @@ import type { JobResult, ListResult } from "../protocol/results.js";
 import { hasEnded, joinNotes } from "../protocol/text.js";
 import { type Call, findJob, keeperOf, type Runtime } from "./call.js";
 import { followEvents } from "./events.js";
-import { exec } from "./exec.js";
+import { exec, restart } from "./exec.js";
 import { feed, paste, resize, sendKeys, submit, write } from "./input.js";
-import { kill, remove } from "./kill.js";
-import { list, poll, pollAll, pollAny } from "./poll.js";
+import { kill, killAll, remove } from "./kill.js";
+import { list, lookAtPortsOf } from "./list.js";
+import { poll, pollAll, pollAny } from "./poll.js";
 import { attach, follow, followRaw, log, raw, screen, search, stream } from "./read.js";
 import type { Session } from "./session.js";
 import { validateContext, validateParams } from "./validation.js";
@@ -32,6 +33,7 @@ const scopeHandlers: { [Name in ScopeOperation]: (params: Params<Name>, call: Ca
   run: (params, call) => exec({ ...params, wrapped: true }, call),
   list,
   poll: pollAny,
+  "kill-all": (params, call) => killAll(call, ({ id }) => perform("kill", { ...params, jobId: id }, call)),
   events: (_, call) => ({ events: keeperOf(call).events.peek(call.scope) }),
   ack: ({ id }, call) => ({ consumed: keeperOf(call).events.consume(id, call) }),
   "follow-events": followEvents,
@@ -49,8 +51,10 @@ const jobHandlers: { [Name in JobOperation]: (job: Job, params: Params<Name>, ca
   paste,
   resize,
   kill,
+  restart,
   remove,
   show: (job) => job.publicRecord(),
+  successor: async (job, _, call) => (await keeperOf(call).services.successorOf(job, call.signal)).publicRecord(),
   attach,
   stream,
   feed,
@@ -83,7 +87,7 @@ export function callOf(runtime: Runtime, session: Session, incoming: IncomingCal
 /** Carries out a caller's call, and adds what else that caller has not been told. */
 export async function dispatch(call: Call, { name: given, params }: IncomingCall): Promise<unknown> {
   const name = given as OperationName;
-  const result = await perform(name, params, call);
+  const result = await withPorts(name, await perform(name, params, call), call);
   return name === "exec" || "action" in operations[name]
     ? withNews(name, result as JobResult | ListResult, call)
     : result;
@@ -105,10 +109,29 @@ export function perform(name: OperationName, params: unknown, given: Call): unkn
   const job = findJob(valid.jobId, call);
   if ("changesJob" in operations[name]) runtime.admitChange(call);
   const locally = (): unknown => jobHandlers[name as JobOperation](job, valid as never, call);
-  return job.facts.remote ? keeperOf(call).remote.perform(name, job, valid, call, locally) : locally();
+  return job.facts.remote && name !== "restart" && name !== "successor"
+    ? keeperOf(call).remote.perform(name, job, valid, call, locally)
+    : locally();
 }
 
-/** Other jobs' endings, and a store that was set aside. */
+/** Looks at the ports of the running jobs that an answer is about. Without a look, it has those of the last one. */
+export function withPorts(name: OperationName, result: unknown, { runtime, scope }: Call): unknown {
+  const isAnswer = name === "exec" || ("action" in operations[name] && name !== "list");
+  // On the portable back end a look runs a program, which is too slow for each keystroke.
+  if (!isAnswer || (runtime.backend.name === "portable" && "changesJob" in operations[name] && name !== "restart"))
+    return result;
+  const answer = result as JobResult | ListResult;
+  const shown = ("jobs" in answer ? answer.jobs : [answer]).filter(({ ports }) => ports !== undefined);
+  // A launch that is answered at once has had no time to open any.
+  if (shown.length === 0 || (name === "exec" && shown[0]?.output === undefined)) return result;
+  const jobs = shown.map(({ jobId }) => runtime.jobs.find(scope, jobId));
+  return lookAtPortsOf(jobs).then(() => {
+    for (const [index, one] of shown.entries()) one.ports = jobs[index]?.execution?.ports ?? [];
+    return result;
+  });
+}
+
+/** Other jobs' endings, notices of services, and a store that was set aside. */
 function withNews(name: OperationName, result: JobResult | ListResult, call: Call): JobResult | ListResult {
   const { keeper } = call.runtime;
   if (!keeper) return result;
@@ -122,6 +145,8 @@ function withNews(name: OperationName, result: JobResult | ListResult, call: Cal
   } catch {
     // The store cannot be written. The events stay for a later answer, and this one is not lost for their sake.
   }
+  const notices = keeper.services.takeNotices(call);
+  if (notices.length > 0) result.events = [...(result.events ?? []), ...notices];
   result.note = joinNotes(result.note, keeper.store.db.damage.tell(call.scope));
   return result;
 }

@@ -1,7 +1,6 @@
 import type { Execution } from "../engine/execution.js";
 import { watchResponse } from "../engine/response.js";
-import { waitFor } from "../engine/waiting.js";
-import { describe } from "../jobs/answer.js";
+import { describe, waitForJob } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
 import { HawserError } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
@@ -85,23 +84,28 @@ export function resize(job: Job, { cols, rows }: Params<"resize">): JobResult {
 /** Sends input, and answers with the program's response. `encode` gets the terminal's modes, or nothing for a pipe. */
 async function exchange(
   job: Job,
-  { waitMs = DEFAULT_WAIT_MS.input, untilOutput }: Pick<Params<"submit">, "waitMs" | "untilOutput">,
+  {
+    waitMs = DEFAULT_WAIT_MS.input,
+    untilOutput,
+    fromNow,
+  }: Pick<Params<"submit">, "waitMs" | "untilOutput" | "fromNow">,
   call: Call,
   encode: (terminal: Modes | undefined) => Input,
 ): Promise<JobResult> {
-  const conditions = conditionsOf({ waitMs, untilOutput }, call);
+  const conditions = conditionsOf({ waitMs, untilOutput, fromNow }, call);
   const execution = takingInput(job);
   const { bytes, eof, told } = encode(execution.output.emulator?.modes);
   const markers = markersIn(bytes);
   if (markers.length > 0) await refuseShownMarkers(markers, call);
 
   let fate: string | undefined = "The program has not read all of it yet; the rest is queued.";
+  const echo = job.facts.terminal && untilOutput !== undefined ? bytes.toString() : undefined;
+  const until = conditions(job, { echo });
   const response = watchResponse(execution, bytes);
   const sent = execution.input.send(bytes, eof).then((whole) => {
     fate = whole ? undefined : "The program closed its input before it had read all of it.";
   });
-  const echo = job.facts.terminal && untilOutput !== undefined ? bytes.toString() : undefined;
-  const waited = await waitFor(execution, { ...conditions(job, { echo }), input: { sent, response } });
+  const waited = await waitForJob(job, { ...until, input: { sent, response } });
   return collect(job, call, { ...waited, afterInput: true, note: joinNotes(told, fate) });
 }
 

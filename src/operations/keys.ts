@@ -3,19 +3,21 @@ import { resolveWorkdir } from "../engine/environment.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Runner, Started } from "./call.js";
 import { type Call, callerOf, keeperOf, type LaunchParams } from "./call.js";
+import { OneAtATime } from "./one-at-a-time.js";
 
 /** Launches that are still before their guards, and so not in the store yet. */
-const underway = new Map<string, Promise<unknown>>();
+const underway = new OneAtATime();
 
 /** Launches, unless the key already names a job. */
-export async function startOnce(params: LaunchParams, call: Call, runner: Runner): Promise<Started> {
+export function startOnce(params: LaunchParams, call: Call, runner: Runner): Promise<Started> {
   const { key } = params;
   if (key === undefined) return runner.start(params, call);
+  return underway.run(`${call.scope}\0${key}`, () => findOrStart(key, params, call, runner));
+}
+
+async function findOrStart(key: string, params: LaunchParams, call: Call, runner: Runner): Promise<Started> {
   const { store } = keeperOf(call, "A key");
   const { jobs } = call.runtime;
-
-  const slot = `${call.scope}\0${key}`;
-  while (underway.has(slot)) await underway.get(slot);
   const fingerprint = fingerprintOf(params, call);
   const record = store.jobs.byKey(call.scope, key);
   const job = record && jobs.remember(jobs.of(record));
@@ -33,15 +35,11 @@ export async function startOnce(params: LaunchParams, call: Call, runner: Runner
       `${damage} Nothing was run, since this key may have run before. Repeat the call to run it.`,
     );
   }
-
-  const launching = runner.start({ ...params, fingerprint }, call);
-  const done = (): boolean => underway.delete(slot);
-  underway.set(slot, launching.then(done, done));
-  return launching;
+  return runner.start({ ...params, fingerprint }, call);
 }
 
 /** A named shell's directory moves with its commands, so there the name stands for the directory. */
-function fingerprintOf(params: LaunchParams, call: Call): string {
+export function fingerprintOf(params: LaunchParams, call: Call): string {
   const caller = callerOf(call);
   const { command, argv, workdir, shell, stdin, computer } = params;
   const inShell = shell !== undefined && workdir === undefined;

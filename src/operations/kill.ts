@@ -3,11 +3,12 @@ import { waitUntil } from "../engine/watchers.js";
 import { describe, summarize } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
 import { detachedOf } from "../jobs/local.js";
-import { HawserError } from "../protocol/errors.js";
+import { OBSERVER } from "../jobs/readers.js";
+import { HawserError, messageOf } from "../protocol/errors.js";
 import type { Params } from "../protocol/operations.js";
-import type { JobResult, Leftover } from "../protocol/results.js";
+import type { JobResult, JobSummary, Leftover, ListResult } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
-import type { Call } from "./call.js";
+import { type Call, callingJob } from "./call.js";
 import { DEFAULT_WAIT_MS } from "./conditions.js";
 import { consumeEvent } from "./poll.js";
 
@@ -15,7 +16,9 @@ import { consumeEvent } from "./poll.js";
 const NEVER_FATAL = ["SIGSTOP", "SIGTSTP", "SIGCONT", "SIGWINCH"];
 
 export async function kill(job: Job, { signal, waitMs, graceSec }: Params<"kill">, call: Call): Promise<JobResult> {
-  let note: string | undefined;
+  // A signal such as SIGHUP may only ask a server to reload.
+  const wasRestarting = (signal === undefined || job.ended) && call.runtime.keeper?.services.keepDown(job);
+  let note = joinNotes(wasRestarting && "It will not be restarted.");
   if (signal !== undefined) note = await sendSignal(job, signalNamed(signal), waitMs, call);
   else if (!job.released) {
     const detached = detachedOf(job);
@@ -33,7 +36,36 @@ export async function kill(job: Job, { signal, waitMs, graceSec }: Params<"kill"
   }
 }
 
+/** All but the job that the caller itself runs in. */
+export async function killAll(call: Call, killOne: (job: Job) => unknown): Promise<ListResult> {
+  const { jobs, keeper } = call.runtime;
+  const own = callingJob(call);
+  const targets = new Set([...jobs.live(call.scope), ...(keeper?.services.restarting(call.scope) ?? [])]);
+  if (own) targets.delete(own);
+  if (targets.size > 0) call.runtime.admitChange(call);
+  const summaryOf = async (job: Job): Promise<JobSummary> => {
+    try {
+      return { ...((await killOne(job)) as JobResult), command: job.title };
+    } catch (error) {
+      // One computer that is down must not cost the answers about the other jobs.
+      return { ...summarize(job, "no"), note: messageOf(error), command: job.title };
+    }
+  };
+  return { jobs: await Promise.all([...targets].map(summaryOf)) };
+}
+
+/** Makes room for the job that is to take this one's place. */
+export async function stopToReplace(job: Job, how: "restarted" | "replaced", call: Call): Promise<void> {
+  const why = `It was stopped to be ${how}${byWhom(call.reader, job)}.`;
+  const obstacle = !job.released && (await terminate(job, {}, call, why));
+  call.signal.throwIfAborted();
+  if (obstacle) throw new HawserError("keeper_busy", `Job ${job.id} was not ${how}. ${obstacle}`);
+  // A crash stays news, whoever starts it again.
+  if (call.reader !== OBSERVER && !job.crashed) consumeEvent(job, call);
+}
+
 export async function remove(job: Job, _: Params<"remove">, call: Call): Promise<JobResult> {
+  call.runtime.keeper?.services.keepDown(job);
   const obstacle = !job.released && (await terminate(job, {}, call));
   call.signal.throwIfAborted();
   if (obstacle) throw new HawserError("keeper_busy", `Job ${job.id} was not removed. ${obstacle}`);
@@ -47,9 +79,10 @@ async function terminate(
   job: Job,
   { waitMs, graceSec }: Pick<Params<"kill">, "waitMs" | "graceSec">,
   { signal, reader }: Call,
+  why = `It was killed${byWhom(reader, job)}.`,
 ): Promise<string | undefined> {
   let survivors: Leftover[] | undefined;
-  void job.kill(killedBy(reader, job), graceSec).then((processes) => {
+  void job.kill(why, graceSec).then((processes) => {
     survivors = processes;
     job.wake();
   });
@@ -63,9 +96,9 @@ async function terminate(
 }
 
 /** The agent that started the job reads this too, and must not take the kill for its own. */
-function killedBy(reader: string, { facts }: Job): string {
-  if (reader === facts.reader) return "It was killed.";
-  return `It was killed by someone ${reader === "cli" ? "at the command line" : "other than its starter"}.`;
+function byWhom(reader: string, { facts }: Job): string {
+  if (reader === facts.reader) return "";
+  return ` by someone ${reader === "cli" ? "at the command line" : "other than its starter"}`;
 }
 
 function listOf(processes: Leftover[]): string {

@@ -1,14 +1,17 @@
 import { admit } from "../engine/admission.js";
 import { terminalOf } from "../engine/job-output.js";
-import { commandLineOf, planOf, redactorOf } from "../engine/plan.js";
+import { checkDirectory, commandLineOf, type Plan, planOf, redactorOf } from "../engine/plan.js";
 import { streamLive, streamStored } from "../engine/streaming.js";
 import type { Waited } from "../engine/waiting.js";
 import { deliver, describe, waitForJob } from "../jobs/answer.js";
+import type { Job } from "../jobs/job.js";
 import { newJobId } from "../jobs/job-id.js";
 import { startJob } from "../jobs/local.js";
 import { DEFAULT_RETENTION } from "../jobs/retention.js";
 import type { Backend } from "../process/backend.js";
-import { joinNotes } from "../protocol/text.js";
+import { shellArgv } from "../process/shell.js";
+import { durationLabel, joinNotes } from "../protocol/text.js";
+import type { StoredJob } from "../store/stored-job.js";
 import type { Attended, Runner, Started } from "./call.js";
 import { type Call, callerOf, type LaunchParams } from "./call.js";
 import { answersAtOnce, conditionsOf } from "./conditions.js";
@@ -17,27 +20,51 @@ import { admissionOf, isSandboxed } from "./guards.js";
 import { markersOfLaunch, refuseShownMarkers } from "./marker-guard.js";
 import { type ShellCommand, shellCommandOf } from "./named-shell.js";
 import { newRecord } from "./new-record.js";
+import type { Session } from "./session.js";
 import { withdrawing } from "./warm.js";
 
 const CRLF_NOTE = "The command has Windows line ends (CRLF), and the shell takes each CR as part of its line.";
 const NOT_KEPT_AWAKE = "Nothing keeps the computer awake: the job stops if it hibernates or is rebuilt.";
 
 export const localRunner: Runner = {
-  async start(params, call) {
-    const fit = call.runtime.admitLaunch(call, params);
-    const shell = shellCommandOf(params, call);
-    try {
-      const started = await launch(params, call, shell, fit.wrapper);
-      return { ...started, note: joinNotes(shell?.note, started.note, fit.note) };
-    } catch (error) {
-      shell?.finish();
-      throw error;
-    }
-  },
+  start: (params, call) => startLocally(params, call),
   attend: (started, params, call) => (params.wrapped ? stream(started, call) : wait(started, params, call)),
 };
 
-async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wrapper?: string[]): Promise<Started> {
+/** What a service's start, or a restart, adds to a launch. */
+export interface Succession {
+  /** That of the first start, in place of a new one. */
+  plan?: Plan;
+  amend?(plan: Plan): Promise<Plan>;
+  /** Another session whose policy it must pass. */
+  alsoPasses?: Session;
+  /** Runs once the guards are passed. */
+  makeRoom?(): Promise<void>;
+  facts?: Partial<StoredJob>;
+  alsoRecord?(jobId: string): void;
+}
+
+type Launched = Started & { plan(): Plan };
+
+export async function startLocally(params: LaunchParams, call: Call, succession: Succession = {}): Promise<Launched> {
+  const fit = call.runtime.admitLaunch(call, params);
+  const shell = succession.plan ? undefined : shellCommandOf(params, call);
+  try {
+    const started = await launch(params, call, succession, shell, fit.wrapper);
+    return { ...started, note: joinNotes(shell?.note, started.note, fit.note) };
+  } catch (error) {
+    shell?.finish();
+    throw error;
+  }
+}
+
+async function launch(
+  params: LaunchParams,
+  call: Call,
+  succession: Succession,
+  shell?: ShellCommand,
+  wrapper?: string[],
+): Promise<Launched> {
   const { runtime, session } = call;
   const { backend, jobs, keeper, endsWithHost } = runtime;
   const { settings } = session;
@@ -45,7 +72,12 @@ async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wr
   const jobId = call.relayed?.jobId ?? newJobId();
   const markers = markersOfLaunch(params);
   if (markers.length > 0) await refuseShownMarkers(markers, call);
-  const plan = await admit(planOf(params, callerOf(call), settings, shell?.start), admissionOf(call, jobId));
+  const { alsoPasses, amend, makeRoom } = succession;
+  const asked = succession.plan ?? planOf(params, callerOf(call), settings, shell?.start);
+  if (succession.plan) checkDirectory(asked.cwd);
+  if (alsoPasses) await admit(asked, { ...admissionOf({ ...call, session: alsoPasses }, jobId), sandbox: undefined });
+  const plan = await admit(amend ? await amend(asked) : asked, admissionOf(call, jobId));
+  if (makeRoom) await makeRoom();
 
   const handlers = params.warm ? [params.warm] : (settings.warm ?? []);
   const warm = handlers.length > 0 && !isSandboxed(session) ? await keeper?.warm() : undefined;
@@ -67,8 +99,11 @@ async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wr
     mark: plan.mark,
     terminal: terminalOf(plan.io),
     separateStreams: perStream,
+    ...succession.facts,
   });
-  const { alsoRecord, finalize } = finalizing(call, jobId, redact);
+  const { alsoRecord: oweFinalizer, finalize } = finalizing(call, jobId, redact);
+  const writes = [oweFinalizer, succession.alsoRecord].filter((write) => write !== undefined);
+  const alsoRecord = writes.length > 0 ? () => writes.map((write) => write(jobId)) : undefined;
   // A relayed intent is safe with the near keeper, and a power cut here would move the generation.
   const job = jobs.create(record, { synced: !call.relayed && (background || params.key !== undefined), alsoRecord });
   const offer = warm?.offer(plan.env, handlers);
@@ -84,14 +119,17 @@ async function launch(params: LaunchParams, call: Call, shell?: ShellCommand, wr
     finalize: offer ? withdrawing(offer, tell, finalize) : finalize,
     beforeOutcome: (launched) => shell?.finish(launched ? { ...plan, env } : undefined),
   });
-  return { job, fresh: true, note: joinNotes(command?.includes("\r\n") && CRLF_NOTE) };
+  const again = (): Plan => (shell ? { ...asked, argv: shellArgv(shell.unreported()), reachable: undefined } : asked);
+  return { job, fresh: true, plan: again, note: joinNotes(command?.includes("\r\n") && CRLF_NOTE) };
 }
 
 async function wait({ job, fresh, note }: Started, params: LaunchParams, call: Call): Promise<Attended> {
   const atOnce = answersAtOnce(params);
   // Whoever repeats a key never had the first answer, so the output starts over for them.
   if (!fresh) job.execution?.promptsShown.delete(call.reader);
-  const waited: Waited = atOnce ? {} : await waitForJob(job, conditionsOf(params, call)(job, { from: 0 }));
+  const from = fresh || params.key !== undefined ? 0 : undefined;
+  const until = fresh ? { ...params, fromNow: false } : params;
+  const waited: Waited = atOnce ? {} : await waitForJob(job, conditionsOf(until, call)(job, { from: 0 }));
   return {
     atPrompt: waited.prompt !== undefined,
     answer() {
@@ -100,11 +138,19 @@ async function wait({ job, fresh, note }: Started, params: LaunchParams, call: C
         joinNotes(
           params.background && call.runtime.keeper?.readers.once(call, NOT_KEPT_AWAKE),
           call.runtime.handBackWarning,
+          deadlineOf(job),
         );
       const notes = joinNotes(waited.note, note, leftRunning);
-      return atOnce && fresh ? describe(job, { note: notes }, "no") : deliver(job, call, { ...waited, note: notes }, 0);
+      return atOnce && fresh
+        ? describe(job, { note: notes }, "no")
+        : deliver(job, call, { ...waited, note: notes }, from);
     },
   };
+}
+
+function deadlineOf({ execution }: Job): string | undefined {
+  const msLeft = execution?.msLeft;
+  return msLeft === undefined ? undefined : `Its timeout ends it in ${durationLabel(Math.round(msLeft))}.`;
 }
 
 async function stream({ job, fresh }: Started, call: Call): Promise<Attended> {
@@ -118,7 +164,7 @@ async function stream({ job, fresh }: Started, call: Call): Promise<Attended> {
  * The portable back end runs a program to learn that, and so does it only for a likely server.
  */
 function watchesPorts(params: LaunchParams, backend: Backend): boolean {
-  const { background, pty, untilPort, untilOutput, waitMs, wrapped } = params;
-  if (background || pty || untilPort !== undefined) return true;
+  const { background, pty, untilPort, untilHttp, untilOutput, waitMs, wrapped } = params;
+  if (background || pty || (untilPort ?? untilHttp) !== undefined) return true;
   return backend.name === "linux" && (wrapped || (untilOutput ?? waitMs) !== undefined);
 }

@@ -1,12 +1,15 @@
 import type { Plan, ShellStart } from "../engine/plan.js";
 import { type Restored, shellScript } from "../jobs/shell-script.js";
 import type { ShellState } from "../jobs/shells.js";
+import type { Script } from "../process/shell.js";
 import { type Call, keeperOf, type LaunchParams } from "./call.js";
 import { isSandboxed } from "./guards.js";
 
 /** One command of a named shell. */
 export interface ShellCommand {
   start: ShellStart;
+  /** The same script, which leaves the shell as it is. */
+  unreported(): Script;
   note: string | undefined;
   /** Takes in what it left, given the plan that it started with, if it did. Call it exactly once. */
   finish(startedWith?: Plan): void;
@@ -27,6 +30,7 @@ export function shellCommandOf(params: LaunchParams, call: Call): ShellCommand |
   const place = shell.cwd === undefined ? "" : `, in ${shell.cwd}`;
   return {
     note: shell.inherited ? `The shell "${params.shell}" goes on from an earlier conversation${place}.` : undefined,
+    unreported: () => shellScript(params.command ?? "", restored),
     start: {
       script: shellScript(params.command ?? "", restored, reporter?.path),
       directory: params.workdir === undefined ? shell.cwd : undefined,

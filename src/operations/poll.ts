@@ -8,9 +8,8 @@ import type { Params } from "../protocol/operations.js";
 import type { JobResult, JobSummary, ListResult } from "../protocol/results.js";
 import { type Call, findJob, keeperOf } from "./call.js";
 import { conditionsOf, DEFAULT_WAIT_MS, hasCondition } from "./conditions.js";
+import { summaries } from "./list.js";
 
-/** Looking for a prompt reads the process table, which a list of very many jobs must not do for each. */
-const MAX_PROBED_IN_LIST = 32;
 const MAX_WITH_ACTIVITY = 4;
 const MAX_POLLED = 64;
 /** The fewest bytes of output for each of several jobs. */
@@ -39,34 +38,34 @@ export function consumeEvent(job: Job, call: Call): void {
   }
 }
 
-export function list({ all }: Params<"list">, call: Call): ListResult | Promise<ListResult> {
-  const { jobs, keeper, notDurable } = call.runtime;
-  const locally = (): ListResult => ({ jobs: summaries(jobs.list(all ? undefined : call.scope), all) });
-  if (keeper) return keeper.remote.list(call, all ?? false, locally);
-  return { ...locally(), note: `Only commands that ran in direct mode are listed, because ${notDurable?.cause}.` };
-}
-
-/** The next of the reader's jobs to end. */
+/** The next of the reader's jobs to end, or of its services to break. */
 export async function pollAny(params: Params<"poll">, call: Call): Promise<JobResult | ListResult> {
-  if (hasCondition(params)) throw new HawserError("invalid_params", "untilOutput and untilPort need a jobId.");
+  if (hasCondition(params))
+    throw new HawserError("invalid_params", "untilOutput, untilPort and untilHttp need a jobId.");
   const { waitMs = DEFAULT_WAIT_MS.poll } = params;
-  const { events, readers } = keeperOf(call);
+  const { events, readers, services } = keeperOf(call);
   const running = (): Job[] =>
-    call.runtime.jobs
-      .live(call.scope)
-      .filter((job) => !job.ended && job.handedBack && readers.standsFor(call, job.facts.reader));
+    [
+      ...call.runtime.jobs.live(call.scope).filter((job) => !job.ended && job.handedBack),
+      ...services.restarting(call.scope),
+    ].filter((job) => readers.standsFor(call, job.facts.reader));
   const deadline = performance.now() + waitMs;
   for (;;) {
     const jobId = events.nextUntold(call);
     const ended = jobId === undefined ? undefined : call.runtime.jobs.find(call.scope, jobId);
     if (ended) return { ...(await collect(ended, call, {})), command: ended.title };
+    const noticed = services.withNotices(call);
+    if (noticed.length > 0) return { jobs: summaries(noticed, call) };
 
     const jobs = running();
     if (jobs.length === 0) return { jobs: [], note: "None of your jobs is running, and every ending has been told." };
     const left = deadline - performance.now();
     if (left <= 0 || call.signal.aborted)
-      return { jobs: await withActivity(jobs), note: "None of your jobs has ended yet." };
-    await firstOf(call.signal, left, (finish) => events.listen(({ scope }) => scope === call.scope && finish()));
+      return { jobs: await withActivity(jobs, call), note: "None of your jobs has ended yet." };
+    await firstOf(call.signal, left, (finish) => {
+      const stops = [events.listen(({ scope }) => scope === call.scope && finish()), services.watch(finish)];
+      return () => stops.map((stop) => stop());
+    });
   }
 }
 
@@ -94,21 +93,11 @@ export async function pollAll(
   return { jobs: await Promise.all([...jobs.values()].map(answer)) };
 }
 
-function withActivity(jobs: Job[]): Promise<JobSummary[]> {
+function withActivity(jobs: Job[], call: Call): Promise<JobSummary[]> {
   return Promise.all(
-    summaries(jobs).map(async (summary, index) => {
+    summaries(jobs, call).map(async (summary, index) => {
       const execution = index >= jobs.length - MAX_WITH_ACTIVITY && !summary.waitingForInput && jobs[index]?.execution;
       return execution ? { ...summary, activity: (await watchActivity(execution)())?.text } : summary;
     }),
   );
-}
-
-function summaries(jobs: Job[], withScope = false): JobSummary[] {
-  const probed = new Set(jobs.filter((job) => !job.ended).slice(-MAX_PROBED_IN_LIST));
-  return jobs.map((job) => ({
-    ...summarize(job, (probed.has(job) && job.execution?.prompt()) || "no"),
-    ...(!probed.has(job) && { waitingForInput: undefined }),
-    command: job.title,
-    scope: withScope ? job.facts.scope : undefined,
-  }));
 }

@@ -19,11 +19,16 @@ export class Session {
   readonly approved = new Set<string>();
   #last: { text: string; caller: Caller } | undefined;
 
-  constructor(peer: Peer, opening: Opening, stateDir: string) {
+  constructor(
+    peer: Peer,
+    opening: Opening,
+    stateDir: string,
+    settings = readSettings(stateDir, opening.settingsFile, opening.settings),
+  ) {
     this.peer = peer;
     this.opening = opening;
     if (opening.readersEndWith !== undefined) this.lifeline = { pid: opening.readersEndWith, closed: peer.closed };
-    this.settings = readSettings(stateDir, opening.settingsFile, opening.settings);
+    this.settings = settings;
     // A pattern that does not compile is refused now, and not when there is output to redact.
     createRedactor({ redact: this.settings.redact });
     refuseOwnRetention(this.settings, stateDir);

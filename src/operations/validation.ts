@@ -92,13 +92,15 @@ export function validateCaller(caller: unknown): Caller {
 }
 
 function schemaOf(name: OperationName): z.ZodType {
+  return z.strictObject(shapeOf(name));
+}
+
+export function shapeOf(name: OperationName): Record<string, z.ZodType> {
   const { required, optional } = operations[name];
-  return z.strictObject(
-    Object.fromEntries([
-      ...required.map((key) => [key, typeOf(parameters[key])]),
-      ...optional.map((key) => [key, typeOf(parameters[key]).optional()]),
-    ]),
-  );
+  return Object.fromEntries([
+    ...required.map((key) => [key, typeOf(parameters[key])]),
+    ...optional.map((key) => [key, typeOf(parameters[key]).optional()]),
+  ]);
 }
 
 function typeOf({
@@ -108,8 +110,10 @@ function typeOf({
   enum: choices,
   cString,
   orBytes,
+  urlPath,
 }: Parameter): z.ZodType {
   const string = cString ? text.regex(/^[^\0]*$/, "must not hold a NUL character") : text;
+  if (urlPath) return text.startsWith("/", "must be a path, such as /health. For another port, add untilPort");
   if (orBytes) return z.custom((value) => typeof value === "string" || Buffer.isBuffer(value), "expected string");
   switch (type) {
     case "string":

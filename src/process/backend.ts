@@ -15,12 +15,32 @@ export interface Backend {
   joinHolder?(): Holder;
   /** The TCP ports that listen on this machine, on IPv4 or IPv6. With `port`, the others may be left out. */
   listeners(port?: number): Promise<Listeners>;
+  /** The same sockets, each with its process. With `port`, only those on it. */
+  ownedListeners(port?: number): Promise<Listener[]>;
   /** Starts to measure a tree's use of the CPU. The function that it gives says what each member is doing by then. */
   watchActivity(tree: ProcessTree): () => Promise<ProcessActivity[]>;
 }
 
-/** By port: a text that changes when other sockets listen there, if the back end can tell. */
-export type Listeners = Map<number, string>;
+/** By port, the `socket` of each listener. */
+export type Listeners = Map<number, string[]>;
+
+export interface Listener {
+  port: number;
+  /** As it is bound, such as `0.0.0.0` or `::1`. */
+  address: string;
+  /** Tells it from an earlier listener on the port, if the back end can. */
+  socket: string;
+  /** Unknown for a process that this one may not look into. */
+  owner?: Owner;
+}
+
+export interface Owner {
+  pid: number;
+  /** Of its program. Unlike a command line, it holds no secret. */
+  name: string;
+  /** Its own and its ancestors', so it is in the tree of each. */
+  marks: number[];
+}
 
 export type Environment = Readonly<Record<string, string>>;
 

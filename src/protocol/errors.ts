@@ -8,6 +8,7 @@ export type ErrorCode =
   | "job_ended"
   | "not_a_terminal"
   | "key_conflict"
+  | "not_restartable"
   | "stdin_closed"
   | "shell_lost"
   | "not_durable"

@@ -32,8 +32,9 @@ const LAUNCH = [
   "streams",
   "computer",
 ] as const;
-const UNTIL = ["waitMs", "untilOutput", "untilPort"] as const;
-const RESPONSE = ["waitMs", "untilOutput"] as const;
+const UNTIL = ["waitMs", "untilOutput", "untilPort", "untilHttp", "fromNow"] as const;
+const RESPONSE = ["waitMs", "untilOutput", "fromNow"] as const;
+const SERVICE = ["name", "restartOn", "alert"] as const;
 const JOB = ["jobId"] as const;
 
 /** The keeper's dispatch and validation, the tools' schemas and the CLI's flags all derive from this table. */
@@ -41,7 +42,7 @@ export const operations = {
   exec: {
     summary: "Run a command, and give its output and outcome",
     required: [],
-    optional: ["command", "argv", "stdin", "background", "shell", "view", ...UNTIL, ...LAUNCH],
+    optional: ["command", "argv", "stdin", "background", "shell", "view", ...UNTIL, ...SERVICE, ...LAUNCH],
     positional: ["command"],
     launches: true,
   },
@@ -139,6 +140,20 @@ export const operations = {
     action: true,
     changesJob: true,
   },
+  "kill-all": {
+    summary: "End all that runs in the scope",
+    required: [],
+    optional: ["graceSec", "waitMs"],
+    launches: true,
+  },
+  restart: {
+    summary: "Stop a service or a job that was handed back, start it again, and wait as before",
+    required: JOB,
+    optional: ["waitMs"],
+    positional: JOB,
+    action: true,
+    changesJob: true,
+  },
   remove: {
     summary: "Kill a job if need be, and delete its record and log",
     required: JOB,
@@ -148,6 +163,12 @@ export const operations = {
     changesJob: true,
   },
   show: { summary: "Print a job's record", required: JOB, optional: [], positional: JOB, repeatable: true },
+  successor: {
+    summary: "Give the record of the job that a restart puts in its place",
+    required: JOB,
+    optional: [],
+    repeatable: true,
+  },
   events: { summary: "Show the endings that nobody has collected", required: [], optional: [], repeatable: true },
   ack: { summary: "Consume an event", required: ["id"], optional: [], positional: ["id"], repeatable: true },
   attach: {
@@ -197,7 +218,9 @@ interface OtherResults {
   list: ListResult;
   /** A list with `jobIds`. With no id and no ending to tell, it lists the jobs that still run. */
   poll: JobResult | ListResult;
+  "kill-all": ListResult;
   show: JobRecord;
+  successor: JobRecord;
   events: { events: JobEvent[] };
   ack: { consumed: boolean };
   feed: { accepted: boolean };

@@ -10,6 +10,8 @@ export interface Parameter {
   maxBytes?: number;
   /** It reaches the kernel as a C string, so it cannot hold a NUL. */
   cString?: boolean;
+  /** It is the path of a URL. */
+  urlPath?: boolean;
   /** The CLI may send bytes for it, which need not be text. */
   orBytes?: boolean;
   /** The library and the CLI take it, and the tools do not. */
@@ -19,6 +21,9 @@ export interface Parameter {
 /** Timers overflow beyond this. */
 const MAX_MS = 2 ** 31 - 1;
 const MAX_SEC = Math.floor(MAX_MS / 1000);
+
+export const SERVICE_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.:-]*$/u;
+export const SERVICE_NAME_RULE = "must be letters, digits and _ . : -, and start with a letter or a digit";
 
 /** A parameter has one name and one meaning in the tools, the library and the CLI. */
 export const parameters = {
@@ -37,7 +42,12 @@ export const parameters = {
   background: { type: "boolean", description: "Return once started, or at until…" },
   waitMs: { type: "integer", description: "Longest wait; the job runs on", minimum: 0, maximum: MAX_MS },
   untilOutput: { type: "string", description: "Wait for this RE2 pattern in new output", maxBytes: 4096 },
-  untilPort: { type: "integer", description: "Wait for this TCP port", minimum: 1, maximum: 65535 },
+  untilPort: { type: "integer", description: "Wait for its TCP port; 0: any", minimum: 0, maximum: 65535 },
+  untilHttp: { type: "string", description: "Wait for this path to answer", maxBytes: 4096, urlPath: true },
+  fromNow: { type: "boolean", description: "untilOutput skips earlier output" },
+  name: { type: "string", description: "Run as a service with $PORT; works as jobId", maxBytes: 64 },
+  restartOn: { type: "string", description: "Restart after a crash", enum: ["never", "failure"] },
+  alert: { type: "string", description: "Failure pattern for notices; '': none", maxBytes: 4096 },
   timeoutSec: {
     type: "number",
     description: "Kill after this. Default 1800; 0 (none) with background or pty",

@@ -51,6 +51,9 @@ export interface JobState {
 
 export interface JobEvent extends JobState {
   id: string;
+  name?: string;
+  /** It is no ending, but news of a service: a failure, a port that closed, or a restart that was refused. */
+  notice?: boolean;
   command: string;
   /** The exit label and the end of the output. */
   text: string;
@@ -60,6 +63,12 @@ export interface JobEvent extends JobState {
 export interface JobResult extends JobState {
   /** Only where the call did not say which job it is about. */
   command?: string;
+  /** Only for a service. */
+  name?: string;
+  /** The `PORT` that a service was given. */
+  port?: number;
+  /** The TCP ports on which a running job listens. */
+  ports?: number[];
   pid?: number;
   cwd?: string;
   computer?: string;
@@ -77,7 +86,7 @@ export interface JobResult extends JobState {
   met?: boolean;
   /** What the job was doing when the wait ended, in one line. */
   activity?: string;
-  /** The call's key named this job already. */
+  /** The call's key or name had this job already. */
   repeated?: boolean;
   leftovers?: Leftover[];
   matches?: Match[];
@@ -96,12 +105,40 @@ export interface JobSummary extends JobResult {
   command: string;
   /** Only where every scope is listed. */
   scope?: string;
+  /** Only there, too. */
+  directoryGone?: boolean;
+  /** A running job's directory, unless that is the project's root. Within the project it is relative. */
+  workdir?: string;
+  /** How many lines of a running job's output this reader has not had. */
+  unreadLines?: number;
+  lastLine?: string;
+  /** How many failures a service has printed, repeats too. */
+  failures?: number;
+  /** The service has crashed, and is about to be started again. */
+  restarting?: boolean;
 }
 
 export interface ListResult {
   jobs: JobSummary[];
   events?: JobEvent[];
   note?: string;
+}
+
+/** How one service stands after `up` or `down`. One is `skipped` if a service that it needs is not ready. */
+export interface ServiceResult {
+  name: string;
+  state: "ready" | "failed" | "skipped" | "stopped";
+  /** What those that need it get as `NAME_PORT`. */
+  port?: number;
+  job?: JobResult;
+  /** Why it has no job. */
+  error?: string;
+}
+
+export interface StackResult {
+  ok: boolean;
+  services: ServiceResult[];
+  events?: JobEvent[];
 }
 
 export interface JobRecord extends JobState {
@@ -112,6 +149,7 @@ export interface JobRecord extends JobState {
   generation: string;
   pid?: number;
   key?: string;
+  name?: string;
   shell?: string;
   computer?: string;
   terminal?: { cols: number; rows: number };

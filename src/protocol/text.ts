@@ -12,6 +12,7 @@ import type {
 } from "./results.js";
 
 const MAX_COMMAND_CHARS = 200;
+const ENDED_COMMAND_CHARS = 80;
 
 export function hasEnded({ status }: Pick<JobState, "status">): boolean {
   return status !== "starting" && status !== "running";
@@ -47,25 +48,48 @@ function matchLines({ line, text, before = [], after = [] }: Match): string {
 
 /** All that a result says beside its body. */
 export function resultFooter(result: JobResult): string {
-  const { jobId, command, note, activity, met, leftovers = [], screen, events } = result;
+  const { jobId, name, command, note, activity, met, leftovers = [], screen, events } = result;
   // The sentence of a running job has its id, and a plain ending leaves nothing to ask about.
   const remarked = result.status === "completed" && Boolean(note);
   const needsId = hasEnded(result) && (remarked || result.omitted !== undefined || leftovers.length > 0);
   const sentences = [
-    command !== undefined && hasEnded(result) && `Job ${jobId} (${command}):`,
+    hasEnded(result) && (name ?? command) !== undefined && `${jobLabel(result)}:`,
     stateSentence(result),
+    !hasEnded(result) && portsSentence(result),
     met !== undefined && `The until condition was ${met ? "met" : "not met"}.`,
     activity && activitySentence(activity),
     note,
     pageSentence(result),
     screen && cursorSentence(screen),
-    needsId && command === undefined && !note?.includes(jobId) && `Job ${jobId}.`,
+    needsId && (name ?? command) === undefined && !note?.includes(jobId) && `Job ${jobId}.`,
   ];
   return [
     sentences.filter(Boolean).join(" "),
     ...leftovers.map(({ pid, command }) => `Left running: pid ${pid}, ${command}`),
     ...eventLines(events),
   ].join("\n");
+}
+
+export function jobLabel({ jobId, name, command }: Pick<JobResult, "jobId" | "name" | "command">): string {
+  return name === undefined ? `Job ${jobId} (${command})` : `Service ${name} (job ${jobId})`;
+}
+
+export function portsLabel(ports: number[]): string {
+  return `${ports.length === 1 ? "port" : "ports"} ${ports.join(", ")}`;
+}
+
+function portsSentence({ name, port, ports = [] }: JobResult): string | undefined {
+  const subject = name === undefined ? "It" : `Service ${name}`;
+  if (ports.length > 0) return `${subject} listens on ${portsLabel(ports)}.`;
+  return name && (port === undefined ? `It is service ${name}.` : `${subject} has PORT=${port}, and no port open.`);
+}
+
+export function durationLabel(ms: number): string {
+  if (ms < 1000) return `${ms}ms`;
+  const seconds = Math.round(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  if (minutes === 0) return `${seconds}s`;
+  return minutes < 60 ? `${minutes}m${seconds % 60}s` : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
 }
 
 export function activitySentence(activity: string): string {
@@ -102,21 +126,31 @@ export function renderResult(result: JobResult | ListResult): string {
 
 /** One of several jobs that a call waited for. */
 function renderSection({ command, ...result }: JobSummary): string {
-  return `==> Job ${result.jobId} (${command})\n${renderResult(result)}`;
+  return `==> ${jobLabel({ ...result, command })}\n${renderResult(result)}`;
 }
 
 function listLine(job: JobSummary): string {
-  return `${job.jobId} ${stateSummary(job)}: ${job.command}`;
+  const { jobId, name, command, durationMs, lastLine } = job;
+  const label = name === undefined ? jobId : `${jobId} ${name}`;
+  if (hasEnded(job)) return `${label} ${stateSummary(job)}: ${abridge(command, ENDED_COMMAND_CHARS)}`;
+  const state = stateSummary(job, durationMs === undefined ? undefined : `for ${durationLabel(durationMs)}`);
+  return `${label} ${state}: ${command}${lastLine ? `\n  ${lastLine}` : ""}`;
 }
 
 /** A job's state in a few words, for lists. */
-export function stateSummary(job: JobSummary): string {
+export function stateSummary(job: JobSummary, age?: string): string {
   const ended = hasEnded(job);
   const details = [
+    age,
+    job.ports?.length && portsLabel(job.ports),
     job.status === "failed" && job.exitReason !== "signal" && job.exitReason,
     ended && job.status !== "unknown" && exitLabel(job),
     job.waitingForInput ? "waiting for input" : job.stdinWritable && "stdin writable",
     job.activity,
+    job.restarting && "restarting",
+    job.unreadLines && `${job.unreadLines} unread`,
+    job.failures && `${job.failures} ${job.failures === 1 ? "failure" : "failures"}`,
+    job.directoryGone ? "directory gone" : job.workdir && `in ${job.workdir}`,
     job.computer && `on ${job.computer}`,
     job.leftovers && `left running: ${job.leftovers.map(({ pid, command }) => `pid ${pid} ${command}`).join("; ")}`,
   ].filter(Boolean);
@@ -128,9 +162,9 @@ export function joinNotes(...notes: (string | false | undefined)[]): string | un
 }
 
 /** The start of a command, on one line. */
-export function abridge(command: string): string {
-  const line = command.slice(0, MAX_COMMAND_CHARS).replace(/[\s\p{Cc}]+/gu, " ");
-  return command.length > MAX_COMMAND_CHARS ? `${line.replace(/[\ud800-\udbff]$/, "")}…` : line.trim();
+export function abridge(command: string, maxChars = MAX_COMMAND_CHARS): string {
+  const line = command.slice(0, maxChars).replace(/[\s\p{Cc}]+/gu, " ");
+  return command.length > maxChars ? `${line.replace(/[\ud800-\udbff]$/, "")}…` : line.trim();
 }
 
 export function withFinalNewline(text: string): string {

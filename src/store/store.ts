@@ -2,6 +2,7 @@ import { Database } from "./database.js";
 import { EndingTable } from "./ending-table.js";
 import { JobTable } from "./job-table.js";
 import { ReaderTable } from "./reader-table.js";
+import { ServiceTable } from "./service-table.js";
 import { ShellTable } from "./shell-table.js";
 
 /** All that a keeper remembers for its successor. */
@@ -10,6 +11,7 @@ export class Store {
   readonly jobs: JobTable;
   readonly endings: EndingTable;
   readonly readers: ReaderTable;
+  readonly services: ServiceTable;
   readonly shells: ShellTable;
 
   constructor(path: string) {
@@ -17,6 +19,7 @@ export class Store {
     this.jobs = new JobTable(this.db);
     this.endings = new EndingTable(this.db);
     this.readers = new ReaderTable(this.db);
+    this.services = new ServiceTable(this.db);
     this.shells = new ShellTable(this.db);
   }
 

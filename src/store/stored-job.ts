@@ -30,6 +30,10 @@ export interface StoredJob
     "jobId" | "scope" | "command" | "cwd" | "generation" | "pid" | "key" | "shell" | "terminal" | "origin" | "createdAt"
   > {
   state: Unfinished | Outcome;
+  /** The service that it is a run of. */
+  name?: string;
+  /** The job that took its place. */
+  restartedAs?: string;
   computer?: string;
   remote?: Remote;
   mirror?: MirrorTarget;

@@ -1,4 +1,5 @@
 import type { CallContext, Link } from "../client/link.js";
+import { effectKey } from "../protocol/effect-key.js";
 import { HawserError } from "../protocol/errors.js";
 import { type ActionName, actionNames, type OperationName, parameterNames } from "../protocol/operations.js";
 import { type Parameter, type ParameterName, parameters } from "../protocol/parameters.js";
@@ -32,7 +33,7 @@ export function execTool(link: Link, options: JobToolOptions = {}): Tool {
     name: "exec",
     description: options.ephemeral
       ? "Run a bash command; returns output and exit code. It is killed if it waits for input or outlasts waitMs (default 30000)."
-      : "Run a bash command; returns output and exit code. If it waits for input or outlasts waitMs (default 30000), you get a jobId for the process tool. Never sleep or append &: for a server use background with untilPort or untilOutput.",
+      : "Run a bash command; returns output and exit code. If it waits for input or outlasts waitMs (default 30000), you get a jobId for the process tool. Never sleep or append &: give a server a name and untilPort or untilOutput, and you are told if it breaks.",
     inputSchema: withComputers(schemaOf(["exec"], ["command"]), options),
     roles: COMMANDING_ROLES,
     call: (input, context = {}) =>
@@ -48,7 +49,7 @@ export function processTool(link: Link, options: JobToolOptions = {}): Tool {
   return {
     name: "process",
     description:
-      "Work with jobs from exec. poll: wait (never sleep) for the end, a prompt or until…, and get new output; with no jobId, for your next job to end. log, search: read all output. submit (data + Enter), write, send-keys, paste: type, and get the response. screen, resize: the terminal. kill: end the process tree.",
+      "Work with jobs from exec. poll: wait (never sleep) for the end, a prompt or until…, and get new output; with no jobId, for your next job to end. log, search: read all output. submit (data + Enter), write, send-keys, paste: type, and get the response. screen, resize: the terminal. kill: end the process tree. restart: run it anew.",
     inputSchema: { ...schema, properties: { action: { type: "string", enum: actionNames }, ...properties } },
     roles: COMMANDING_ROLES,
     call: (input, context = {}) =>
@@ -84,11 +85,6 @@ export function jobToolResult(answer: JobResult | ListResult): ToolResult {
   return { text: renderResult(result), details: result, isError: false, ...(image && { image }) };
 }
 
-/** An effect's id repeats across runs and conversations, so only the three together name one call. */
-function effectKey({ conversationId, runId, effectId }: CallContext): string | undefined {
-  return conversationId && runId && effectId ? JSON.stringify([conversationId, runId, effectId]) : undefined;
-}
-
 function paramsFor(name: OperationName, input: unknown): Input {
   return knownInput(name, input, offered(name));
 }
@@ -97,9 +93,9 @@ function offered(name: OperationName): ParameterName[] {
   return parameterNames(name).filter((key) => !("hostOnly" in parameters[key]) && !(name === "exec" && isRare(key)));
 }
 
-/** A model can still set these with `resize` and `kill`. */
+/** A model can still set these with `resize`, `kill` and `poll`. */
 function isRare(key: ParameterName): boolean {
-  return key === "cols" || key === "rows" || key === "graceSec";
+  return key === "cols" || key === "rows" || key === "graceSec" || key === "fromNow";
 }
 
 function schemaOf(names: OperationName[], required: string[]): ObjectSchema {

@@ -1,8 +1,8 @@
 // What a process that is not running waits for, from its threads' system calls and the kernel's tables.
 import { readFileSync } from "node:fs";
-import { SocketAddress } from "node:net";
 import { type Activity, IDLE, ON_DISK, SLEEPING, STOPPED } from "../activity.js";
 import { fileAt, isStopped, linkOf, tasksOf, unlessGone } from "./input-wait.js";
+import { addressInTable } from "./ports.js";
 import { idsIn, readProc, type Stat, statOf } from "./proc.js";
 import { waitOf } from "./syscalls.js";
 
@@ -96,12 +96,9 @@ function awaitedLock(pid: number, links: Map<number, string>, locks: string): Ac
   return { kind: "lock", text: `waiting for a lock on ${path}${held}` };
 }
 
-/** The table has an address as 32-bit words in hex. */
 function hostOf(hex: string): string {
-  const bytes = Buffer.from(hex, "hex").swap32();
-  if (bytes.length === 4) return bytes.join(".");
-  const address = bytes.toString("hex").replace(/.{4}(?!$)/g, "$&:");
-  return `[${new SocketAddress({ address, family: "ipv6" }).address}]`;
+  const address = addressInTable(hex);
+  return address.includes(":") ? `[${address}]` : address;
 }
 
 function readTable(path: string): string {

@@ -8,7 +8,7 @@ import { HolderLink } from "./holder-link.js";
 import { checked, libc, pidfdOpen, pidfdSignal } from "./libc.js";
 import { markOf, withMark } from "./marks.js";
 import { wirePipes } from "./pipes.js";
-import { listeners } from "./ports.js";
+import { listeners, ownedListeners } from "./ports.js";
 import { checkQuota } from "./quota.js";
 import { adoptOrphans, onExit } from "./reaper.js";
 import { spawn } from "./spawn.js";
@@ -35,6 +35,7 @@ export function linuxBackend(): Backend {
     adoptOrphans,
     joinHolder: () => new HolderLink(),
     listeners,
+    ownedListeners,
     watchActivity,
   };
 }

@@ -1,5 +1,6 @@
 // A tree's mark is the soft RLIMIT_LOCKS of its processes. Linux no longer enforces that limit, every child inherits
 // it, and neither `env -i`, `setsid` nor a double fork sheds it.
+import { markInLimits } from "../mark.js";
 import { checked, failedWith, libc } from "./libc.js";
 import { readProc } from "./proc.js";
 
@@ -29,5 +30,5 @@ export function markOf(pid: number): number | undefined {
   if (libc.prlimit(pid, RLIMIT_LOCKS, null, limit) === 0) return Number(limit[0]);
   if (failedWith("ESRCH")) return undefined;
   // Another user's limits, such as those of a program under sudo, can be read only here.
-  return Number(/^Max file locks +(\d+)/m.exec(readProc(`/proc/${pid}/limits`) ?? "")?.[1] ?? OWN_MARK);
+  return markInLimits(readProc(`/proc/${pid}/limits`)) ?? OWN_MARK;
 }

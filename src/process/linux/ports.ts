@@ -1,8 +1,11 @@
 // From the kernel's tables: a connection would use up a server that accepts only one.
 import { existsSync, readFileSync } from "node:fs";
+import { SocketAddress } from "node:net";
 import { KIB } from "../../protocol/limits.js";
-import type { Listeners } from "../backend.js";
+import type { Listener, Listeners } from "../backend.js";
+import { byPort } from "../ports.js";
 import { libc, O_CLOEXEC } from "./libc.js";
+import { ownersOf } from "./socket-owners.js";
 
 const AF_INET = 2;
 const AF_INET6 = 10;
@@ -16,21 +19,35 @@ const IPPROTO_TCP = 6;
 const TCP_LISTEN = 10;
 
 /** Within a reply: an `nlmsghdr`, and then an `inet_diag_msg` or an error number. */
-const OFFSET = { type: 4, error: 16, port: 20, inode: 84 };
+const OFFSET = { type: 4, error: 16, port: 20, address: 24, inode: 84 };
 
 const reply = Buffer.allocUnsafeSlow(32 * KIB);
 
-type Listener = [port: number, inode: string];
-
 export async function listeners(port = 0): Promise<Listeners> {
-  const found: Listeners = new Map();
-  for (const [number, inode] of [
+  return byPort(sockets(port));
+}
+
+export async function ownedListeners(port = 0): Promise<Listener[]> {
+  const found = sockets(port).filter((listener) => port === 0 || listener.port === port);
+  const owners = await ownersOf(found.map(({ socket }) => socket));
+  return found.map((listener, index) => ({ ...listener, owner: owners[index] }));
+}
+
+/** The tables in `/proc/net` have an address as 32-bit words in hex. */
+export function addressInTable(hex: string): string {
+  return addressOf(Buffer.from(hex, "hex").swap32());
+}
+
+function sockets(port: number): Listener[] {
+  return [
     ...(askKernel(AF_INET, port) ?? readTable("/proc/net/tcp")),
     ...(askKernel(AF_INET6, port) ?? readTable("/proc/net/tcp6")),
-  ]) {
-    found.set(number, `${found.get(number) ?? ""}${inode} `);
-  }
-  return found;
+  ];
+}
+
+function addressOf(bytes: Buffer): string {
+  if (bytes.length === 4) return bytes.join(".");
+  return new SocketAddress({ address: bytes.toString("hex").replace(/.{4}(?!$)/g, "$&:"), family: "ipv6" }).address;
 }
 
 /** A `nlmsghdr` and an `inet_diag_req_v2`, for the listeners on one port, or with 0 on all. See sock_diag(7). */
@@ -51,12 +68,12 @@ function askKernel(family: number, port: number): Listener[] | undefined {
   const socket = libc.socket(AF_NETLINK, SOCK_DGRAM | O_CLOEXEC, NETLINK_SOCK_DIAG);
   if (socket < 0) return undefined;
   const message = query(family, port);
-  const found = libc.write(socket, message, message.length) > 0 ? readReplies(socket) : undefined;
+  const found = libc.write(socket, message, message.length) > 0 ? readReplies(socket, family) : undefined;
   libc.close(socket);
   return found;
 }
 
-function readReplies(socket: number): Listener[] | undefined {
+function readReplies(socket: number, family: number): Listener[] | undefined {
   const found: Listener[] = [];
   for (;;) {
     const length = libc.read(socket, reply, reply.length);
@@ -66,7 +83,11 @@ function readReplies(socket: number): Listener[] | undefined {
       if (type !== SOCK_DIAG_BY_FAMILY) {
         return type === NLMSG_DONE && reply.readInt32LE(at + OFFSET.error) === 0 ? found : undefined;
       }
-      found.push([reply.readUInt16BE(at + OFFSET.port), String(reply.readUInt32LE(at + OFFSET.inode))]);
+      found.push({
+        port: reply.readUInt16BE(at + OFFSET.port),
+        address: addressOf(reply.subarray(at + OFFSET.address, at + OFFSET.address + (family === AF_INET ? 4 : 16))),
+        socket: String(reply.readUInt32LE(at + OFFSET.inode)),
+      });
     }
   }
 }
@@ -74,6 +95,10 @@ function readReplies(socket: number): Listener[] | undefined {
 /** Slower by far, because the kernel walks every connection to write it. */
 function readTable(path: string): Listener[] {
   const table = existsSync(path) ? readFileSync(path, "latin1") : "";
-  const rows = table.matchAll(/:([0-9A-F]{4}) 0+:0000 0A(?: +\S+){5} +(\d+)/g);
-  return [...rows].map(([, port = "", inode = ""]) => [Number.parseInt(port, 16), inode]);
+  const rows = table.matchAll(/(\w+):([0-9A-F]{4}) 0+:0000 0A(?: +\S+){5} +(\d+)/g);
+  return [...rows].map(([, address = "", port = "", socket = ""]) => ({
+    port: Number.parseInt(port, 16),
+    address: addressInTable(address),
+    socket,
+  }));
 }

@@ -1,12 +1,13 @@
 import type { Backend, Child, ChildListener, Exit, LaunchRequest } from "../backend.js";
 import { RunningChild, type Streams } from "../child.js";
 import { checkedProgramOf, environOf, failLaunch } from "../launch-checks.js";
+import { MARK_VARIABLE } from "../mark.js";
 import { watchActivity } from "./activity.js";
 import { startOnPipes } from "./pipes.js";
-import { listeners } from "./ports.js";
+import { listeners, ownedListeners } from "./ports.js";
 import { throughShell } from "./shell-steps.js";
 import { startOnTerminal } from "./terminal.js";
-import { MARK_VARIABLE, PortableTree } from "./tree.js";
+import { PortableTree } from "./tree.js";
 
 const END_CHECK_MS = 500;
 
@@ -18,7 +19,7 @@ export const portableBackend: Backend = {
     `Every job has one more variable, ${MARK_VARIABLE}, by which its processes are found.`,
     "Processes are listed with ps, which holds up other jobs meanwhile, and are signalled by pid.",
     "What a job is doing comes from ps, which cannot tell what it waits for.",
-    "Ports are seen with ss or netstat, and where there is neither, by connecting to them.",
+    "Ports are seen with ss or netstat, and where there is neither, by connecting to them. Their processes take ss or lsof.",
     "On Linux, stdin text cannot be opened as /dev/stdin, and death by a real-time signal shows as code 0.",
   ],
   launch,
@@ -26,6 +27,7 @@ export const portableBackend: Backend = {
   // Orphans fall to init, which reaps them.
   adoptOrphans() {},
   listeners,
+  ownedListeners,
   watchActivity,
 };
 

@@ -1,25 +1,80 @@
 import { execFile } from "node:child_process";
 import { connect } from "node:net";
 import { promisify } from "node:util";
-import type { Listeners } from "../backend.js";
+import type { Listener, Listeners } from "../backend.js";
 import { findProgram } from "../find-program.js";
+import { byPort } from "../ports.js";
+import { marksOf } from "./tree.js";
 import { UTILITY_OPTIONS } from "./utilities.js";
 
-const LISTERS = [
-  { name: "ss", args: ["-ltn"] },
-  { name: "netstat", args: process.platform === "darwin" ? ["-an", "-p", "tcp"] : ["-ltn"] },
+interface Lister {
+  name: string;
+  args: string[];
+  /** Matches a listener's line. */
+  row: RegExp;
+}
+
+const ENDPOINT = String.raw`\[?(?<address>[\da-f.:*]+)(?:%\w+)?\]?(?:%\w+)?[.:](?<port>\d+) `;
+const SS = new RegExp(String.raw`^LISTEN +\d+ +\d+ +${ENDPOINT}(?:.*?\(\("(?<name>.*?)",pid=(?<pid>\d+))?`, "gm");
+const NETSTAT = new RegExp(String.raw`^tcp\d* +\d+ +\d+ +${ENDPOINT}.*LISTEN`, "gm");
+const LSOF = new RegExp(String.raw`^(?<name>\S+) +(?<pid>\d+) .* TCP ${ENDPOINT}\(LISTEN\)`, "gm");
+
+/** These see every listener. */
+const LISTERS: Lister[] = [
+  { name: "ss", args: ["-ltn"], row: SS },
+  { name: "netstat", args: process.platform === "darwin" ? ["-an", "-p", "tcp"] : ["-ltn"], row: NETSTAT },
+];
+/** These name the processes that this one may look into. */
+const OWNER_LISTERS: Lister[] = [
+  { name: "ss", args: ["-ltnp"], row: SS },
+  { name: "lsof", args: ["-nPw", "-iTCP", "-sTCP:LISTEN"], row: LSOF },
 ];
 
-/** A connection would use up a server that accepts only one, and a trial bind could take the port from the job. */
+/** By pid, for the processes that listened at the latest look. It spares most looks the cost of `ps`. */
+let knownMarks = new Map<number, number[]>();
+
 export async function listeners(port?: number): Promise<Listeners> {
-  const lister = LISTERS.find(({ name }) => findProgram(name, UTILITY_OPTIONS.env.PATH, "/"));
-  if (!lister) {
-    const listens = port !== undefined && ((await accepts("127.0.0.1", port)) || (await accepts("::1", port)));
-    return new Map(listens ? [[port, ""]] : []);
+  return byPort(await sockets(port));
+}
+
+export async function ownedListeners(port?: number): Promise<Listener[]> {
+  const all = (await sockets(port)).filter((listener) => (port ?? listener.port) === listener.port);
+  if (all.length === 0) return [];
+  const owners = ((await list(OWNER_LISTERS)) ?? []).filter(({ owner }) => owner);
+  const pids = owners.flatMap(({ owner }) => owner?.pid ?? []);
+  if (!pids.every((pid) => knownMarks.has(pid))) {
+    knownMarks = new Map(marksOf(pids).map((marks, index) => [pids[index] as number, marks]));
   }
-  const { stdout } = await promisify(execFile)(lister.name, lister.args, UTILITY_OPTIONS);
-  const lines = stdout.split("\n").filter((line) => line.includes("LISTEN"));
-  return new Map(lines.map((line) => [Number(/[.:](\d+)\s/.exec(line)?.[1]), ""]));
+  for (const { owner } of owners) if (owner) owner.marks = knownMarks.get(owner.pid) ?? [];
+  const [listening, owned] = [byPort(all), byPort(owners)];
+  return [...owners.filter(({ port }) => listening.has(port)), ...all.filter(({ port }) => !owned.has(port))];
+}
+
+/** A connection would use up a server that accepts only one, and a trial bind could take the port from the job. */
+async function sockets(port?: number): Promise<Listener[]> {
+  const listed = await list(LISTERS);
+  if (listed || port === undefined) return listed ?? [];
+  for (const address of ["127.0.0.1", "::1"]) if (await accepts(address, port)) return [{ port, address, socket: "" }];
+  return [];
+}
+
+/** Nothing if none of these programs is installed. */
+async function list(listers: Lister[]): Promise<Listener[] | undefined> {
+  const lister = listers.find(({ name }) => findProgram(name, UTILITY_OPTIONS.env.PATH, "/"));
+  if (!lister) return undefined;
+  const { stdout } = await promisify(execFile)(lister.name, lister.args, UTILITY_OPTIONS).catch((error) =>
+    // With nothing to list, lsof exits 1.
+    lister.row === LSOF && error.code === 1 ? error : Promise.reject(error),
+  );
+  return Array.from(
+    (stdout as string).matchAll(lister.row),
+    ({ groups: { address = "", port, name = "", pid } = {} }) => ({
+      port: Number(port),
+      address,
+      socket: "",
+      owner: pid === undefined ? undefined : { pid: Number(pid), name, marks: [] },
+    }),
+  );
 }
 
 function accepts(host: string, port: number): Promise<boolean> {

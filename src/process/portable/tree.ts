@@ -1,9 +1,7 @@
 import type { ProcessInfo } from "../backend.js";
+import { MARK_VARIABLE } from "../mark.js";
 import { kill, type Relations, Tree, withRelatives } from "../tree.js";
 import { runUtility } from "./utilities.js";
-
-/** The variable that carries a tree's mark. */
-export const MARK_VARIABLE = "HAWSER_TREE";
 
 /** Pids are given out in order, so what a job this short has started is among this many after its own. */
 const SHORT_JOB_MS = 25;
@@ -16,6 +14,9 @@ const RESCAN_MS = 10_000;
 const EVERY_PROCESS = process.platform === "darwin" ? ["-Aww"] : ["axww"];
 const ENVIRONMENT = process.platform === "darwin" ? "-E" : "e";
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\S+) +(\w+ \w+ +\d+ [\d:]+ \d+) (.*)$/gm;
+
+/** The marks of the running first processes, by pid. A server that sets its title, as Redis does, hides its variables. */
+const leaders = new Map<number, number>();
 
 const columns = (...names: string[]): string[] => names.flatMap((name) => ["-o", `${name}=`]);
 
@@ -33,6 +34,21 @@ function listProcesses(): (Relations & { commandAndEnvironment: string })[] {
     }));
 }
 
+/** For each of these processes, its own mark and its ancestors'. */
+export function marksOf(pids: number[]): number[][] {
+  const processes = new Map(listProcesses().map((row) => [row.pid, row]));
+  const label = new RegExp(`${MARK_VARIABLE}=(\\d+)`, "g");
+  return pids.map((pid) => {
+    const marks = new Set<number>();
+    for (let row = processes.get(pid); row && row.pid > 1; row = processes.get(row.ppid)) {
+      for (const [, mark] of row.commandAndEnvironment.matchAll(label)) marks.add(Number(mark));
+      const led = leaders.get(row.pid) ?? leaders.get(row.pgid);
+      if (led !== undefined) marks.add(led);
+    }
+    return [...marks];
+  });
+}
+
 export class PortableTree extends Tree<Relations> {
   /** Whether nothing holds the job's output any more. */
   readonly #silent: () => boolean;
@@ -40,6 +56,12 @@ export class PortableTree extends Tree<Relations> {
   constructor(mark: number, leader?: number, silent: () => boolean = () => false) {
     super(mark, leader);
     this.#silent = silent;
+    if (leader !== undefined) leaders.set(leader, mark);
+  }
+
+  override leaderReaped(): void {
+    super.leaderReaped();
+    leaders.delete(this.leader);
   }
 
   override members(): ProcessInfo[] {

@@ -1,5 +1,5 @@
 import type { Environment } from "../../process/backend.js";
-import { MARK_VARIABLE } from "../../process/portable/tree.js";
+import { MARK_VARIABLE } from "../../process/mark.js";
 import { packageFile } from "../../protocol/package.js";
 import { TICKET_VARIABLE } from "./messages.js";
 
