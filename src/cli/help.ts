@@ -5,6 +5,7 @@ import { flagOf } from "./flags.js";
 const JOB_COMMANDS: OperationName[] = ["run", "exec", ...actionNames, "attach", "show", "events", "ack"];
 
 const OTHER_COMMANDS = [
+  ["setup", "Make Hawser the shell of Claude Code, Codex, Gemini CLI, opencode and pi"],
   ["up, down", "Start or stop the services in hawser.yaml or a Procfile"],
   ["mcp", "Serve the tools over MCP"],
   ["keeper status | stop", "See or stop the process that owns the jobs"],

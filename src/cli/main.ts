@@ -35,6 +35,8 @@ const commands: Record<string, Command> = {
   compare: lazy(() => import("./commands/compare.js")),
   report: lazy(() => import("./commands/report.js")),
   audit: lazy(() => import("./commands/audit.js")),
+  setup: lazy(() => import("./commands/setup.js")),
+  "check-write": lazy(() => import("./commands/check-write.js")),
   mcp: lazy(() => import("./commands/mcp.js")),
 };
 

@@ -33,12 +33,23 @@ export async function relayInput(link: Link, jobId: string): Promise<void> {
 }
 
 /** It is the stdin that most agents give. Node would start its thread pool to learn that it is empty. */
-function isNullDevice(fd: number): boolean {
+export function isNullDevice(fd: number): boolean {
   return fstatSync(fd).rdev === statSync("/dev/null").rdev;
 }
 
 /** Hands the person's keyboard and window size to a job. The terminal is restored however this process exits. */
 export function relayTerminal(link: Link, jobId: string, onDetach?: () => void): void {
+  process.stdin.setRawMode(true);
+  process.on("exit", () => process.stdout.write(RESET_MODES));
+  relayKeys(link, jobId, { onDetach });
+}
+
+/** The same, from a terminal that is raw already. */
+export function relayKeys(
+  link: Link,
+  jobId: string,
+  { onDetach, onTyped }: { onDetach?(): void; onTyped?(): void },
+): void {
   const { stdin, stdout } = process;
   // A job that has just ended takes neither, and its stream says so.
   const ignore = (): void => {};
@@ -46,8 +57,6 @@ export function relayTerminal(link: Link, jobId: string, onDetach?: () => void):
     const size = terminalSize();
     if (size) link.call("resize", { jobId, ...size }).catch(ignore);
   };
-  stdin.setRawMode(true);
-  process.on("exit", () => stdout.write(RESET_MODES));
   stdout.on("resize", resize);
   if (onDetach) resize();
 
@@ -62,6 +71,7 @@ export function relayTerminal(link: Link, jobId: string, onDetach?: () => void):
   stdin.on("data", (chunk: Buffer) => {
     const typed = chunk.toString("latin1").replace(QUERY_ANSWERS, "");
     const [before = "", after] = onDetach ? typed.split(DETACH_KEY) : [typed];
+    if (before !== "") onTyped?.();
     unsent += before;
     sent = sent.then(send);
     if (after !== undefined) void Promise.race([sent, delay(LAST_KEYS_MS)]).then(onDetach);

@@ -44,6 +44,8 @@ export class JobOutput {
   readonly log: JobLog;
   readonly streamLogs: Record<StreamName, JobLog> | undefined;
   readonly redactor: Redactor;
+  /** Gets each stream's redacted bytes, where the plan has `streamsRedacted`. */
+  onRedacted: ((bytes: Buffer, stream: StreamName) => void) | undefined;
   readonly #streamRedactors: Record<StreamName, Redactor> | undefined;
   #terminal: Size | undefined;
   #emulator: Emulator | undefined;
@@ -63,7 +65,8 @@ export class JobOutput {
     const { io } = plan;
     const terminal = terminalOf(io);
     const redactor = redactorOf(plan);
-    const stderrRedactor = io.kind === "pipes" && io.streams === "separate" ? redactorOf(plan) : undefined;
+    const perStreamRedaction = plan.streamsRedacted || (io.kind === "pipes" && io.streams === "separate");
+    const stderrRedactor = perStreamRedaction ? redactorOf(plan) : undefined;
     const openLog = (suffix: string): JobLog =>
       JobLog.create(path && path + suffix, {
         redactor: stderrRedactor ? createRedactor({ redact: false }) : redactor,
@@ -128,6 +131,11 @@ export class JobOutput {
     this.#write(this.#streamRedactors?.[stream].push(chunk) ?? chunk, stream);
   }
 
+  /** What may be shown now of the end of a stream, which is held back in case it begins a secret. */
+  heldBack(stream: StreamName): Buffer | undefined {
+    return this.#streamRedactors?.[stream].preview();
+  }
+
   /** Nothing more can complete a secret, so what was held back is written. */
   settle(): void {
     const redactors = this.#streamRedactors;
@@ -150,6 +158,7 @@ export class JobOutput {
   #write(bytes: Buffer, stream: StreamName): void {
     if (bytes.length === 0) return;
     this.log.append(bytes);
+    this.onRedacted?.(bytes, stream);
     this.streamLogs?.[stream].append(bytes);
   }
 

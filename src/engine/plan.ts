@@ -9,7 +9,7 @@ import type { Caller } from "../protocol/session.js";
 import { assignedSecrets } from "../secrets/assigned-secrets.js";
 import { createRedactor, type Redactor } from "../secrets/redactor.js";
 import type { Settings } from "../settings/settings.js";
-import { directoryFault, inheritedEnvironment, resolveWorkdir } from "./environment.js";
+import { directoryFault, inheritedEnvironment, resolveWorkdir, withoutHidden } from "./environment.js";
 
 const DEFAULT_SIZE = { cols: 120, rows: 40 };
 export const DEFAULT_TIMEOUT_SEC = 1800;
@@ -38,6 +38,8 @@ export interface Plan {
   readonly redact: Settings["redact"];
   /** The variables that may hold its secrets. */
   readonly secrets: Environment;
+  /** Its output is redacted as it comes, for `streamRedacted`. */
+  readonly streamsRedacted?: boolean;
   /** The names of the functions that its named shell carries. */
   readonly shellFunctions?: string[];
   /** Files that it must be able to write, in a sandbox too. */
@@ -48,6 +50,11 @@ export interface PlanParams extends Omit<Params<"exec">, "stdin"> {
   stdin?: string | Buffer;
   /** The caller wraps the program: it feeds stdin, and takes the live bytes. */
   wrapped?: boolean;
+  /** `argv` is an agent host's own shell, which runs `command`. Nothing is added to its environment. */
+  intercepted?: boolean;
+  /** Whether a wrapper has any stdin to feed. Default: yes. */
+  feeds?: boolean;
+  reachable?: string[];
 }
 
 /** What a named shell adds to one of its commands. */
@@ -66,7 +73,9 @@ export type PlanSettings = Pick<Settings, "hideEnv" | "redact">;
 export function planOf(params: PlanParams, caller: Caller, settings: PlanSettings, shell?: ShellStart): Plan {
   const { command, background, pty, wrapped } = params;
   const directory = shell?.directory ?? usableDirectory(params, caller);
-  const { env, explicitEnv } = environmentOf(inheritedBy(params, caller, settings), shell, params.env, directory);
+  const { env, explicitEnv } = params.intercepted
+    ? { env: withoutHidden(caller.env, settings.hideEnv ?? []), explicitEnv: {} }
+    : environmentOf(inheritedBy(params, caller, settings), shell, params.env, directory);
   return {
     command,
     argv: params.argv ?? shellArgv(shell?.script ?? command ?? ""),
@@ -83,7 +92,8 @@ export function planOf(params: PlanParams, caller: Caller, settings: PlanSetting
     redact: settings.redact,
     secrets: secretsOf(params, env),
     shellFunctions: shell?.shellFunctions,
-    reachable: shell?.reachable,
+    reachable: shell?.reachable ?? params.reachable,
+    streamsRedacted: params.intercepted,
   };
 }
 
@@ -150,6 +160,6 @@ function withoutUnset(env: Record<string, string | undefined>): Environment {
 function ioOf(params: PlanParams): Io {
   const { pty, cols = DEFAULT_SIZE.cols, rows = DEFAULT_SIZE.rows, streams = "merged" } = params;
   if (pty) return { kind: "terminal", cols, rows };
-  const open = params.background || params.wrapped || params.stdin !== undefined;
+  const open = params.background || (params.feeds ?? params.wrapped) || params.stdin !== undefined;
   return { kind: "pipes", stdin: open ? "open" : "null", streams };
 }

@@ -1,12 +1,14 @@
 import type { StreamName } from "../process/backend.js";
 import { KIB, MIB } from "../protocol/limits.js";
 import type { Item } from "../protocol/operations.js";
+import { EMPTY } from "../text/bytes.js";
 import type { Execution, Sink } from "./execution.js";
 import type { JobOutput } from "./job-output.js";
-import { type Watchable, waitUntil } from "./watchers.js";
+import { type Unsubscribe, type Watchable, waitUntil } from "./watchers.js";
 
 /** How far a job may run ahead of a consumer of its live bytes, as a pipe's buffer would allow. */
 const WINDOW_BYTES = 2 * MIB;
+const PAUSE_MS = 20;
 const PIECE_BYTES = 256 * KIB;
 
 export interface Consumer {
@@ -26,7 +28,59 @@ export function bytesItem(bytes: Buffer, stream: StreamName = "stdout"): Item {
 }
 
 /** The exact bytes from now until the job ends. None is dropped: a slow consumer makes this one job wait. */
-export async function streamLive(execution: Execution, { emit, signal }: Consumer): Promise<void> {
+export function streamLive(execution: Execution, consumer: Consumer): Promise<void> {
+  return streamWith(execution, consumer, (sink) => {
+    execution.sinks.add(sink);
+    return () => execution.sinks.delete(sink);
+  });
+}
+
+/**
+ * The same with secrets masked. A tail that may begin a secret is held back, but in a pause what is safe of it is sent
+ * ahead, because it is more often the end of a prompt or the echo of a key.
+ */
+export function streamRedacted(execution: Execution, consumer: Consumer): Promise<void> {
+  const { output, sinks } = execution;
+  return streamWith(execution, consumer, (sink) => {
+    const ahead = { stdout: EMPTY, stderr: EMPTY };
+    const sendNew = (bytes: Buffer, stream: StreamName): void => {
+      const sent = commonLength(bytes, ahead[stream]);
+      if (sent < bytes.length) sink(bytes.subarray(sent), stream);
+    };
+    const pause = setTimeout(() => {
+      for (const stream of ["stdout", "stderr"] as const) {
+        const held = output.heldBack(stream) ?? EMPTY;
+        if (held.length <= ahead[stream].length) continue;
+        sendNew(held, stream);
+        ahead[stream] = held;
+      }
+    }, PAUSE_MS);
+    const onOutput = (): unknown => pause.refresh();
+    sinks.add(onOutput);
+    output.onRedacted = (bytes, stream) => {
+      sendNew(bytes, stream);
+      ahead[stream] =
+        commonLength(bytes, ahead[stream]) === bytes.length ? ahead[stream].subarray(bytes.length) : EMPTY;
+    };
+    return () => {
+      clearTimeout(pause);
+      sinks.delete(onOutput);
+      output.onRedacted = undefined;
+    };
+  });
+}
+
+function commonLength(a: Buffer, b: Buffer): number {
+  let length = 0;
+  while (length < b.length && a[length] === b[length]) length++;
+  return length;
+}
+
+async function streamWith(
+  execution: Execution,
+  { emit, signal }: Consumer,
+  subscribe: (sink: Sink) => Unsubscribe,
+): Promise<void> {
   let inFlight = 0;
   let release: (() => void) | undefined;
   let lastTaken: Promise<void> | undefined;
@@ -42,9 +96,9 @@ export async function streamLive(execution: Execution, { emit, signal }: Consume
       release = undefined;
     });
   };
-  execution.sinks.add(sink);
+  const unsubscribe = subscribe(sink);
   await waitUntil(execution, () => execution.ended, signal);
-  execution.sinks.delete(sink);
+  unsubscribe();
   await lastTaken;
 }
 

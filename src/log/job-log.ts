@@ -123,6 +123,19 @@ export class JobLog {
     return digest ? { ...digest, position: ends.position } : ends;
   }
 
+  /** For a reader that counts in lines. Of a document over the budget, it gives the start and the end. */
+  async digestFrom(
+    line: number,
+    budget: number,
+    signal?: AbortSignal,
+  ): Promise<{ output: string; isDocument: boolean }> {
+    const view = this.#look();
+    const range = { start: view.startOfLine(Math.max(1, line)), end: this.#readableEnd(view) };
+    const ends = excerptOf(view, range, budget);
+    const digest = ends.omitted && (await inSlices(digestOf(view, range, budget), "digest", signal));
+    return { output: (digest || ends).output, isDocument: ends.omitted !== undefined && !digest };
+  }
+
   /** The digest of the last `lines` lines after `position`, such as what led to a crash. It moves no reader. */
   digestOfEnd(lines: number, budget: number, position = 0): string {
     const view = this.#look();

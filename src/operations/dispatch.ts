@@ -15,7 +15,7 @@ import { feed, paste, resize, sendKeys, submit, write } from "./input.js";
 import { kill, killAll, remove } from "./kill.js";
 import { list, lookAtPortsOf } from "./list.js";
 import { poll, pollAll, pollAny } from "./poll.js";
-import { attach, follow, followRaw, log, raw, screen, search, stream } from "./read.js";
+import { attach, digest, follow, followRaw, log, raw, screen, search, stream } from "./read.js";
 import type { Session } from "./session.js";
 import { validateContext, validateParams } from "./validation.js";
 
@@ -31,6 +31,7 @@ type ScopeOperation = Exclude<OperationName, JobOperation> | "poll";
 const scopeHandlers: { [Name in ScopeOperation]: (params: Params<Name>, call: Call) => Answer<Name> } = {
   exec,
   run: (params, call) => exec({ ...params, wrapped: true }, call),
+  intercept: (params, call) => exec({ ...params, wrapped: true, intercepted: true }, call),
   list,
   poll: pollAny,
   "kill-all": (params, call) => killAll(call, ({ id }) => perform("kill", { ...params, jobId: id }, call)),
@@ -43,6 +44,7 @@ const scopeHandlers: { [Name in ScopeOperation]: (params: Params<Name>, call: Ca
 const jobHandlers: { [Name in JobOperation]: (job: Job, params: Params<Name>, call: Call) => Answer<Name> } = {
   poll,
   log,
+  digest,
   search,
   screen,
   write,
@@ -88,7 +90,7 @@ export function callOf(runtime: Runtime, session: Session, incoming: IncomingCal
 export async function dispatch(call: Call, { name: given, params }: IncomingCall): Promise<unknown> {
   const name = given as OperationName;
   const result = await withPorts(name, await perform(name, params, call), call);
-  return name === "exec" || "action" in operations[name]
+  return name === "exec" || name === "intercept" || "action" in operations[name]
     ? withNews(name, result as JobResult | ListResult, call)
     : result;
 }
@@ -139,7 +141,7 @@ function withNews(name: OperationName, result: JobResult | ListResult, call: Cal
     const shown = "jobs" in result ? result.jobs : [result];
     // A list has no room for a job's last lines, so there the events come as well.
     result.events = keeper.events.announce(call, name === "list" ? [] : shown.map(({ jobId }) => jobId));
-    const mayHaveEnding = ({ repeated }: JobResult): boolean => repeated || (name !== "exec" && name !== "run");
+    const mayHaveEnding = ({ repeated }: JobResult): boolean => repeated || !("launches" in operations[name]);
     for (const { jobId } of shown.filter(hasEnded).filter(mayHaveEnding))
       keeper.events.markTold(jobId, call, name !== "list");
   } catch {

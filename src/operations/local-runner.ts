@@ -1,7 +1,7 @@
 import { admit } from "../engine/admission.js";
 import { terminalOf } from "../engine/job-output.js";
 import { checkDirectory, commandLineOf, type Plan, planOf, redactorOf } from "../engine/plan.js";
-import { streamLive, streamStored } from "../engine/streaming.js";
+import { streamLive, streamRedacted, streamStored } from "../engine/streaming.js";
 import type { Waited } from "../engine/waiting.js";
 import { deliver, describe, waitForJob } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
@@ -28,7 +28,7 @@ const NOT_KEPT_AWAKE = "Nothing keeps the computer awake: the job stops if it hi
 
 export const localRunner: Runner = {
   start: (params, call) => startLocally(params, call),
-  attend: (started, params, call) => (params.wrapped ? stream(started, call) : wait(started, params, call)),
+  attend: (started, params, call) => (params.wrapped ? stream(started, params, call) : wait(started, params, call)),
 };
 
 /** What a service's start, or a restart, adds to a launch. */
@@ -153,9 +153,10 @@ function deadlineOf({ execution }: Job): string | undefined {
   return msLeft === undefined ? undefined : `Its timeout ends it in ${durationLabel(Math.round(msLeft))}.`;
 }
 
-async function stream({ job, fresh }: Started, call: Call): Promise<Attended> {
-  void call.emit({ kind: "started", jobId: job.id });
-  await (fresh && job.execution ? streamLive(job.execution, call) : streamStored(job, call, true));
+async function stream({ job, fresh }: Started, { intercepted }: LaunchParams, call: Call): Promise<Attended> {
+  void call.emit({ kind: "started", jobId: job.id, unlogged: job.logPath === undefined || undefined });
+  const live = intercepted ? streamRedacted : streamLive;
+  await (fresh && job.execution ? live(job.execution, call) : streamStored(job, call, true));
   return { atPrompt: false, answer: () => describe(job) };
 }
 

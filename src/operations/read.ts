@@ -5,7 +5,7 @@ import { markScreenShown } from "../jobs/screen-answer.js";
 import { inSlices } from "../log/slices.js";
 import { HawserError } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
-import type { Params } from "../protocol/operations.js";
+import type { Params, Result } from "../protocol/operations.js";
 import type { JobResult } from "../protocol/results.js";
 import { screenOf } from "../terminal/frame.js";
 import { compilePattern } from "../text/pattern.js";
@@ -19,6 +19,10 @@ export function log(job: Job, { offset, limit }: Params<"log">, call: Call): Job
   checkOffset(offset);
   job.execution?.child.drain();
   return describe(job, job.output.log.page({ offset, limit }, call.budget));
+}
+
+export function digest(job: Job, { offset, maxBytes }: Params<"digest">, call: Call): Promise<Result<"digest">> {
+  return job.output.log.digestFrom(offset, maxBytes, call.signal);
 }
 
 export async function search(job: Job, { pattern, ...params }: Params<"search">, call: Call): Promise<JobResult> {

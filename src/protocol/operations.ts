@@ -53,6 +53,13 @@ export const operations = {
     positional: ["argv"],
     launches: true,
   },
+  intercept: {
+    summary: "Run argv, a host's shell, as the job for command, and stream its redacted bytes",
+    required: ["argv", "command"],
+    optional: ["pty", "cols", "rows", "streams", "feeds", "reachable"],
+    launches: true,
+  },
+  digest: { summary: "Digest a job's output from a line on", required: ["jobId", "offset", "maxBytes"], optional: [] },
   list: {
     summary: "List the running jobs and the latest ended ones",
     required: [],
@@ -224,6 +231,8 @@ interface OtherResults {
   events: { events: JobEvent[] };
   ack: { consumed: boolean };
   feed: { accepted: boolean };
+  /** A document is source code, prose or a listing, of which this is only the start and the end. */
+  digest: { output: string; isDocument: boolean };
   reach: { found: string };
   "follow-events": Record<string, never>;
 }
@@ -232,7 +241,7 @@ export type Result<Name extends OperationName> = Name extends keyof OtherResults
 
 /** What a streaming operation sends ahead of its result. */
 export type Item =
-  | { kind: "started"; jobId: string }
+  | { kind: "started"; jobId: string; unlogged?: boolean }
   | { kind: "bytes"; stream: "stdout" | "stderr"; bytes: Buffer }
   | { kind: "event"; event: JobEvent };
 

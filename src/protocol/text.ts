@@ -63,11 +63,7 @@ export function resultFooter(result: JobResult): string {
     screen && cursorSentence(screen),
     needsId && (name ?? command) === undefined && !note?.includes(jobId) && `Job ${jobId}.`,
   ];
-  return [
-    sentences.filter(Boolean).join(" "),
-    ...leftovers.map(({ pid, command }) => `Left running: pid ${pid}, ${command}`),
-    ...eventLines(events),
-  ].join("\n");
+  return [sentences.filter(Boolean).join(" "), ...leftoverLines(leftovers), ...eventLines(events)].join("\n");
 }
 
 export function jobLabel({ jobId, name, command }: Pick<JobResult, "jobId" | "name" | "command">): string {
@@ -169,6 +165,10 @@ export function abridge(command: string, maxChars = MAX_COMMAND_CHARS): string {
 
 export function withFinalNewline(text: string): string {
   return text === "" || text.endsWith("\n") ? text : `${text}\n`;
+}
+
+export function leftoverLines(leftovers: JobResult["leftovers"] = []): string[] {
+  return leftovers.map(({ pid, command }) => `Left running: pid ${pid}, ${command}`);
 }
 
 export function eventLines(events: JobEvent[] = []): string[] {

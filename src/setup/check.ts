@@ -7,7 +7,7 @@ import { messageOf } from "../protocol/errors.js";
 import { markersIn } from "../secrets/markers.js";
 import type { Host, HostShell } from "./host.js";
 import { hosts } from "./hosts/index.js";
-import { isInstalled, isSetUp, type User, whatWasAdded } from "./setup.js";
+import { isInstalled, isSetUp, proposeSetup, type User, whatWasAdded } from "./setup.js";
 
 const PROBE_TIMEOUT_MS = 20_000;
 
@@ -20,16 +20,19 @@ export interface HostCheck {
 export async function checkHosts(user: User, redacts: boolean): Promise<HostCheck[]> {
   const checks: HostCheck[] = [];
   for (const host of hosts) {
-    const remedy = `Run: hawser setup ${host.name}`;
-    if (isSetUp(host, user)) {
-      checks.push(
-        await checkHost(host, user, redacts).then(
-          (found) => ({ status: "ok", detail: `${host.title}: ${found}` }),
-          (error) => ({ status: "failed", detail: `${host.title}: ${messageOf(error)}. ${remedy}` }),
-        ),
-      );
-    } else if (isInstalled(host, user))
-      checks.push({ status: "note", detail: `${host.title} is not set up. ${remedy}` });
+    const found = (status: HostCheck["status"], what: string): HostCheck => ({
+      status,
+      detail: `${host.title}: ${what}${status === "ok" ? "" : `. Run: hawser setup ${host.name}`}`,
+    });
+    try {
+      if (isSetUp(host, user)) {
+        const works = await checkHost(host, user, redacts);
+        const isCurrent = proposeSetup(host, user).differences.length === 0;
+        checks.push(isCurrent ? found("ok", works) : found("note", `${works}, but setup would now differ`));
+      } else if (isInstalled(host, user)) checks.push(found("note", "not set up"));
+    } catch (error) {
+      checks.push(found("failed", messageOf(error)));
+    }
   }
   return checks;
 }

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
+import { findProgram } from "../process/find-program.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import { readText } from "../settings/source.js";
 
@@ -32,12 +33,13 @@ export class Draft {
 
   /** Drops the edits to one file. */
   reset(file: string): void {
-    this.write(file, this.#entry(file).stored);
+    const entry = this.#entry(file);
+    entry.text = entry.stored;
   }
 
   differences(): Difference[] {
     return [...this.#entries]
-      .filter(([, { stored, text }]) => stored !== text)
+      .filter(([file, { stored, text, executable }]) => stored !== text || (executable && !findProgram(file, "", "/")))
       .map(([file, { stored, text }]) => ({
         file,
         action: stored === undefined ? "create" : text === undefined ? "remove" : "change",
@@ -98,6 +100,6 @@ function replace(file: string, text: string, executable = false): void {
   const temporary = `${file}.hawser-${process.pid}`;
   fs.mkdirSync(dirname(file), { recursive: true });
   fs.writeFileSync(temporary, mark + text, { mode: executable ? 0o700 : 0o600, flush: true });
-  if (old) fs.chmodSync(temporary, old.mode);
+  if (old && !executable) fs.chmodSync(temporary, old.mode);
   fs.renameSync(temporary, file);
 }

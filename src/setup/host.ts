@@ -26,6 +26,8 @@ export interface Context {
   /** Hawser's own directory inside it. What is there outlives Hawser, so that the host keeps its shell. */
   own: string;
   hawser: Installation;
+  /** The paths of what a directory holds, if it exists. */
+  files(directory: string): string[];
   /** A file's text, as it is without Hawser's changes. */
   text(file: string): string | undefined;
   /** Likewise, a value in a JSON or TOML file. */
@@ -51,6 +53,8 @@ export interface Cut {
 export interface HostShell {
   cut: Cut;
   conversation(env: Variables): string | undefined;
+  /** Not every system shows a process that it is confined, and a keeper would run the command outside. */
+  isSandboxed?(env: Variables): boolean;
   /** Takes apart the script that the host puts around a command. Nothing, if it has another shape. */
   unwrap?(script: string): Unwrapped | undefined;
   /** Runs a command as the host would, through the script that stands in for its shell. For `hawser doctor`. */

@@ -7,6 +7,9 @@ import type { Context } from "./host.js";
 
 export const NOTICE = "Written by `hawser setup`, and taken out by `hawser setup --undo`.";
 
+/** Marks a variable that is set aside while Hawser's own Node starts. */
+export const KEPT_PREFIX = "HAWSER_KEPT_";
+
 /**
  * The program that stands in for a host's shell. `select` is bash that runs all else as it is, and for a model's
  * command leaves in "$@" the shell's whole command line, the script last.
@@ -19,16 +22,21 @@ export function shellScript({ hawser }: Context, host: string, file: string, sel
   // With -p, bash reads no BASH_ENV and takes in no functions, and yet passes both on.
   const text = `#!${hawser.bash} -p
 # ${NOTICE}
-set +p
+set +p 2>/dev/null
 if [[ $1 == --plainly ]]; then shift; else
 ${select.replace(/^/gm, "  ")}
 ${defaults.map((line) => `  ${line}`).join("")}  if [[ -x ${node} && -f ${shim} ]]; then
     # These are for the command's Node, not for Hawser's.
     for _hawser in "\${!NODE_@}" \${OPENSSL_CONF+OPENSSL_CONF}; do
-      export "HAWSER_KEPT_$_hawser=\${!_hawser}"
+      export "${KEPT_PREFIX}$_hawser=\${!_hawser}"
       unset "$_hawser"
     done
-    exec ${node} ${shim} ${host} "$0" "$(ulimit -Sn)" "$@"
+    # Node raises its limit on open files as it starts.
+    _hawser=($(ulimit -Sn; ulimit -Hn))
+    if [[ $_hawser != "\${_hawser[1]}" ]]; then
+      set -- "$BASH" -pc 'set +p 2>/dev/null; ulimit -Sn "$0"; exec "$@"' "$_hawser" "$@"
+    fi
+    exec ${node} ${shim} ${host} "$0" "$@"
   fi
 fi
 

@@ -56,6 +56,7 @@ export function proposeSetup(host: Host, user: User): Proposal {
     directory: host.directory(user.home, user.env),
     own: ownDirectory(host, user),
     hawser,
+    files: (directory) => (existsSync(directory) ? readdirSync(directory).map((name) => join(directory, name)) : []),
     text: (file) => draft.read(file),
     read: (file, key) => settingAt(draft, file, key),
   });

@@ -1,4 +1,5 @@
 import { existsSync, readdirSync, statfsSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { keeperStatus } from "../../client/keeper-control.js";
@@ -11,6 +12,7 @@ import { packageVersion } from "../../protocol/package.js";
 import type { NoKeeper } from "../../protocol/session.js";
 import { traceFileIn } from "../../protocol/state-dir.js";
 import { renderResult } from "../../protocol/text.js";
+import { checkHosts } from "../../setup/check.js";
 import { LOCATION_FLAGS, locationOf } from "../flags.js";
 import { linkAt } from "../operation.js";
 import { printHelp, printJson, printTable } from "../print.js";
@@ -18,7 +20,8 @@ import { printHelp, printJson, printTable } from "../print.js";
 const HELP = `Usage: hawser doctor [--json]
 
 Checks the state directory, the settings and the keeper, runs a real job on a pipe and on a terminal,
-reaches each other computer, and says what the back end in use cannot do. Exits with 1 if a check fails.
+reaches each other computer, runs a command through each agent host's shell, and says what the back end
+in use cannot do. Exits with 1 if a check fails.
 `;
 
 const LOW_DISK_BYTES = 100 * MIB;
@@ -45,6 +48,7 @@ export async function main(args: string[]): Promise<number> {
     pipes: () => checkJob(link, { command: "echo ready" }),
     terminals: () => checkJob(link, { command: "test -t 0 && echo ready", pty: true }),
     computers: () => checkComputers(link),
+    hosts: async () => checkHosts({ home: homedir(), env: process.env }, (await link.open()).redact !== false),
   };
 
   const findings: Finding[] = [];

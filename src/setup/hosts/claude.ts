@@ -49,6 +49,7 @@ set -- ${chained ?? '"$SHELL" -c'} "$1"`;
   shell: {
     cut: { bytes: 10_000, successBytes: 30_000 },
     conversation: (env) => env.CLAUDE_CODE_SESSION_ID,
+    isSandboxed: (env) => "SANDBOX_RUNTIME" in env,
     unwrap,
     probe: (script, command) => ({
       argv: [script, `true && eval ${shellQuote(command)} < /dev/null && pwd -P >| /dev/null`],

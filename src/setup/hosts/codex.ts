@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { shellQuote } from "../../protocol/quote.js";
-import { commandHook, FORWARDED, mcp, server, shell } from "../features.js";
-import type { Host } from "../host.js";
+import { commandHook, FORWARDED, mcp, server, shell, skill } from "../features.js";
+import type { Context, Host } from "../host.js";
 import { NOTICE, READ_BASH_ENV, restore, shellScript } from "../scripts.js";
 
 /** An outer shell loads Codex's snapshot, and then becomes the one that runs the command. */
@@ -52,6 +52,7 @@ fi
 ${readZshenv}
 `;
     const hook = commandHook(context, join(directory, "hooks.json"), "PreToolUse", "apply_patch");
+    const unasked = whyNoServer(context, file);
     const entry = { ...server(context), env_vars: FORWARDED, default_tools_approval_mode: "prompt" };
     return [
       shell(
@@ -62,16 +63,28 @@ ${readZshenv}
         { kind: "value", file, key: key("ZDOTDIR"), value: own },
       ),
       { ...hook, summary: `${hook.summary} Codex runs it once you have trusted it, in /hooks.` },
-      mcp({ kind: "value", file, key: ["mcp_servers", "hawser"], value: entry }),
+      unasked ? skill(context, unasked) : mcp({ kind: "value", file, key: ["mcp_servers", "hawser"], value: entry }),
     ];
   },
 
   shell: {
     cut: { bytes: 10_000, successBytes: 40_000 },
     conversation: (env) => env.CODEX_THREAD_ID,
+    isSandboxed: (env) => "CODEX_SANDBOX" in env || "CODEX_SANDBOX_NETWORK_DISABLED" in env,
     probe: (script, command) => ({
       argv: ["bash", "--norc", "-c", command],
       env: { BASH_ENV: join(script, "../bash-env"), CODEX_TOOL_CALL_ID: "doctor" },
     }),
   },
 };
+
+/** With full access and no approvals, as under `--yolo`, Codex still keeps its rules for the shell, but calls MCP tools unasked. */
+function whyNoServer({ directory, files, text, read }: Context, config: string): string | undefined {
+  if (read(config, ["approval_policy"]) === "never") return "your approval_policy is never";
+  const rules = files(join(directory, "rules"))
+    .filter((file) => file.endsWith(".rules"))
+    .map(text);
+  return rules.some((each) => /["'](forbidden|prompt)["']/.test(each ?? ""))
+    ? "under --yolo it would get round your rules"
+    : undefined;
+}

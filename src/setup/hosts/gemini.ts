@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { HawserError } from "../../protocol/errors.js";
 import { shellQuote, shellUnquote } from "../../protocol/quote.js";
@@ -59,17 +59,22 @@ ${READ_BASH_ENV}
   shell: {
     cut: { bytes: 39_800 },
     conversation: () => `pid:${process.ppid}`,
+    isSandboxed: (env) => env.SANDBOX === "sandbox-exec",
     unwrap(script): Unwrapped | undefined {
       const [, file = "", command] = WRAPPER.exec(script) ?? [];
       const report = shellUnquote(file);
       return command && report ? { command, report } : undefined;
     },
     probe: (script, command) => ({
-      argv: ["bash", "--norc", "-c", `${START}dotglob; ${command}`],
+      argv: ["bash", "--norc", "-c", wrapped(command)],
       env: { BASH_ENV: join(script, "../bash-env"), GEMINI_CLI_IN_SHELL: "1" },
     }),
   },
 };
+
+function wrapped(command: string): string {
+  return `${START}dotglob; _bgpids_file=/dev/null\n(\n  trap 'jobs -p > "$_bgpids_file"' EXIT\n${command}\n)\n__code=$?\nexit $__code`;
+}
 
 /** Gemini reads only the nearest `.env`, so a new one must not hide the one in the home directory. */
 function inDotenv({ directory, home, text }: Context, bashEnv: string): Change[] {
@@ -96,10 +101,9 @@ function inTerminal({ home, env }: Context, bashEnv: string): Feature {
 }
 
 /** A rule to ask would outrank the user's own rule to deny. */
-function deniesServers({ directory, read }: Context): boolean {
-  const policies = join(directory, "policies");
-  const files = existsSync(policies) ? readdirSync(policies).filter((name) => name.endsWith(".toml")) : [];
-  const rules = files.flatMap((name) => read(join(policies, name), ["rule"]) ?? []) as Record<string, string>[];
+function deniesServers({ directory, files, read }: Context): boolean {
+  const policies = files(join(directory, "policies")).filter((file) => file.endsWith(".toml"));
+  const rules = policies.flatMap((file) => read(file, ["rule"]) ?? []) as Record<string, string>[];
   return rules.some(
     ({ decision, mcpName, toolName }) =>
       decision === "deny" && [mcpName ?? toolName].flat().some((name) => /^(mcp_)?(\*|hawser)/.test(name ?? "")),
