@@ -11,8 +11,8 @@ export function launchFault(params: LaunchParams, origin: Origin): string | unde
   return (
     [
       command === undefined && argv === undefined && "command is required",
-      command !== undefined && argv !== undefined && "give command or argv, not both",
-      command?.trim() === "" && "command is empty",
+      command !== undefined && argv !== undefined && !params.intercepted && "give command or argv, not both",
+      command?.trim() === "" && !params.intercepted && "command is empty",
       key === "" && "key is empty. Leave it out to run the command anew each time",
       argv !== undefined && !argv[0] && "argv must start with a program",
       argv !== undefined && shell !== undefined && "a named shell takes a command, not argv",
