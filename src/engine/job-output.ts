@@ -1,9 +1,9 @@
 import { JobLog } from "../log/job-log.js";
-import { atOnce, type Steps } from "../log/slices.js";
 import type { Watch } from "../log/watch.js";
 import type { Io, StreamName } from "../process/backend.js";
 import { MIB } from "../protocol/limits.js";
 import type { Screen } from "../protocol/results.js";
+import { atOnce, type Steps } from "../protocol/slices.js";
 import { screenText } from "../protocol/text.js";
 import { createRedactor, type Redactor } from "../secrets/redactor.js";
 import { Emulator } from "../terminal/emulator.js";

@@ -1,4 +1,4 @@
-import { runSliced, type Steps } from "../log/slices.js";
+import { runSliced, type Steps } from "../protocol/slices.js";
 import type { Execution } from "./execution.js";
 
 /**

@@ -2,9 +2,9 @@
 // The end and the text come as events. The kernel cannot signal a port or a prompt, so those are probed with backoff.
 
 import { setTimeout as delay } from "node:timers/promises";
-import { inSlices, type Steps } from "../log/slices.js";
 import { backoff } from "../process/backoff.js";
 import type { Outcome } from "../protocol/outcome.js";
+import { inSlices, type Steps } from "../protocol/slices.js";
 import type { Pattern } from "../text/pattern.js";
 import { watchActivity } from "./activity.js";
 import type { Execution, Prompt } from "./execution.js";

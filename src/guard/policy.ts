@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
 import { HawserError, messageOf } from "../protocol/errors.js";
+import { KIB } from "../protocol/limits.js";
 import { shellQuote } from "../protocol/quote.js";
+import { Threads } from "../protocol/threads.js";
 import type { ApprovalRequest, Approve, Policy } from "../settings/settings.js";
 import type { Launch } from "./launch.js";
 
@@ -15,7 +17,7 @@ export async function enforcePolicy(launch: Launch, { policy = {}, approve, appr
   const { security = "full", ask = "off", allow = [] } = policy;
   if (security === "deny") throw refusal("this host allows no commands", "");
 
-  const miss = security === "full" ? undefined : (await inspector()).findMiss(launch, allow);
+  const miss = security === "full" ? undefined : await findMiss(launch, allow);
   if (miss === undefined && ask !== "always") return;
   const reason = miss ?? "every command needs approval";
   const advice = miss === undefined ? "" : describeAllowlist(allow);
@@ -30,12 +32,23 @@ export async function enforcePolicy(launch: Launch, { policy = {}, approve, appr
   else if (answer !== "once") throw refusal(`${reason}, and approval was not given`, advice);
 }
 
-let loading: Promise<typeof import("./inspect.js")> | undefined;
+/** A longer command may take the parser long enough to hold up other calls. */
+const SHORT_COMMAND = 4 * KIB;
+
+const inspectors = new Threads<[Launch, readonly string[]], string | undefined>(
+  "dist/guard/inspect-thread.js",
+  "check of the command",
+);
 
 /** Kept, because a repeated `import()` costs more than the check itself. */
-function inspector(): NonNullable<typeof loading> {
-  loading ??= import("./inspect.js");
-  return loading;
+let inspector: Promise<typeof import("./inspect.js")> | undefined;
+
+async function findMiss(launch: Launch, allow: readonly string[]): Promise<string | undefined> {
+  if ((launch.command ?? launch.argv.join(" ")).length > SHORT_COMMAND) {
+    return inspectors.run([{ ...launch, stdin: undefined }, allow]);
+  }
+  inspector ??= import("./inspect.js");
+  return (await inspector).findMiss(launch, allow);
 }
 
 async function askFor(launch: Launch, reason: string, approve: Approve): Promise<unknown> {

@@ -1,4 +1,5 @@
 import { KIB } from "../protocol/limits.js";
+import { atOnce, inSlices } from "../protocol/slices.js";
 import type { Redactor } from "../secrets/redactor.js";
 import { EMPTY } from "../text/bytes.js";
 import type { Pattern } from "../text/pattern.js";
@@ -8,7 +9,6 @@ import type { Point } from "./log-index.js";
 import { LogStore } from "./log-store.js";
 import { LogView } from "./log-view.js";
 import { type Found, searchLog } from "./search.js";
-import { atOnce, inSlices } from "./slices.js";
 import { Watch } from "./watch.js";
 
 export type { Excerpt };

@@ -1,5 +1,6 @@
 import { KIB } from "../protocol/limits.js";
 import type { Match } from "../protocol/results.js";
+import type { Steps } from "../protocol/slices.js";
 import { firstBytes, lastBytes } from "../text/budget.js";
 import { countNewlines, LF, nextCharacter, startOfLine, wholeCharacters } from "../text/bytes.js";
 import { bytesWithoutColours, cleanLines, cleanText, textOf } from "../text/clean.js";
@@ -9,7 +10,6 @@ import type { Line } from "../text/transcript.js";
 import { Uncoloured } from "../text/uncoloured.js";
 import { gapNote } from "./excerpt.js";
 import type { LogView } from "./log-view.js";
-import type { Steps } from "./slices.js";
 
 export interface Found {
   matches: Match[];
@@ -98,7 +98,7 @@ function oneLine(lines: Line[]): string {
   return textOf(lines).replace(/\n$/, "").replaceAll("\n", " ");
 }
 
-/** Also yields nothing after each block, so that the caller can pause. */
+/** Also yields nothing now and then, so that the caller can pause. */
 function* matchesIn(view: LogView, { pattern, fromLine }: Query, maxBytes: number): Generator<Match | undefined> {
   const memory = Buffer.allocUnsafeSlow(Math.min(BLOCK, view.end));
   let isLineStart = true;
@@ -113,20 +113,25 @@ function* matchesIn(view: LogView, { pattern, fromLine }: Query, maxBytes: numbe
     const block = read.subarray(0, length);
     const breaksOff = !isLast && block[length - 1] !== LF;
 
-    const lines = (alternate ? undefined : bytesWithoutColours(block)) ?? cleanEachLine(block, alternate, view.columns);
-    const matches: Match[] = [];
-    let line: number | undefined;
+    const plain = alternate ? undefined : bytesWithoutColours(block);
+    // Asked before the first pause, in which the block may be dropped, and not at all for most blocks.
+    let line = plain ? undefined : view.pointAt(position).line;
+    // What has lost its colours is in shared memory, which does not outlast a pause.
+    const lines =
+      plain === block ? block : plain ? Buffer.from(plain) : yield* cleanEachLine(block, alternate, view.columns);
     let counted = 0;
     for (const { start, end } of pattern.candidateLines(lines)) {
+      line ??= view.pointAt(position).line;
       // The ellipses keep `^` and `$` from matching where a huge line was merely cut.
       const before = start > 0 || isLineStart ? "" : "…";
       const text = before + cleanText(lines.subarray(start, end + 1)).replace(/\n$/, "") + (breaksOff ? "…" : "");
-      if (!pattern.test(text)) continue;
-      line = (line ?? view.pointAt(position).line) + countNewlines(lines.subarray(counted, start));
+      const isMatch = pattern.test(text);
+      yield undefined;
+      if (!isMatch) continue;
+      line += countNewlines(lines.subarray(counted, start));
       counted = start;
-      matches.push({ line, text: aroundMatch(text, pattern, maxBytes) });
+      yield { line, text: aroundMatch(text, pattern, maxBytes) };
     }
-    yield* matches;
     yield undefined;
 
     const step = breaksOff ? nextCharacter(block, length - OVERLAP) : length;
@@ -137,7 +142,7 @@ function* matchesIn(view: LogView, { pattern, fromLine }: Query, maxBytes: numbe
 }
 
 /** As many lines as the block has. Only those in which the cursor moves are worked through one by one. */
-function cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number | undefined): Buffer {
+function* cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number | undefined): Steps<Buffer> {
   const text = block.toString("latin1");
   const pieces: Buffer[] = [];
   // On a pipe, the alternate screen hides nothing.
@@ -157,6 +162,7 @@ function cleanEachLine(block: Buffer, startsAlternate: boolean, columns: number 
     const bytes = block.subarray(isWiped ? wipe : start, from);
     pieces.push(Buffer.from(`${oneLine(cleanLines(bytes, { line: 1, alternate, columns }).lines)}\n`));
     alternate = hasScreen && alternateAfter(bytes, alternate);
+    yield;
   }
   return Buffer.concat(pieces);
 }

@@ -1,4 +1,5 @@
 import { KIB } from "../protocol/limits.js";
+import { atOnce, type Steps } from "../protocol/slices.js";
 import { nextCharacter, Scratch, startOfLine } from "../text/bytes.js";
 import { bytesWithoutColours, cleanText, textOf } from "../text/clean.js";
 import { Echo } from "../text/echo.js";
@@ -6,7 +7,6 @@ import { wholeLength } from "../text/escapes.js";
 import type { Pattern } from "../text/pattern.js";
 import type { Range } from "./excerpt.js";
 import type { LogView } from "./log-view.js";
-import { atOnce, type Steps } from "./slices.js";
 
 /** What is looked at between two pauses. */
 const BLOCK = 32 * KIB;

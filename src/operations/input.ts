@@ -7,7 +7,7 @@ import { LIMITS } from "../protocol/limits.js";
 import type { Params } from "../protocol/operations.js";
 import type { JobResult } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
-import { markersIn } from "../secrets/markers.js";
+import { mayHoldMarker } from "../secrets/markers.js";
 import { encodeKeys, encodePaste, type Modes } from "../terminal/keys.js";
 import type { Call } from "./call.js";
 import { conditionsOf, DEFAULT_WAIT_MS } from "./conditions.js";
@@ -95,8 +95,7 @@ async function exchange(
   const conditions = conditionsOf({ waitMs, untilOutput, fromNow }, call);
   const execution = takingInput(job);
   const { bytes, eof, told } = encode(execution.output.emulator?.modes);
-  const markers = markersIn(bytes);
-  if (markers.length > 0) await refuseShownMarkers(markers, call);
+  if (mayHoldMarker(bytes)) await refuseShownMarkers([bytes], call);
 
   let fate: string | undefined = "The program has not read all of it yet; the rest is queued.";
   const echo = job.facts.terminal && untilOutput !== undefined ? bytes.toString() : undefined;

@@ -10,14 +10,16 @@ import { startJob } from "../jobs/local.js";
 import { DEFAULT_RETENTION } from "../jobs/retention.js";
 import type { Backend } from "../process/backend.js";
 import { shellArgv } from "../process/shell.js";
+import { inSlices } from "../protocol/slices.js";
 import { durationLabel, joinNotes } from "../protocol/text.js";
+import { mayHoldMarker } from "../secrets/markers.js";
 import type { StoredJob } from "../store/stored-job.js";
 import type { Attended, Runner, Started } from "./call.js";
 import { type Call, callerOf, type LaunchParams } from "./call.js";
 import { answersAtOnce, conditionsOf } from "./conditions.js";
 import { finalizing } from "./finalizers.js";
 import { admissionOf, isSandboxed } from "./guards.js";
-import { markersOfLaunch, refuseShownMarkers } from "./marker-guard.js";
+import { refuseShownMarkers, textsOfLaunch } from "./marker-guard.js";
 import { type ShellCommand, shellCommandOf } from "./named-shell.js";
 import { newRecord } from "./new-record.js";
 import type { Session } from "./session.js";
@@ -70,8 +72,8 @@ async function launch(
   const { settings } = session;
   const { command, background = false } = params;
   const jobId = call.relayed?.jobId ?? newJobId();
-  const markers = markersOfLaunch(params);
-  if (markers.length > 0) await refuseShownMarkers(markers, call);
+  const texts = textsOfLaunch(params);
+  if (texts.some(mayHoldMarker)) await refuseShownMarkers(texts, call);
   const { alsoPasses, amend, makeRoom } = succession;
   const asked = succession.plan ?? planOf(params, callerOf(call), settings, shell?.start);
   if (succession.plan) checkDirectory(asked.cwd);
@@ -79,6 +81,8 @@ async function launch(
   const plan = await admit(amend ? await amend(asked) : asked, admissionOf(call, jobId));
   if (makeRoom) await makeRoom();
 
+  const commandLine = commandLineOf(params);
+  const shown = await inSlices(redactorOf(plan).textInSteps(commandLine), "call", call.signal);
   const handlers = params.warm ? [params.warm] : (settings.warm ?? []);
   const warm = handlers.length > 0 && !isSandboxed(session) ? await keeper?.warm() : undefined;
   const earlierListeners = watchesPorts(params, backend) ? await backend.listeners() : undefined;
@@ -89,8 +93,6 @@ async function launch(
   runtime.refuseIfLeaving();
   const redact = (text: string): string => redactorOf(plan).text(text);
   const perStream = (params.streams === "separate" && !params.wrapped) || undefined;
-  const commandLine = commandLineOf(params);
-  const shown = redact(commandLine);
   const record = newRecord(params, call, {
     jobId,
     command: shown,

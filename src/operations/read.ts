@@ -2,11 +2,11 @@ import { bytesItem, streamLive, streamStored, streamText } from "../engine/strea
 import { describe } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
 import { markScreenShown } from "../jobs/screen-answer.js";
-import { inSlices } from "../log/slices.js";
 import { HawserError } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
 import type { Params, Result } from "../protocol/operations.js";
 import type { JobResult } from "../protocol/results.js";
+import { inSlices } from "../protocol/slices.js";
 import { screenOf } from "../terminal/frame.js";
 import { compilePattern } from "../text/pattern.js";
 import type { Call } from "./call.js";

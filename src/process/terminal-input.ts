@@ -1,3 +1,4 @@
+import { KIB } from "../protocol/limits.js";
 import { until } from "./backoff.js";
 import { type Input, type NonBlockingWriter, writeAll } from "./input.js";
 
@@ -22,6 +23,9 @@ export const CONTROL_D = 4;
 /** A cooked terminal drops what is past 4,095 bytes of a line on Linux, and past 1,023 on macOS. */
 const LONGEST_LINE = process.platform === "linux" ? 4000 : 1000;
 
+/** More than a terminal takes at once, so that other calls are answered while a large input is gone through. */
+const BATCH_BYTES = 128 * KIB;
+
 const endsLine = (byte: number | undefined): boolean => byte === 0x0a || byte === 0x0d || byte === CONTROL_D;
 
 /** Types into a terminal, so that even a cooked one passes on every byte of a long line. */
@@ -45,6 +49,9 @@ export class TerminalInput implements Input {
       if (endsLine(data[at])) {
         this.#column = 0;
         lineStart = at + 1;
+        if (lineStart - start < BATCH_BYTES) continue;
+        if (!(await writeAll(this.#device, data.subarray(start, lineStart)))) return false;
+        start = lineStart;
       } else if (++this.#column > LONGEST_LINE) {
         if (lineStart > start && !(await writeAll(this.#device, data.subarray(start, lineStart)))) return false;
         if (!(await this.#handOver(data.subarray(lineStart, at + 1)))) return false;

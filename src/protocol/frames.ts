@@ -31,10 +31,9 @@ export function encodeFrame(message: unknown, limit: number = LIMITS.frameBytes)
 /** Turns a byte stream, split anywhere, back into messages. After an error the stream cannot be read on. */
 export class FrameReader {
   readonly #limit: number;
-  #chunks: Buffer[] = [];
-  #buffered = 0;
-  /** Chunks are joined only once this many bytes are here, which keeps reading linear. */
-  #needed = HEADER_BYTES;
+  /** The start of a frame, in room for all of it, or for its header while that is not whole. */
+  #partial: Buffer | undefined;
+  #filled = 0;
 
   constructor(limit: number = LIMITS.frameBytes) {
     this.#limit = limit;
@@ -42,28 +41,43 @@ export class FrameReader {
 
   /** The messages that this chunk completes. The reader keeps the chunk, so do not reuse it. */
   push(chunk: Buffer): unknown[] {
-    this.#chunks.push(chunk);
-    this.#buffered += chunk.length;
-    if (this.#buffered < this.#needed) return [];
-
     const messages: unknown[] = [];
-    let rest = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
-    this.#needed = HEADER_BYTES;
-    while (rest.length >= HEADER_BYTES) {
-      const length = rest.readUInt32BE();
-      checkLength(length, this.#limit);
-      const end = HEADER_BYTES + length;
-      if (rest.length < end) {
-        this.#needed = end;
-        break;
+    for (let rest = chunk; rest.length > 0; ) {
+      const size = this.#partial?.length ?? this.#sizeOf(rest);
+      if (!this.#partial && rest.length >= size) {
+        messages.push(decode(rest.subarray(HEADER_BYTES, size)));
+        rest = rest.subarray(size);
+        continue;
       }
-      messages.push(decode(rest.subarray(HEADER_BYTES, end)));
-      rest = rest.subarray(end);
+      // Each piece is copied as it comes, since joining a large frame at its end would hold up other calls.
+      const frame = this.#partial ?? Buffer.allocUnsafe(size);
+      const count = rest.copy(frame, this.#filled);
+      rest = rest.subarray(count);
+      this.#filled += count;
+      this.#partial = frame;
+      if (this.#filled < size) break;
+      if (this.#sizeOf(frame) > size) this.#partial = grown(frame, this.#sizeOf(frame));
+      else {
+        [this.#partial, this.#filled] = [undefined, 0];
+        messages.push(decode(frame.subarray(HEADER_BYTES)));
+      }
     }
-    this.#chunks = rest.length > 0 ? [rest] : [];
-    this.#buffered = rest.length;
     return messages;
   }
+
+  /** How many bytes the frame that begins with these is known to have. */
+  #sizeOf(start: Buffer): number {
+    if (start.length < HEADER_BYTES) return HEADER_BYTES;
+    const length = start.readUInt32BE();
+    checkLength(length, this.#limit);
+    return HEADER_BYTES + length;
+  }
+}
+
+function grown(start: Buffer, size: number): Buffer {
+  const larger = Buffer.allocUnsafe(size);
+  start.copy(larger);
+  return larger;
 }
 
 function checkLength(length: number, limit: number): void {

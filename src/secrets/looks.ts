@@ -57,5 +57,5 @@ const STAND_IN =
 /** What templates, manuals and tests put in a secret's place. */
 export function isPlaceholder(value: string): boolean {
   const sample = value.slice(0, SAMPLE);
-  return STAND_IN.test(sample) || TEMPLATE.test(sample) || FILLER.test(sample);
+  return STAND_IN.test(sample) || (/\W/.test(sample) && TEMPLATE.test(sample)) || FILLER.test(sample);
 }

@@ -1,3 +1,5 @@
+import type { Steps } from "../protocol/slices.js";
+
 /** What a reader sees in a secret's place. */
 export function markerOf(kind: string): string {
   return `[REDACTED:${kind}]`;
@@ -13,15 +15,24 @@ export interface PlacedMarker {
 export const MARKER: RegExp = /\[REDACTED(?::([a-z-]{1,32}))?\]\**/g;
 const CONTEXT = 80;
 
+/** Far quicker than `markersIn`. */
+export function mayHoldMarker(source: string | Buffer): boolean {
+  return source.includes("[REDACTED");
+}
+
 /** On a screen a marker is padded with stars, and may have lost its kind. */
 export function markersIn(source: string | Buffer): PlacedMarker[] {
-  if (!source.includes("[REDACTED")) return [];
+  return [...eachMarker(source)];
+}
+
+function* eachMarker(source: string | Buffer): Generator<PlacedMarker> {
+  if (!mayHoldMarker(source)) return;
   const text = source.toString();
-  return [...text.matchAll(MARKER)].map(({ 0: marker, 1: kind = "", index }) => {
+  for (const { 0: marker, 1: kind = "", index } of text.matchAll(MARKER)) {
     const end = index + marker.length;
     const before = text.slice(Math.max(0, index - CONTEXT), index).split(/[\r\n]/);
-    return { kind, before: before.at(-1) ?? "", after: text.slice(end, end + CONTEXT).split(/[\r\n]/)[0] ?? "" };
-  });
+    yield { kind, before: before.at(-1) ?? "", after: text.slice(end, end + CONTEXT).split(/[\r\n]/)[0] ?? "" };
+  }
 }
 
 /** Why a write that holds a marker is refused, and what to do. */
@@ -35,13 +46,33 @@ export function markerRefusal({ kind, before }: PlacedMarker): string {
 
 export const MARKER_NOTE = "[REDACTED:…] hides a secret that is intact at its source. Never write the marker back.";
 
-/** The first of `markers` that stands as one in `shown` does. Whoever sends that back takes it for the value. */
-export function repeatedMarker(markers: PlacedMarker[], shown: string): PlacedMarker | undefined {
-  // A screen may have shown it without its kind.
-  const seen = new Set(
-    markersIn(shown).flatMap((marker) => [marker.kind, ""].map((kind) => kind + neighbourOf(marker))),
-  );
-  return markers.find((marker) => seen.has(marker.kind + neighbourOf(marker)));
+/** How the markers in these texts stand: for each way, the first that does. */
+export type Placements = Map<string, PlacedMarker>;
+
+export function* placementsIn(sources: (string | Buffer)[]): Steps<Placements> {
+  const placements: Placements = new Map();
+  for (const source of sources) {
+    for (const marker of eachMarker(source)) {
+      const key = marker.kind + neighbourOf(marker);
+      if (!placements.has(key)) placements.set(key, marker);
+      yield;
+    }
+  }
+  return placements;
+}
+
+/** One of `sent` that stands as a marker in `shown` does. Whoever sends that back takes it for the value. */
+export function* repeatedMarker(sent: Placements, shown: string[]): Steps<PlacedMarker | undefined> {
+  for (const text of shown) {
+    for (const marker of eachMarker(text)) {
+      const neighbour = neighbourOf(marker);
+      // A screen may have shown it without its kind.
+      const repeated = sent.get(marker.kind + neighbour) ?? sent.get(neighbour);
+      if (repeated) return repeated;
+      yield;
+    }
+  }
+  return undefined;
 }
 
 /** Quotes, escapes and spacing change on the way into a command, so only a word counts: the one before, or else after. */

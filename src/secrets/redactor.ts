@@ -5,6 +5,7 @@
 // before the first undecided secret is masked (mask.ts) and released. The rest is held, and is scanned again with the
 // next chunk, from the prefix that announced it. So the result is the same however reads split the stream.
 import { KIB } from "../protocol/limits.js";
+import type { Steps } from "../protocol/slices.js";
 import { EMPTY, Scratch } from "../text/bytes.js";
 import { compilePattern } from "../text/pattern.js";
 import { variableOf } from "./assigned-secrets.js";
@@ -30,6 +31,7 @@ export type RedactSetting = boolean | Partial<Record<"values" | "patterns" | "ex
 const BUILT_IN_RULES = [TOKEN_RULES, AUTHORIZATION_RULES, URL_RULES, LABEL_RULES, PLACE_RULES, PRIVATE_KEY_RULE].flat();
 const MIN_VARIABLE_LENGTH = 8;
 const MAX_HELD = 128 * KIB;
+const PIECE = 16 * KIB;
 /** So few bytes of what may be a secret are shown while it is undecided: the end of a prompt, or a port. */
 const MAX_PREVIEWED = 5;
 
@@ -119,6 +121,22 @@ export class Redactor {
     const bytes = Buffer.from(text);
     const secrets = this.#secretsIn(bytes);
     return secrets.length === 0 ? text : this.#mask(bytes, secrets).toString();
+  }
+
+  /** As `text`, for one that may be long. */
+  *textInSteps(text: string): Steps<string> {
+    // A caller's pattern is matched against whole lines, and a stream does not hold back a line of any length.
+    if (text.length <= PIECE || this.#scanner?.patterns.length !== 0) return this.text(text);
+    const stream = new Redactor(this.#scanner, this.#exceptions);
+    const bytes = Buffer.from(text);
+    const pieces: Buffer[] = [];
+    for (let at = 0; at < bytes.length; at += PIECE) {
+      pieces.push(stream.push(bytes.subarray(at, at + PIECE)));
+      yield;
+    }
+    pieces.push(stream.flush());
+    this.hasMasked ||= stream.hasMasked;
+    return stream.hasMasked ? Buffer.concat(pieces).toString() : text;
   }
 
   /** Redacts words that give each other their meaning, as a flag does the argument after it. */
@@ -223,10 +241,7 @@ const namesSecret = cached(4096, isSecretName);
 /** Jobs mostly have the same secrets, and then share one scanner. */
 const scannerFor = cached(16, (key) => {
   const [variables, values, patterns] = JSON.parse(key) as [[string, string][], string[], string[]];
-  const known = [
-    ...variables.flatMap(([name, value]) => variableRules(name, value)),
-    ...values.flatMap((value) => valueRules(value, "value")),
-  ];
+  const known = [...variableRules(variables), ...values.flatMap((value) => valueRules(value, "value"))];
   return new SecretScanner([...BUILT_IN_RULES, ...known], patterns.map(compilePattern));
 });
 

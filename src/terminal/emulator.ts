@@ -1,6 +1,6 @@
-import { atOnce, type Steps } from "../log/slices.js";
 import { KIB } from "../protocol/limits.js";
 import type { Screen } from "../protocol/results.js";
+import { atOnce, type Steps } from "../protocol/slices.js";
 import { BACKLOG_BYTES, Backlog } from "./backlog.js";
 import { type Frame, screenOf, visibleRows } from "./frame.js";
 import type { Modes } from "./keys.js";

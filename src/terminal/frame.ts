@@ -1,6 +1,6 @@
 import type { IBufferLine } from "@xterm/headless";
-import { each, type Steps } from "../log/slices.js";
 import type { Screen } from "../protocol/results.js";
+import { each, type Steps } from "../protocol/slices.js";
 import { type Row, redactedRows, type SecretFinder } from "./rows.js";
 
 /** What a terminal holds at one moment. */

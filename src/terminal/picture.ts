@@ -1,4 +1,4 @@
-import { inSlices, type Steps } from "../log/slices.js";
+import { inSlices, type Steps } from "../protocol/slices.js";
 import { Threads } from "../protocol/threads.js";
 import { type Frame, visibleRows } from "./frame.js";
 import { escapeMarkup } from "./markup.js";

@@ -1,5 +1,5 @@
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless";
-import type { Steps } from "../log/slices.js";
+import type { Steps } from "../protocol/slices.js";
 import { markerOf } from "../secrets/markers.js";
 import type { SecretSpan } from "../secrets/mask.js";
 import { BACKGROUND, FOREGROUND, paletteColour, rgbColour } from "./palette.js";

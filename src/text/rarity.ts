@@ -6,30 +6,29 @@ const BY_FREQUENCY =
 const COMMON_WORDS =
   "access account api app auth client data hook key load package pass path secret service session share token user";
 
-const RARITY = new Uint8Array(256).fill(40);
-for (const [rank, character] of [...BY_FREQUENCY].entries()) RARITY[character.charCodeAt(0)] = rank;
+const SYLLABLES = new Set(Array.from(COMMON_WORDS.slice(2), (_, at) => COMMON_WORDS.slice(at, at + 3)));
+
+const RARITY = new Float64Array(256).fill(Math.log(42));
+for (const [rank, character] of [...BY_FREQUENCY].entries()) RARITY[character.charCodeAt(0)] = Math.log(2 + rank);
 
 /** The offset of the `length` bytes of `literal` that are least likely to turn up by chance. */
 export function rarestPart(literal: Buffer, length: number): number {
+  const text = literal.toString("latin1").toLowerCase();
   let best = 0;
   let bestScore = -1;
-  for (let at = 0; at + length <= literal.length; at++) {
-    const part = literal.subarray(at, at + length);
-    // Repeats, as in rules and padding, are common whatever the byte.
-    const letters = part.reduce(
-      (sum, byte, i) => sum + (byte === part[i - 1] ? 0 : Math.log(2 + (RARITY[byte] ?? 0))),
-      0,
-    );
-    const score = holdsCommonSyllable(part) ? letters / 2 : letters;
+  for (let start = 0; start + length <= literal.length; start++) {
+    let letters = 0;
+    let isCommon = false;
+    for (let at = start; at < start + length; at++) {
+      // Repeats, as in rules and padding, are common whatever the byte.
+      if (at === start || literal[at] !== literal[at - 1]) letters += RARITY[literal[at] as number] as number;
+      isCommon ||= at >= start + 2 && SYLLABLES.has(text.slice(at - 2, at + 1));
+    }
+    const score = isCommon ? letters / 2 : letters;
     if (score > bestScore) {
-      best = at;
+      best = start;
       bestScore = score;
     }
   }
   return best;
-}
-
-function holdsCommonSyllable(part: Buffer): boolean {
-  const text = part.toString("latin1").toLowerCase();
-  return [...text.slice(2)].some((_, at) => COMMON_WORDS.includes(text.slice(at, at + 3)));
 }

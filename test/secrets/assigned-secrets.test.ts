@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { assignedSecrets } from "../../src/secrets/assigned-secrets.js";
+import { variableRules } from "../../src/secrets/rules/known.js";
 
 test.for([
   [String.raw`"s3cret\$value\n"`, [String.raw`s3cret\$value\n`, String.raw`s3cret$value\n`]],
@@ -20,4 +21,10 @@ test("a value as long as a command may be is read", () => {
 
 test("a word of very many assignments is read once", () => {
   expect(assignedSecrets(`${"A_TOKEN=\\ ".repeat(100_000)}$ B_TOKEN=literal`)).toEqual({ "0_B_TOKEN": "literal" });
+});
+
+test("a value that is assigned again and again, under any name, is looked for once", () => {
+  const value = "Vt7rKq2mXw9zLb4d";
+  const many = Array.from({ length: 200 }, (_, n) => [`TOKEN_${n % 3}`, value]);
+  expect(variableRules(many)).toHaveLength(variableRules([["TOKEN", value]]).length);
 });

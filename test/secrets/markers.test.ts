@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
-import { markersIn, repeatedMarker } from "../../src/secrets/markers.js";
+import { atOnce } from "../../src/protocol/slices.js";
+import { placementsIn, repeatedMarker } from "../../src/secrets/markers.js";
+
+const repeated = (sent, shown) => atOnce(repeatedMarker(atOnce(placementsIn([sent])), [shown]));
 
 test.for([
   ["URL=pg://app:[REDACTED:url-password]@db\n", "cat > .env <<E\nURL=pg://app:[REDACTED:url-password]@other\nE"],
@@ -9,7 +12,7 @@ test.for([
   ["A=1\nB=[REDACTED:env]\n", String.raw`printf 'A=1\nB=[REDACTED:env]\n' > f`],
   ["pw=[REDACTED:secret]\n", "pw=[REDACTED]****"],
 ])("after %j, the marker is known again in a command", ([output, command]) => {
-  expect(repeatedMarker(markersIn(command), output)).toBeDefined();
+  expect(repeated(command, output)).toBeDefined();
 });
 
 test.for([
@@ -17,5 +20,5 @@ test.for([
   "echo 'Secrets are shown as [REDACTED:secret].' >> README.md",
   "echo DB_PASSWORD=new",
 ])("a marker in another place is no repeat: %s", (command) => {
-  expect(repeatedMarker(markersIn(command), "DB_PASSWORD=[REDACTED:secret]\n")).toBeUndefined();
+  expect(repeated(command, "DB_PASSWORD=[REDACTED:secret]\n")).toBeUndefined();
 });

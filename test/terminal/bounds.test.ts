@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { atOnce } from "../../src/log/slices.js";
+import { atOnce } from "../../src/protocol/slices.js";
 import { createRedactor } from "../../src/secrets/redactor.js";
 import { Emulator } from "../../src/terminal/emulator.js";
 import { screenOf } from "../../src/terminal/frame.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { atOnce } from "../../src/log/slices.js";
+import { atOnce } from "../../src/protocol/slices.js";
 import { Emulator } from "../../src/terminal/emulator.js";
 import { renderPicture } from "../../src/terminal/picture.js";
 

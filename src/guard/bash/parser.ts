@@ -13,7 +13,7 @@ export interface SyntaxNode {
   children: SyntaxNode[];
 }
 
-// Parsing blocks the keeper, and some malformed input takes the grammar quadratic time.
+// Some malformed input takes the grammar quadratic time.
 const MAX_LENGTH = 64 * KIB;
 const MAX_DEPTH = 400;
 const MAX_MS = 1000;

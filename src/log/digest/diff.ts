@@ -1,10 +1,10 @@
 // A diff names every file, and then shows hunks: those of small changes first, then those that repeat an earlier one,
 // then those of a very large change, and last those of a generated file.
 import { KIB } from "../../protocol/limits.js";
+import { each, type Steps } from "../../protocol/slices.js";
 import { startOfLine } from "../../text/bytes.js";
 import type { Span } from "../../text/pattern.js";
 import type { LogView } from "../log-view.js";
-import { each, type Steps } from "../slices.js";
 import type { Entry } from "./entry.js";
 import { COMMIT } from "./genre.js";
 import type { Page } from "./page.js";

@@ -1,11 +1,12 @@
 // The digest of output that is over its budget: see docs/digest.md. It reads a bounded list of lines (read.ts, sieve.ts),
 // tells what they are (genre.ts), gives each a value (rank.ts), and shows the best of them in order (fill.ts, page.ts).
+
+import type { Steps } from "../../protocol/slices.js";
 import { joinNotes } from "../../protocol/text.js";
 import { type Cleaning, cleaningNote } from "../../text/clean.js";
 import type { Span } from "../../text/pattern.js";
 import { type Excerpt, gapNote } from "../excerpt.js";
 import type { LogView } from "../log-view.js";
-import type { Steps } from "../slices.js";
 import { fillWithDiff, siftFiles } from "./diff.js";
 import { fillWithLog } from "./fill.js";
 import { genreOf, isDiff, isHistory } from "./genre.js";

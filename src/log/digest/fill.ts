@@ -1,5 +1,5 @@
 import { KIB } from "../../protocol/limits.js";
-import { each, type Steps } from "../slices.js";
+import { each, type Steps } from "../../protocol/slices.js";
 import type { Entry } from "./entry.js";
 import type { Page } from "./page.js";
 import { rankLog } from "./rank.js";

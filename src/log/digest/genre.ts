@@ -1,4 +1,4 @@
-import { each, type Steps } from "../slices.js";
+import { each, type Steps } from "../../protocol/slices.js";
 import type { Entry } from "./entry.js";
 import { anyOf, COMPLAINT, DIAGNOSTIC, DIFF_HEADING } from "./rules.js";
 import { isFirst } from "./seen.js";

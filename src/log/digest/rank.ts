@@ -1,6 +1,6 @@
 // Gives each line of a log a value from 0 to 1. A failure is worth as much as it is new, and passes its value on to
 // the lines around it, less with each step and hardly at all beyond routine output. The end of the log does the same.
-import { each, type Steps } from "../slices.js";
+import { each, type Steps } from "../../protocol/slices.js";
 import { type Entry, isInLibrary } from "./entry.js";
 import { DETAIL, STAMPED, TITLE } from "./rules.js";
 import { isFirst } from "./seen.js";

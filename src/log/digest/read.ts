@@ -1,11 +1,11 @@
 // Reduces output of any size to a bounded list of lines. Its start and its end are read in full.
 // Of what lies between, only the surroundings of the lines that a sieve marks are read.
 import { KIB, MIB } from "../../protocol/limits.js";
+import { each, type Steps } from "../../protocol/slices.js";
 import { LF } from "../../text/bytes.js";
 import type { Cleaning } from "../../text/clean.js";
 import type { Span } from "../../text/pattern.js";
 import type { LogView } from "../log-view.js";
-import { each, type Steps } from "../slices.js";
 import { Entry } from "./entry.js";
 
 const HEAD = { bytes: 128 * KIB, lines: 2000 };

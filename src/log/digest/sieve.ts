@@ -1,10 +1,10 @@
 // Looks through the middle of a large log for its distinct failures, and counts their repeats.
 // Three steps, each for fewer lines: a search for failure words, a hash that knows a repeat, and the rules.
 import { KIB } from "../../protocol/limits.js";
+import type { Steps } from "../../protocol/slices.js";
 import { byteClass, endOfLine, nextCharacter, startOfLine } from "../../text/bytes.js";
 import type { Span } from "../../text/pattern.js";
 import type { LogView } from "../log-view.js";
-import type { Steps } from "../slices.js";
 import type { Entry } from "./entry.js";
 import { type Mark, Marks } from "./marks.js";
 import { readEntries, startOfLineAt } from "./read.js";

@@ -13,12 +13,22 @@ const WORD = /^(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})$/;
 /** Two words, or a path. */
 const PLAIN_SETTING = /^[a-z]+[_.-][a-z]+$|^[~.]*\/[\w./-]+$/i;
 
+/** A script may assign one value hundreds of times, and each rule for it would find every mention again. */
+export function variableRules(variables: [name: string, value: string][]): Rule[] {
+  const named = new Map<string, Rule>();
+  const values = new Set<string>();
+  for (const [name, value] of variables) {
+    const plain = value.trim();
+    if (isEveryday(name, plain)) named.set(`${name}=${plain}`, namedValueRule(name, plain, "env"));
+    else values.add(plain);
+  }
+  return [...named.values(), ...[...values].flatMap((value) => valueRules(value, "env"))];
+}
+
 /** An everyday word turns up by chance, and masking it everywhere would both garble the output and give it away. */
-export function variableRules(name: string, value: string): Rule[] {
-  const plain = value.trim();
-  const isEveryday = WORD.test(plain) || (secrecyOf(name) === "possible" && PLAIN_SETTING.test(plain));
-  if (!isEveryday || (looksGenerated(plain) && !isPlaceholder(plain))) return valueRules(value, "env");
-  return [namedValueRule(name, plain, "env")];
+function isEveryday(name: string, value: string): boolean {
+  const isPlain = WORD.test(value) || (secrecyOf(name) === "possible" && PLAIN_SETTING.test(value));
+  return isPlain && (!looksGenerated(value) || isPlaceholder(value));
 }
 
 /** A value is also looked for as a terminal, a shell, JSON, a URL, a form and base64 would have it, and in part. */

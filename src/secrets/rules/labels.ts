@@ -32,6 +32,9 @@ const NAME = byteClass(/[\w.-]/);
 const CLOSES_NAME = byteClass(/[\\"'`\]]/);
 const BLANK = byteClass(/[ \t]/);
 const STARTS_LINK = byteClass(/[=:<>,()?!|{o\r\nVv]/);
+/** In code a bare name mostly stands next to one of these. Only a string or a `value` field after it makes a link. */
+const IN_CALL = byteClass(/[,()]/);
+const AFTER_CALL_SIGN = byteClass(/[\\"'`Vv\s]/);
 const OBJECT_MEMBER = /^(?:this|self|\w)\./;
 const MAX_LINK = 128;
 const MAX_LEAD = 64;
@@ -81,6 +84,10 @@ const meaningOf = cached(4096, (name) => ({
 function mayLink(hay: Haystack, nameEnd: number): boolean {
   const closed = hay.endOfRun(nameEnd, CLOSES_NAME, 5);
   const next = hay.endOfRun(closed, BLANK, MAX_LINK);
+  if (next === nameEnd && IN_CALL[hay.bytes[next] as number] === 1) {
+    const after = hay.endOfRun(next + 1, BLANK, MAX_LINK);
+    return after === hay.length || AFTER_CALL_SIGN[hay.bytes[after] as number] === 1;
+  }
   return next === hay.length || STARTS_LINK[hay.bytes[next] as number] === 1 || (closed === nameEnd && next > closed);
 }
 

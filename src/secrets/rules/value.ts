@@ -87,7 +87,8 @@ function isSecret(value: string, token: string, { quote, shortest, chosen, liter
   const judged = literal || quote !== "" ? value : /^[([<]/.test(value.slice(token.length)) ? "" : token;
   if (judged.length < shortest || !(looksGenerated(judged) || (chosen && looksChosen(judged)))) return false;
   if (isPlaceholder(judged) || NOT_A_SECRET.test(value)) return false;
-  return quote !== "" || !EXPRESSION.test(value) || hasGeneratedPart(token);
+  // Most tokens are one word, which is far quicker to tell than that they are no expression.
+  return quote !== "" || !/\W/.test(value) || !EXPRESSION.test(value) || hasGeneratedPart(token);
 }
 
 /** A generator that draws on all of ASCII puts in a space now and then. */

@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { HawserError } from "../protocol/errors.js";
+import { HawserError } from "./errors.js";
 
 /** Long work, which yields wherever it can be paused. */
 export type Steps<Result> = Generator<undefined, Result>;
