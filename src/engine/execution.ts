@@ -51,6 +51,8 @@ export interface ExecutionObserver {
   outputClosed?(): void;
 }
 
+const MAX_PROMPT_BYTES = 1024;
+
 export type Prompt = ReturnType<PromptProbe["check"]>;
 
 /** Gets the exact bytes, which it may only borrow. */
@@ -126,6 +128,7 @@ export class Execution {
     this.prompts = new PromptProbe(this.child, {
       quietMs: () => this.quietMs,
       looksLikePrompt: () => this.output.log.endsMidLine || this.output.emulator?.alternate === true,
+      lastLine: () => this.lastLine(),
     });
     if (options.clocksStart) void options.clocksStart.then(() => this.#ending ?? this.#startClocks());
     else this.#startClocks();
@@ -174,6 +177,11 @@ export class Execution {
   /** Calls `watcher` after new output, at the end, and when the last leftover has gone. */
   watch(watcher: () => void): Unsubscribe {
     return this.#watchers.watch(watcher);
+  }
+
+  /** The end of the output, where a prompt would be. */
+  lastLine(): string {
+    return this.output.log.tail(1, MAX_PROMPT_BYTES);
   }
 
   prompt(): Prompt {

@@ -3,8 +3,6 @@
 import { CR, countNewlines, ESC, LF } from "../text/bytes.js";
 import type { Execution, Prompt } from "./execution.js";
 
-const MAX_PROMPT_BYTES = 1024;
-
 /** A program that has responded, and has been quiet for this long, is taken to have no further prompt. */
 const LAST_RESPONSE_MS = 500;
 /** A prompt with nothing before it may only mean that the request was passed on, as a debugger's does. */
@@ -28,9 +26,10 @@ export function watchResponse(execution: Execution, bytes: Buffer): Response {
 
   // An event loop, such as ssh or Node's REPL, watches its input while it still works, so its next prompt is awaited.
   const { size, totalLines } = log;
-  const lastLine = (): string => log.tail(1, MAX_PROMPT_BYTES);
+  const lastLine = (): string => execution.lastLine();
   const earlierPrompt = lastLine();
   const echoedLines = emulator ? 1 + countNewlines(bytes.subarray(0, -1)) : 0;
+  const isOneLine = !bytes.subarray(0, -1).some((byte) => ENTER.includes(byte));
   const mayGoOn = (): boolean =>
     log.totalLines <= totalLines + echoedLines && execution.quietMs < BARE_PROMPT_MS && lastLine() === earlierPrompt;
   return () => {
@@ -43,6 +42,9 @@ export function watchResponse(execution: Execution, bytes: Buffer): Response {
     // The same prompt again needs no quiet to be told from a pause in the output.
     const repeated = log.totalLines > totalLines && execution.prompts.inputTaken() && lastLine() === earlierPrompt;
     if (repeated) return mayGoOn() ? undefined : { prompt: "waiting" };
+    // After several lines, a prompt may be the one between two of them.
+    const known = isOneLine && execution.prompts.showsKnownPrompt() && log.totalLines > totalLines;
+    if (known) return mayGoOn() ? undefined : { prompt: "guessed" };
     const responded = !log.endsMidLine && log.totalLines >= totalLines + echoedLines;
     return responded && execution.quietMs >= LAST_RESPONSE_MS && execution.prompts.inputTaken() ? {} : undefined;
   };

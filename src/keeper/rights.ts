@@ -34,6 +34,7 @@ function restraintsOf(rights: Rights): number[] {
     count("NoNewPrivs"),
     count("Seccomp"),
     count("Seccomp_filters"),
+    count("Denied"),
     Number(userNamespaceOf(rights) !== FIRST_USER_NAMESPACE),
     Number(confinement === "unseen"),
     Number(/ \S/.test(attributes?.jail ?? "")),

@@ -24,7 +24,8 @@ export async function kill(job: Job, { signal, waitMs, graceSec }: Params<"kill"
     const detached = detachedOf(job);
     const longest = waitMs ?? (graceSec ?? job.graceSec) * 1000 + DEFAULT_WAIT_MS.afterGrace;
     const obstacle = await terminate(job, { waitMs: longest, graceSec }, call);
-    note = obstacle ?? joinNotes(detached.length > 0 && `It also ended detached processes: ${listOf(detached)}.`);
+    const alsoEnded = detached.length > 0 && `It also ended detached processes: ${listOf(detached)}.`;
+    note = joinNotes(obstacle ?? alsoEnded, call.runtime.backend.blindSpot?.());
   }
   consumeEvent(job, call);
   try {

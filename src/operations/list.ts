@@ -17,10 +17,13 @@ const MOST_PROBED = 32;
 const LAST_LINE = { chars: 120, within: 5, bytes: 4096 };
 
 export async function list({ all = false }: Params<"list">, call: Call): Promise<ListResult> {
-  const { jobs, keeper, notDurable } = call.runtime;
+  const { jobs, keeper, notDurable, backend } = call.runtime;
   const scope = all ? undefined : call.scope;
   await lookAtPortsOf(jobs.live(scope));
-  const locally = (): ListResult => {
+  const hasLeftovers = jobs.live(scope).some((job) => job.ended && !job.released);
+  const inSnapshot = hasLeftovers ? await backend.takeSnapshot?.() : undefined;
+  const locally = (): ListResult => (inSnapshot ? inSnapshot(read) : read());
+  const read = (): ListResult => {
     const services = [
       ...(keeper?.services.restarting(scope) ?? []),
       ...(keeper?.services.down(scope, MOST_DOWN) ?? []),

@@ -5,6 +5,10 @@ export interface Backend {
   readonly name: "linux" | "portable";
   /** What this back end cannot do as well as the tuned one, a sentence each. */
   readonly limitations: readonly string[];
+  /** Which of a tree's processes cannot be found on this system at all, if any cannot. */
+  blindSpot?(): string | undefined;
+  /** Where a look at a tree is costly: takes one look at all of them. Inside the function that it gives, `members` uses that. */
+  takeSnapshot?(): Promise<<Result>(read: () => Result) => Result>;
   /** Starts a program. Throws a `LaunchError` if it cannot be run. The listener is never called before this returns. */
   launch(request: LaunchRequest, listener: ChildListener): Child;
   /** The processes that carry a mark, for a tree whose owner is gone. With `leader`, also that one's session. */

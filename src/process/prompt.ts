@@ -7,18 +7,25 @@ const WATCHING_QUIET_MS = 25;
 export const GUESS_QUIET_MS = 200;
 
 const MOST_LOOKS = 3;
+const MOST_REMEMBERED = 16;
+
+/** A prompt may count, as `In [3]:` does. */
+const shapeOf = (line: string): string => line.replace(/\d+/g, "0");
 
 export interface OutputView {
   /** The time since the latest output. */
   quietMs(): number;
   /** Whether the last line is unfinished, or the program is on the alternate screen. */
   looksLikePrompt(): boolean;
+  /** For a probe that is to remember the prompts that it has guessed. */
+  lastLine?(): string;
 }
 
 /** Decides whether a program waits for input. What it printed first is delivered before the answer is yes. */
 export class PromptProbe {
   readonly #child: Pick<Child, "inputWait" | "drain">;
   readonly #view: OutputView;
+  #guessed: string[] = [];
 
   constructor(child: Pick<Child, "inputWait" | "drain">, view: OutputView) {
     this.#child = child;
@@ -32,7 +39,9 @@ export class PromptProbe {
       case "watching":
         return this.#showsPrompt(WATCHING_QUIET_MS) ? "waiting" : "no";
       case "unknown":
-        return this.#showsPrompt(GUESS_QUIET_MS) ? "guessed" : "no";
+        if (!this.#showsPrompt(GUESS_QUIET_MS)) return "no";
+        this.#remember(this.#view.lastLine?.());
+        return "guessed";
       case "no":
         return "no";
     }
@@ -42,6 +51,18 @@ export class PromptProbe {
   inputTaken(): boolean {
     const wait = this.#observe();
     return wait === "unknown" ? this.#showsPrompt(GUESS_QUIET_MS) : wait !== "no";
+  }
+
+  /** Whether the output ends in a line that was guessed to be a prompt before, and so needs no quiet. */
+  showsKnownPrompt(): boolean {
+    if (this.#guessed.length === 0) return false;
+    this.#child.drain();
+    return this.#view.looksLikePrompt() && this.#guessed.includes(shapeOf(this.#view.lastLine?.() ?? ""));
+  }
+
+  #remember(line: string | undefined): void {
+    if (!line?.trim() || this.#guessed.includes(shapeOf(line))) return;
+    this.#guessed = [...this.#guessed, shapeOf(line)].slice(-MOST_REMEMBERED);
   }
 
   #observe(): InputWait {

@@ -1,7 +1,7 @@
 // What a process passes on to its children beside its directory, environment and umask. A job is to have its
 // caller's, and never more rights than those.
-import { readFileSync, readlinkSync, statSync } from "node:fs";
-import { getPriority } from "node:os";
+import { accessSync, constants, readFileSync, readlinkSync, statSync } from "node:fs";
+import { getPriority, userInfo } from "node:os";
 
 /** Each is a text to compare. They are empty where `/proc` is missing, as on macOS, or hidden. */
 export interface Attributes {
@@ -21,6 +21,7 @@ const NAMESPACES = ["mnt", "net", "pid", "user", "ipc", "uts"];
 
 /** Equal for two processes that have the same namespaces, `no_new_privs` and seccomp filters. */
 export function confinement(): string {
+  if (process.platform === "darwin") return triedConfinement();
   try {
     const limits = readFileSync("/proc/self/status", "utf8").match(/^(NoNewPrivs|Seccomp\w*):.*/gm) ?? [];
     return [...NAMESPACES.map((name) => readlinkSync(`/proc/self/ns/${name}`)), ...limits].join(" ");
@@ -28,6 +29,25 @@ export function confinement(): string {
     // Only Linux has these, and there a sandbox may hide them, which itself sets its processes apart.
     return "unseen";
   }
+}
+
+/** macOS shows nothing of a sandbox, so it is told by what it denies. Two that deny the same of these pass for equal. */
+function triedConfinement(): string {
+  const trials: Record<string, () => void> = {
+    home: () => accessSync(userInfo().homedir, constants.W_OK),
+    library: () => accessSync(`${userInfo().homedir}/Library`, constants.R_OK),
+    tmp: () => accessSync("/private/tmp", constants.W_OK),
+    ps: () => accessSync("/bin/ps", constants.X_OK),
+  };
+  const denied = Object.entries(trials).flatMap(([name, trial]) => {
+    try {
+      trial();
+      return [];
+    } catch {
+      return [name];
+    }
+  });
+  return `Denied: ${denied.length} ${denied.join()}`;
 }
 
 let jail: string | undefined;

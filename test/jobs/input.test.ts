@@ -197,6 +197,16 @@ describe("on a pipe", () => {
 });
 
 describe("a wait for input", () => {
+  test("follows a prompt that comes again, and one after several lines only once all are answered", async () => {
+    const { hawser } = await connected();
+    const job = await atPrompt(hawser, "while read -p '> ' line; do sleep 0.05; echo got $line; done");
+    expect(await job.submit({ data: "a" })).toMatchObject({
+      waitingForInput: true,
+      output: expect.stringMatching(/got a\n> $/),
+    });
+    expect((await job.submit({ data: "b\nc" })).output).toMatch(/got c\n> $/);
+  });
+
   test("ends a wait once for each prompt", async () => {
     const { hawser } = await connected();
     const first = await hawser.exec({ command: "read -p 'One: '; read -p 'Two: '", pty: true });

@@ -29,3 +29,18 @@ describeBackends((start, backend) => {
     expect(job.text()).toBe("one: two: ");
   });
 });
+
+test("a prompt that was guessed once is known with no quiet, also with another count in it", () => {
+  const view = { quiet: 0, line: "In [1]: " };
+  const probe = new PromptProbe(
+    { inputWait: () => "unknown", drain() {} },
+    { quietMs: () => view.quiet, looksLikePrompt: () => true, lastLine: () => view.line },
+  );
+  expect([probe.check(), probe.showsKnownPrompt()]).toEqual(["no", false]);
+  view.quiet = 200;
+  expect(probe.check()).toBe("guessed");
+  Object.assign(view, { quiet: 0, line: "In [12]: " });
+  expect(probe.showsKnownPrompt()).toBe(true);
+  view.line = "In [12]: typed";
+  expect(probe.showsKnownPrompt()).toBe(false);
+});

@@ -1,7 +1,6 @@
-import { execFile } from "node:child_process";
 import { type Activity, IDLE, ON_DISK, type ProcessActivity, programName, SLEEPING, STOPPED } from "../activity.js";
 import type { ProcessTree } from "../backend.js";
-import { UTILITY_OPTIONS } from "./utilities.js";
+import { runUtilityAsync } from "./utilities.js";
 
 const PS_MS = 2000;
 const ROW = /^ *(\d+) +(\S)\S* +([\d.]+) +(\d+) *$/gm;
@@ -14,9 +13,7 @@ export function watchActivity(tree: ProcessTree): () => Promise<ProcessActivity[
     const members = new Map(tree.members().map((member) => [member.pid, member]));
     if (members.size === 0) return [];
     const args = ["-o", "pid=", "-o", "stat=", "-o", "pcpu=", "-o", "rss=", "-p", [...members.keys()].join()];
-    const table = await new Promise<string>((resolve) =>
-      execFile("ps", args, { ...UTILITY_OPTIONS, timeout: PS_MS }, (_, stdout) => resolve(stdout)),
-    );
+    const table = await runUtilityAsync("ps", args, PS_MS);
     return Array.from(table.matchAll(ROW), ([, pid, state = "", cpu, kibibytes]) => {
       const { command = "", ppid } = members.get(Number(pid)) ?? {};
       const asleep = programName(command) === "sleep" ? SLEEPING : IDLE;

@@ -5,23 +5,31 @@ import { MARK_VARIABLE } from "../mark.js";
 import { watchActivity } from "./activity.js";
 import { startOnPipes } from "./pipes.js";
 import { listeners, ownedListeners } from "./ports.js";
+import { blindSpot } from "./process-table.js";
 import { throughShell } from "./shell-steps.js";
 import { startOnTerminal } from "./terminal.js";
-import { PortableTree } from "./tree.js";
+import { PortableTree, takeSnapshot } from "./tree.js";
 
 const END_CHECK_MS = 500;
 
+const LIMITATIONS = [
+  "A wait for input is guessed from 200 ms of quiet after an unfinished line, or from a prompt that was seen before.",
+  "A process is lost if it leaves its job's session, outlives its parent and clears or hides its environment.",
+  `Every job has one more variable, ${MARK_VARIABLE}, by which its processes are found.`,
+  "Processes are listed with ps, which holds up other jobs when one ends, and are signalled by pid.",
+  "What a job is doing comes from ps, which cannot tell what it waits for.",
+  "Ports are seen with ss or netstat, and where neither works, by connecting to them. Their processes take ss or lsof.",
+  "On Linux, stdin text cannot be opened as /dev/stdin, and death by a real-time signal shows as code 0.",
+];
+
 export const portableBackend: Backend = {
   name: "portable",
-  limitations: [
-    "A wait for input is guessed from 200 ms of quiet after an unfinished line.",
-    "A process is lost if it leaves its job's session, outlives its parent and clears or hides its environment.",
-    `Every job has one more variable, ${MARK_VARIABLE}, by which its processes are found.`,
-    "Processes are listed with ps, which holds up other jobs meanwhile, and are signalled by pid.",
-    "What a job is doing comes from ps, which cannot tell what it waits for.",
-    "Ports are seen with ss or netstat, and where there is neither, by connecting to them. Their processes take ss or lsof.",
-    "On Linux, stdin text cannot be opened as /dev/stdin, and death by a real-time signal shows as code 0.",
-  ],
+  get limitations() {
+    const blind = blindSpot();
+    return blind ? [blind, ...LIMITATIONS] : LIMITATIONS;
+  },
+  blindSpot,
+  takeSnapshot,
   launch,
   findTree: (mark, leader) => new PortableTree(mark, leader),
   // Orphans fall to init, which reaps them.

@@ -1,17 +1,16 @@
-import { execFile } from "node:child_process";
 import { connect } from "node:net";
-import { promisify } from "node:util";
 import type { Listener, Listeners } from "../backend.js";
-import { findProgram } from "../find-program.js";
 import { byPort } from "../ports.js";
 import { marksOf } from "./tree.js";
-import { UTILITY_OPTIONS } from "./utilities.js";
+import { findUtility, runUtilityAsync } from "./utilities.js";
 
 interface Lister {
   name: string;
   args: string[];
   /** Matches a listener's line. */
   row: RegExp;
+  /** Matches any listing that can be believed. Where it may not read the sockets, netstat lists none and does not fail. */
+  works: RegExp;
 }
 
 const ENDPOINT = String.raw`\[?(?<address>[\da-f.:*]+)(?:%\w+)?\]?(?:%\w+)?[.:](?<port>\d+) `;
@@ -21,13 +20,18 @@ const LSOF = new RegExp(String.raw`^(?<name>\S+) +(?<pid>\d+) .* TCP ${ENDPOINT}
 
 /** These see every listener. */
 const LISTERS: Lister[] = [
-  { name: "ss", args: ["-ltn"], row: SS },
-  { name: "netstat", args: process.platform === "darwin" ? ["-an", "-p", "tcp"] : ["-ltn"], row: NETSTAT },
+  { name: "ss", args: ["-ltn"], row: SS, works: /\S/ },
+  {
+    name: "netstat",
+    args: process.platform === "darwin" ? ["-an", "-p", "tcp"] : ["-ltn"],
+    row: NETSTAT,
+    works: /^tcp/m,
+  },
 ];
 /** These name the processes that this one may look into. */
 const OWNER_LISTERS: Lister[] = [
-  { name: "ss", args: ["-ltnp"], row: SS },
-  { name: "lsof", args: ["-nPw", "-iTCP", "-sTCP:LISTEN"], row: LSOF },
+  { name: "ss", args: ["-ltnp"], row: SS, works: /\S/ },
+  { name: "lsof", args: ["-nPw", "-iTCP", "-sTCP:LISTEN"], row: LSOF, works: /\S/ },
 ];
 
 /** By pid, for the processes that listened at the latest look. It spares most looks the cost of `ps`. */
@@ -58,23 +62,19 @@ async function sockets(port?: number): Promise<Listener[]> {
   return [];
 }
 
-/** Nothing if none of these programs is installed. */
+/** Nothing if none of these programs works here. */
 async function list(listers: Lister[]): Promise<Listener[] | undefined> {
-  const lister = listers.find(({ name }) => findProgram(name, UTILITY_OPTIONS.env.PATH, "/"));
-  if (!lister) return undefined;
-  const { stdout } = await promisify(execFile)(lister.name, lister.args, UTILITY_OPTIONS).catch((error) =>
-    // With nothing to list, lsof exits 1.
-    lister.row === LSOF && error.code === 1 ? error : Promise.reject(error),
-  );
-  return Array.from(
-    (stdout as string).matchAll(lister.row),
-    ({ groups: { address = "", port, name = "", pid } = {} }) => ({
+  for (const lister of listers) {
+    const listing = findUtility(lister.name) ? await runUtilityAsync(lister.name, lister.args) : "";
+    if (!lister.works.test(listing)) continue;
+    return Array.from(listing.matchAll(lister.row), ({ groups: { address = "", port, name = "", pid } = {} }) => ({
       port: Number(port),
       address,
       socket: "",
       owner: pid === undefined ? undefined : { pid: Number(pid), name, marks: [] },
-    }),
-  );
+    }));
+  }
+  return undefined;
 }
 
 function accepts(host: string, port: number): Promise<boolean> {

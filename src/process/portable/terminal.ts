@@ -1,5 +1,6 @@
 import { closeSync, constants, openSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { ReadStream } from "node:tty";
 import { errnoOf } from "../../protocol/errors.js";
@@ -10,6 +11,7 @@ import { READER_GONE } from "../input.js";
 import { environOf } from "../launch-checks.js";
 import { CONTROL_D, type TerminalDevice, TerminalInput, type TerminalMode } from "../terminal-input.js";
 import { type FileOutput, openOutput } from "./outputs.js";
+import { systemCalls } from "./system-calls.js";
 import { runUtility } from "./utilities.js";
 
 /** node-pty's addon. Its JavaScript wrapper can lose the last output, and hangs up on leftovers. */
@@ -27,7 +29,7 @@ interface NativePty {
     helper: string,
     exited: (code: number, signal: number) => void,
   ): { pid: number; fd: number; pty: string };
-  resize(fd: number, cols: number, rows: number): void;
+  resize(fd: number, cols: number, rows: number, xPixels: number, yPixels: number): void;
 }
 
 const PACKAGE = "@lydell/node-pty";
@@ -36,11 +38,13 @@ const QUICK_RETRIES = 8;
 const RETRY_MS = 4;
 
 const require = createRequire(import.meta.url);
-const native = (): NativePty => require(`${PACKAGE}/requireBinary.js`).requireBinary("pty.node");
+const native = (): NativePty => require(PACKAGE).native;
 
 function spawnHelper(): string {
   if (process.platform !== "darwin") return "";
-  return createRequire(require.resolve(PACKAGE)).resolve(`${PACKAGE}-darwin-${process.arch}/spawn-helper`);
+  const system = `darwin-${process.arch}`;
+  const entry = createRequire(require.resolve(PACKAGE)).resolve(`${PACKAGE}-${system}`);
+  return join(dirname(entry), "../prebuilds", system, "spawn-helper");
 }
 
 const masters = new Map<number, FileOutput>();
@@ -86,6 +90,8 @@ class Terminal implements TerminalDevice {
 
   mode(): TerminalMode | undefined {
     if (!this.open) return undefined;
+    const mode = systemCalls()?.terminalMode(this.#slave as number);
+    if (mode) return { ...mode, endOfFile: CONTROL_D };
     try {
       const settings = runUtility("stty", ["-a"], this.#slave).split(/\s+/);
       return { echo: settings.includes("echo"), cooked: settings.includes("icanon"), endOfFile: CONTROL_D };
@@ -99,7 +105,7 @@ class Terminal implements TerminalDevice {
   }
 
   resize(cols: number, rows: number): void {
-    if (this.open) native().resize(this.#master, cols, rows);
+    if (this.open) native().resize(this.#master, cols, rows, 0, 0);
   }
 
   close(): void {

@@ -1,17 +1,32 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { MIB } from "../../protocol/limits.js";
 import { findProgram } from "../find-program.js";
 
 /** How the system's utilities are run: the same whoever started this process. */
-export const UTILITY_OPTIONS = {
+const UTILITY_OPTIONS = {
   env: { PATH: `/bin:/usr/bin:/sbin:/usr/sbin:${process.env.PATH ?? ""}`, LC_ALL: "C", TZ: "UTC" },
   cwd: "/",
   encoding: "utf8",
   maxBuffer: 256 * MIB,
+  timeout: 10_000,
+  killSignal: "SIGKILL",
 } as const;
 
 export function runUtility(name: string, args: string[], stdin: number | "ignore" = "ignore"): string {
   return execFileSync(name, args, { ...UTILITY_OPTIONS, stdio: [stdin, "pipe", "pipe"] });
+}
+
+/** What it printed, which is nothing if it could not run. */
+export function runUtilityAsync(
+  name: string,
+  args: string[],
+  timeout: number = UTILITY_OPTIONS.timeout,
+): Promise<string> {
+  const printed = new Promise<string>((resolve) =>
+    execFile(name, args, { ...UTILITY_OPTIONS, timeout }, (_, stdout) => resolve(stdout)),
+  );
+  // Node throws some causes at once, such as a sandbox's EPERM.
+  return printed.catch(() => "");
 }
 
 export function findUtility(name: string): string | undefined {
