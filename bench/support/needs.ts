@@ -15,6 +15,7 @@ const checks: Record<string, () => boolean> = {
   Linux: () => process.platform === "linux",
   execa: () => existsSync(join(PEERS, "execa")),
   "Desktop Commander": () => existsSync(DESKTOP_COMMANDER) && existsSync(PEER_NODE),
+  "the agent hosts": () => existsSync(join(import.meta.dirname, "../../test/hosts/node_modules/.bin/claude")),
   "a network namespace": () => spawnSync("unshare", [...OFFLINE, "true"]).status === 0,
 };
 

@@ -22,7 +22,7 @@ export interface DirectMode {
   notDurable: NoKeeper;
   /** A connection that behaves as a keeper's does. */
   connect(): Duplex;
-  /** Ends the jobs that still run. Leftovers live on, and their output is no longer read. */
+  /** Ends the jobs that still run. Leftovers live on, and what they print is dropped. */
   close(): Promise<void>;
 }
 
@@ -43,6 +43,7 @@ class DirectRuntime implements Runtime, DirectMode {
     this.backend = backend;
     this.notDurable = notDurable;
     this.jobs = new Jobs(new LooseFiles(stateDir, () => this.notDurable.cause));
+    process.on("exit", this.#abandonLeftovers);
   }
 
   admitLaunch(): Fit {
@@ -64,10 +65,16 @@ class DirectRuntime implements Runtime, DirectMode {
       this.jobs.live().map(async (job) => {
         if (!job.ended) await job.kill("It was killed, because its host closed the connection.");
         await waitUntil(job, () => job.ended, undefined, LAST_OUTCOMES_MS);
-        job.execution?.child.close();
       }),
     );
+    process.off("exit", this.#abandonLeftovers);
+    this.#abandonLeftovers();
+    for (const job of this.jobs.live()) job.execution?.child.close();
   }
+
+  readonly #abandonLeftovers = (): void => {
+    for (const job of this.jobs.live()) if (job.ended) job.execution?.child.abandon?.();
+  };
 
   #serve(connection: Connection, call: IncomingCall): unknown {
     if (call.name !== "open") return dispatch(callOf(this, connection.session, call), call);

@@ -113,6 +113,8 @@ export interface Child {
   resume(): void;
   /** Lets go of every descriptor. It ends no process, and `exit` is still reported. */
   close(): void;
+  /** As `close`, but what is still running can go on writing, to nowhere. */
+  abandon?(): void;
 }
 
 export interface ProcessInfo {

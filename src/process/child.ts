@@ -89,6 +89,11 @@ export class RunningChild implements Child {
     for (const output of this.#launched.outputs) output.close();
   }
 
+  abandon(): void {
+    for (const output of this.#launched.outputs) output.abandon();
+    this.close();
+  }
+
   /** For the back end: the first process has ended. */
   exited(exit: Exit): void {
     this.#listener.terminalLeft?.(this.terminalMode());

@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { KIB, MIB } from "../protocol/limits.js";
 import type { StreamName } from "./backend.js";
 
@@ -31,6 +32,7 @@ export abstract class Output {
   protected capacity: number = LARGEST_PIPE;
   /** The largest chunk that is likely to be dealt with in a turn. */
   protected pace: number = TURN_BYTES;
+  protected abstract readonly fd: number;
   #closed = false;
 
   /** Reads without blocking: a count of bytes, `ENDED` or `NOTHING_YET`. */
@@ -55,6 +57,14 @@ export abstract class Output {
     this.#closed = true;
     this.release();
     this.sink?.closed();
+  }
+
+  /** Leaves the reading to a `cat` that outlives this process, so that the writers get no SIGPIPE. */
+  abandon(): void {
+    if (this.#closed) return;
+    const reader = spawn("/bin/cat", { cwd: "/", env: {}, stdio: [this.fd, "ignore", "ignore"], detached: true });
+    reader.on("error", () => {}).unref();
+    this.close();
   }
 
   /** Delivers one turn's worth, and counts it. */

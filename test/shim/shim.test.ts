@@ -139,7 +139,7 @@ test.each(MODES)("after a SIGKILL of the shim, the whole tree ends, %s", async (
   for (const pid of pids) await gone(pid);
 });
 
-test.each(MODES.slice(0, 1))("a leftover is named, lives on, and may keep writing, %s", async (_, env) => {
+test.each(MODES)("a leftover is named, lives on, and may keep writing, %s", async (_, env) => {
   const who = await setUp("claude", {}, env);
   const { stderr } = await who.shell("claude", "mkfifo go; (: < go; seq 100000 && : > wrote; exec sleep 600) &");
   const pid = Number(/Left running: pid (\d+)/.exec(stderr)[1]);

@@ -47,7 +47,7 @@ export class Descriptors {
 }
 
 export class DescriptorOutput extends Output {
-  readonly #fd: number;
+  protected readonly fd: number;
   readonly #close: () => void;
   readonly #watch: Watch;
   #mayGrow = true;
@@ -56,7 +56,7 @@ export class DescriptorOutput extends Output {
     super();
     const fd = descriptors.open.get(role) as number;
     this.stream = role === "stderr" ? role : "stdout";
-    this.#fd = fd;
+    this.fd = fd;
     this.#close = () => descriptors.close(role);
     this.#watch = new Watch(fd, "readable", () => {
       // A drain has to take all that the pipe holds, so one whose output is slow to deal with stays small.
@@ -65,7 +65,7 @@ export class DescriptorOutput extends Output {
   }
 
   protected read(into: Buffer): number {
-    const count = libc.read(this.#fd, into, into.length);
+    const count = libc.read(this.fd, into, into.length);
     if (count >= 0) return count;
     // A terminal ends with EIO.
     return failedWith("EAGAIN") || failedWith("EINTR") ? NOTHING_YET : ENDED;
@@ -84,7 +84,7 @@ export class DescriptorOutput extends Output {
   #grow(): void {
     if (!this.#mayGrow || this.closed || grown.size >= MOST_GROWN_PIPES) return;
     this.#mayGrow = false;
-    if (libc.fcntl(this.#fd, F_SETPIPE_SZ, LARGEST_PIPE) > 0) grown.add(this);
+    if (libc.fcntl(this.fd, F_SETPIPE_SZ, LARGEST_PIPE) > 0) grown.add(this);
   }
 }
 
