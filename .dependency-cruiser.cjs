@@ -4,7 +4,7 @@ const layers = [
   ["tools"],
   ["capture", "audit", "warm"],
   ["client"],
-  ["keeper", "direct"],
+  ["keeper", "holder", "direct"],
   ["computers", "services"],
   ["operations"],
   ["jobs"],

@@ -13,12 +13,12 @@ const ROUNDS = 300;
 
 /** Clones the one record in a store. It runs in a process of its own, because a store stays locked until its opener ends. */
 const FILL_STORE = `
-import { newJobId } from "${new URL("../../dist/jobs/job-id.js", import.meta.url)}";
+import { jobIdFor } from "${new URL("../../dist/jobs/job-id.js", import.meta.url)}";
 import { Store } from "${new URL("../../dist/store/store.js", import.meta.url)}";
 const { db, jobs } = new Store(process.argv[1]);
 const [record] = jobs.latestEnded(undefined, 1);
 db.transaction(() => {
-  for (let count = 1; count < 100_000; count++) jobs.save({ ...record, jobId: newJobId() });
+  for (let count = 1; count < 100_000; count++) jobs.save({ ...record, jobId: jobIdFor(record) });
 });
 db.checkpoint();`;
 

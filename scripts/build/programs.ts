@@ -10,6 +10,7 @@ const BACK_ENDS = ["linux/index.js", "portable/index.js"];
 await program("dist/cli/main.js", "dist/cli/hawser.cjs", ["start-keeper.js", "commands/mcp.js"]);
 await program("dist/cli/keeper-main.js", "dist/keeper/keeper.cjs", BACK_ENDS);
 await program("dist/shim/main.js", "dist/shim/shim.cjs", ["start-keeper.js"]);
+await program("dist/holder/main.js", "dist/holder/holder.cjs", ["linux/index.js", "holder.js"]);
 await program("dist/direct/direct.js", "dist/direct/direct.cjs", BACK_ENDS);
 
 // Installed, the MCP SDK would take 14 MB, mostly types and source maps. So the server ships only as this bundle.

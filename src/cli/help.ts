@@ -8,7 +8,7 @@ const OTHER_COMMANDS = [
   ["setup", "Make Hawser the shell of Claude Code, Codex, Gemini CLI, opencode and pi"],
   ["up, down", "Start or stop the services in hawser.yaml or a Procfile"],
   ["mcp", "Serve the tools over MCP"],
-  ["keeper status | stop", "See or stop the process that owns the jobs"],
+  ["keeper status | restart | stop", "See, replace or stop the process that owns the jobs"],
   ["doctor", "Check that Hawser works here"],
   ["capture, compare, report", "Record what a program does, and tell whether it changed"],
   ["warm", "Run a slow Node CLI in a worker that stays loaded"],

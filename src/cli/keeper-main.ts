@@ -1,10 +1,16 @@
-// The keeper's entry point: keeper.cjs STATE_DIR [--ephemeral]. It reports on stdout, once, how its start went.
+// The keeper's entry point: keeper.cjs STATE_DIR [--ephemeral | --held | --trial]. It reports on stdout, once, how its start went.
+
 import { writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { Home } from "../keeper/home.js";
+import { TRIAL_FLAG } from "../keeper/installation.js";
 import { Keeper } from "../keeper/keeper.js";
+import { HANDOVER_FORMAT } from "../keeper/survival.js";
+import { becomeDaemon } from "../process/daemon.js";
+import { HELD_FLAG } from "../process/holder-protocol.js";
 import { loadBackend } from "../process/load.js";
 import { toHawserError } from "../protocol/errors.js";
+import { KEEPER_TITLE } from "../protocol/pid-file.js";
 import type { StartReport } from "../protocol/session.js";
 import { createRedactor } from "../secrets/redactor.js";
 
@@ -12,23 +18,26 @@ const [stateDir = "", mode] = process.argv.slice(2);
 
 async function start(): Promise<StartReport> {
   process.umask(0o077);
-  const home = Home.claim(stateDir, mode === "--ephemeral");
+  const backend = await loadBackend();
+  if (mode === TRIAL_FLAG) return { started: false, handoverFormat: HANDOVER_FORMAT };
+  becomeDaemon(`${KEEPER_TITLE} ${stateDir}`);
+  const holder = mode === HELD_FLAG ? backend.joinHolder?.() : undefined;
+  const home = Home.claim(stateDir, mode === "--ephemeral", holder);
   if (!home) return { started: false };
 
-  const backend = await loadBackend();
   backend.adoptOrphans();
-  const keeper = new Keeper(home, backend, async () =>
+  const keeper = new Keeper(home, backend, holder, async () =>
     (await import("../warm/keeper-extension.js")).createWarmExtension(home.stateDir),
   );
 
   // A fault in one call must not cost every other job its owner.
   process.on("uncaughtException", (error) => noteFault(createRedactor({}).text(String(error?.stack ?? error))));
-  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"])
-    process.on(signal, () => keeper.leave("its keeper was stopped"));
+  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => keeper.leave("its keeper was stopped"));
   home.onLost(() => keeper.leave("its state directory was deleted"));
   // The host holds the other end, which closes however the host ends.
   if (home.ephemeral) process.stdin.on("close", () => keeper.leave("its host ended")).resume();
   await home.listen((socket) => keeper.accept(socket));
+  holder?.dropInherited();
   return { started: true };
 }
 

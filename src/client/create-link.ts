@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { confinement, ownAttributes } from "../protocol/attributes.js";
 import { HawserError } from "../protocol/errors.js";
-import { packageVersion } from "../protocol/package.js";
+import { keeperProgram, packageVersion } from "../protocol/package.js";
 import type { IncomingCall } from "../protocol/peer.js";
 import { type Interface, type Opening, PROTOCOL_VERSION } from "../protocol/session.js";
 import { findSettingsFile, resolveFrom } from "../protocol/state-dir.js";
@@ -42,6 +42,7 @@ export function createLink(options: LinkSettings, via: Interface, more: Pick<Ope
       protocol: PROTOCOL_VERSION,
       version: packageVersion(),
       interface: via,
+      keeperProgram: keeperProgram(),
       confinement: confinement(),
       attributes: ownAttributes(),
       settingsFile: settingsFile ?? sharedFile,

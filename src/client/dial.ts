@@ -2,8 +2,9 @@ import { createConnection, type Socket } from "node:net";
 import { errnoOf, HawserError, messageOf } from "../protocol/errors.js";
 import type { NoKeeper } from "../protocol/session.js";
 import { prepareStateDir, withSocketPath } from "../protocol/state-dir.js";
+import { keeperSilent } from "./silence.js";
 
-const START_WITHIN_MS = 30_000;
+const START_WITHIN_MS = 9000;
 const RETRY_MS = 10;
 /** A keeper that holds the lock and does not listen may be starting or leaving, so another is tried now and then. */
 const START_AGAIN_MS = 500;
@@ -57,8 +58,5 @@ async function dialUntilStarted(stateDir: string, ephemeral: boolean): Promise<S
     ({ lifeline } = await startKeeper(stateDir, ephemeral));
     nextStart = Date.now() + START_AGAIN_MS;
   } while (Date.now() < deadline);
-  throw new HawserError(
-    "keeper_unavailable",
-    `A keeper holds ${stateDir} but does not listen. End that process, or set HAWSER_HOME to another directory.`,
-  );
+  return (await dial(stateDir)) ?? Promise.reject(keeperSilent(stateDir));
 }

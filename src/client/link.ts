@@ -12,10 +12,6 @@ export interface CallContext extends Origin, Pick<WireContext, "observer" | "max
   signal?: AbortSignal;
 }
 
-export interface LinkOptions extends ReconnectingOptions {
-  stateDir: string;
-}
-
 interface Direct {
   mode: DirectMode;
   connection: Reconnecting;
@@ -26,7 +22,7 @@ interface Direct {
  * keeper has launched it: none could be reached, or it refused the launch for this caller's rights or limits.
  */
 export class Link {
-  readonly #options: LinkOptions;
+  readonly #options: ReconnectingOptions;
   readonly #keeper: Reconnecting;
   #direct: Promise<Direct> | undefined;
   /** The jobs that `run` has going in direct mode. */
@@ -34,7 +30,7 @@ export class Link {
   #noKeeper: NoKeeper | undefined;
   #forced: NoKeeper | undefined;
 
-  constructor(options: LinkOptions) {
+  constructor(options: ReconnectingOptions) {
     this.#options = options;
     this.#keeper = new Reconnecting(options);
   }

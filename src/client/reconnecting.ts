@@ -1,17 +1,23 @@
+import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { HawserError, isHawserError } from "../protocol/errors.js";
+import { HawserError, isHawserError, keeperLost } from "../protocol/errors.js";
 import { type Item, isEndless, type OperationName, operations, type Params } from "../protocol/operations.js";
 import { type IncomingCall, Peer } from "../protocol/peer.js";
-import type { Caller, Opening, WireContext } from "../protocol/session.js";
+import type { Caller, Opened, Opening, Resumed, WireContext } from "../protocol/session.js";
 import type { Settings } from "../settings/settings.js";
+import { failWhenSilent } from "./silence.js";
 
-/** How often in a row one call follows a keeper's death or retirement to the next keeper. */
-const MAX_ATTEMPTS = 5;
+/** How many keepers in a row one call is sent to. A holder bears more, so a call that kills them costs no jobs. */
+const MAX_ATTEMPTS = 8;
 /** An attempt that lasted this long ends the row, since a loop over the events may run for months. */
 const STEADY_MS = 10_000;
 /** A keeper may have left to make way for a newer client's, which a loop over the events must not forestall. */
 const SUCCESSOR_MS = 1000;
 const LAST_WRITES_MS = 10_000;
+
+/** Unique enough, and spares a CLI call the loading of `crypto`. */
+const CALLER_ID = [Date.now(), Math.random() * 2 ** 52].map((part) => Math.floor(part).toString(36)).join("");
+let callsMade = 0;
 
 export interface Outgoing {
   name: OperationName;
@@ -21,11 +27,9 @@ export interface Outgoing {
   onItem?(item: Item): unknown;
 }
 
-/** Only a real socket can keep a process alive. */
-type Socket = Duplex & { ref?(): void; unref?(): void };
-
 export interface ReconnectingOptions {
-  dial(): Promise<Socket>;
+  stateDir: string;
+  dial(): Promise<Duplex>;
   opening: Opening;
   /** Answers the keeper's calls back. */
   serve(call: IncomingCall): unknown;
@@ -34,10 +38,12 @@ export interface ReconnectingOptions {
 }
 
 interface Connection {
-  socket: Socket;
+  socket: Duplex;
   peer: Peer;
   /** The answer to the opening. */
   settings: Promise<Settings>;
+  /** The generation within which its calls can be resumed. */
+  resumesIn?: string;
 }
 
 /** A connection to the keeper, whichever one that is by now. */
@@ -47,6 +53,7 @@ export class Reconnecting {
   #connection: Connection | undefined;
   readonly #mirrorWrites = new Set<Promise<unknown>>();
   #callsInFlight = 0;
+  #stopWatching: (() => void) | undefined;
   #closed = false;
 
   constructor(options: ReconnectingOptions) {
@@ -55,29 +62,51 @@ export class Reconnecting {
 
   /** Connects, and gives the settings in force. */
   open(): Promise<Settings> {
-    return this.#withConnection(true, ({ settings }) => settings);
+    return this.#withConnection({ repeatable: true, resumable: false }, ({ settings }) => settings);
   }
 
-  call<Result>({ name, params, ...options }: Outgoing): Promise<Result> {
-    const repeatable = "repeatable" in operations[name] || (name === "exec" && (params as Params<"exec">)?.key != null);
-    return this.#withConnection(repeatable, ({ peer }) => {
-      const answer = peer.call<Result>(name, params, options);
+  call<Result>({ name, params, context, signal, onItem }: Outgoing): Promise<Result> {
+    const { key, computer, waitMs } = (params ?? {}) as Params<"exec">;
+    const repeatable = "repeatable" in operations[name] || (name === "exec" && key != null);
+    const callId = `${CALLER_ID}-${(++callsMade).toString(36)}`;
+    const startedAt = performance.now();
+    const progress = new Progress();
+    const send = ({ peer }: Connection, resumed: boolean): Promise<Result> => {
+      const waited = resumed && typeof waitMs === "number" && Math.round(performance.now() - startedAt);
+      const answer = peer.call<Result>(
+        name,
+        waited ? { ...(params as object), waitMs: Math.max(0, waitMs - waited) } : params,
+        {
+          context: { ...context, callId, resumed: resumed ? progress.resumed : undefined },
+          signal,
+          onItem: (item: Item) => progress.isNew(item) && onItem?.(item),
+        },
+      );
       return isEndless(name) ? answer.catch(pauseIfRetired) : answer;
-    });
+    };
+    return this.#withConnection({ repeatable, resumable: computer == null }, send);
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     const connection = await this.#connecting?.catch(() => undefined);
-    connection?.socket.ref?.();
+    if (connection?.socket instanceof Socket) connection.socket.ref();
     if (this.#mirrorWrites.size > 0) await this.#finishMirrorWrites();
     connection?.peer.close(closed());
     await connection?.peer.closed;
   }
 
-  async #withConnection<T>(repeatable: boolean, work: (connection: Connection) => Promise<T>): Promise<T> {
-    // An idle connection does not keep the host's process alive.
-    if (this.#callsInFlight++ === 0) this.#connection?.socket.ref?.();
+  /**
+   * Follows a keeper's death or retirement to the next keeper. A call that the last one may have begun is sent again
+   * only if that is harmless, or to a successor that has the same jobs and knows what was done.
+   */
+  async #withConnection<T>(
+    { repeatable, resumable }: { repeatable: boolean; resumable: boolean },
+    work: (connection: Connection, resumed: boolean) => Promise<T>,
+  ): Promise<T> {
+    if (this.#callsInFlight++ === 0) this.#setBusy(true);
+    /** The connection on which it may have been begun. */
+    let begun: Connection | undefined;
     try {
       for (let attempt = 1; ; attempt++) {
         const startedAt = Date.now();
@@ -86,24 +115,36 @@ export class Reconnecting {
         try {
           if (this.#closed) throw closed();
           connection = this.#connection;
-          if (!connection?.peer.open) {
-            connection = await this.#connect();
-            // A lone call goes out right behind the opening, which spares a CLI call one round trip.
-            if (this.#callsInFlight > 1) await connection.settings;
-          }
+          const isNew = !connection?.peer.open;
+          if (!connection || isNew) connection = await this.#connect();
+          // A lone call goes out right behind the opening, which spares a CLI call one round trip.
+          if (begun || (isNew && this.#callsInFlight > 1)) await connection.settings;
+          const resumed = resumable && begun?.resumesIn !== undefined && begun.resumesIn === connection.resumesIn;
+          if (begun && !resumed && !repeatable) throw keeperLost();
           sent = true;
-          return await work(connection);
+          return await work(connection, resumed);
         } catch (error) {
           if (this.#closed || !isHawserError(error) || !["closed", "keeper_retired"].includes(error.code)) throw error;
           if (Date.now() - startedAt > STEADY_MS) attempt = 1;
-          const mayHaveStarted = sent && error.code === "closed";
-          if ((mayHaveStarted && !repeatable) || attempt === MAX_ATTEMPTS) throw keeperLost(error);
+          if (sent && error.code === "closed") begun = connection;
+          const mayGoOn = !begun || repeatable || (resumable && begun.resumesIn !== undefined);
+          if (!mayGoOn || attempt === MAX_ATTEMPTS) throw keeperLost(error);
           await connection?.peer.closed;
         }
       }
     } finally {
-      if (--this.#callsInFlight === 0 && !this.#closed) this.#connection?.socket.unref?.();
+      if (--this.#callsInFlight === 0) this.#setBusy(false);
     }
+  }
+
+  /** An idle connection does not keep the host's process alive, and needs no answers. */
+  #setBusy(busy: boolean): void {
+    const { socket, peer } = this.#connection ?? {};
+    this.#stopWatching?.();
+    if (!(socket instanceof Socket) || !peer) return;
+    this.#stopWatching = busy ? failWhenSilent(socket, peer, this.#options.stateDir) : undefined;
+    if (busy) socket.ref();
+    else if (!this.#closed) socket.unref();
   }
 
   #serve(call: IncomingCall): unknown {
@@ -125,7 +166,11 @@ export class Reconnecting {
   #connect(): Promise<Connection> {
     if (this.#connection && !this.#connection.peer.open) this.#connecting = this.#connection = undefined;
     this.#connecting ??= this.#dialAndOpen().then(
-      (connection) => (this.#connection = connection),
+      (connection) => {
+        this.#connection = connection;
+        this.#setBusy(true);
+        return connection;
+      },
       (error) => {
         this.#connecting = undefined;
         throw error;
@@ -138,10 +183,14 @@ export class Reconnecting {
     const { dial, opening } = this.#options;
     const socket = await dial();
     const peer = new Peer(socket, (call) => this.#serve(call));
-    const settings = peer.call<Settings>("open", opening);
+    const settings = peer.call<Opened>("open", opening).then(({ resumesIn, ...inForce }) => {
+      connection.resumesIn = resumesIn;
+      return inForce;
+    });
+    const connection: Connection = { socket, peer, settings };
     // A keeper that is leaving closes the connection as it goes, which is the moment to start the next.
     settings.catch((error: HawserError) => error.code === "keeper_retired" || peer.close(error));
-    return { socket, peer, settings };
+    return connection;
   }
 }
 
@@ -154,7 +203,19 @@ function closed(): HawserError {
   return new HawserError("closed", "This connection was closed. Call connect() for a new one.");
 }
 
-function keeperLost(cause: unknown): HawserError {
-  const message = "The keeper ended during the call, which may have taken effect. The list action shows what is known.";
-  return new HawserError("keeper_unavailable", message, { cause });
+/** What has come of a call's items, so that another keeper can go on from there. */
+class Progress {
+  readonly resumed: Resumed = { bytes: 0 };
+  #started = false;
+
+  isNew(item: Item): boolean {
+    if (item.kind === "bytes") {
+      this.resumed.bytes += item.bytes.length;
+      this.resumed.position = item.position;
+    }
+    if (item.kind !== "started") return true;
+    const isFirst = !this.#started;
+    this.#started = true;
+    return isFirst;
+  }
 }

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, openSync, rm } from "node:fs";
 import type { Socket } from "node:net";
 import { HawserError, messageOf } from "../protocol/errors.js";
-import { nodeProgram, packageFile } from "../protocol/package.js";
+import { keeperProgram, nodeProgram, packageFile } from "../protocol/package.js";
 import type { StartReport } from "../protocol/session.js";
 import { lockIn } from "../protocol/state-dir.js";
 
@@ -16,8 +16,10 @@ const DISOWN = ["/bin/sh", "-c", '"$@" &', "sh"];
 export function startKeeper(stateDir: string, ephemeral: boolean): Promise<{ started: boolean; lifeline?: Socket }> {
   checkWritable(stateDir);
   const { PATH, HAWSER_BACKEND } = process.env;
-  const keeper = [nodeProgram(), packageFile("dist/keeper/keeper.cjs"), stateDir];
-  const [program = "", ...args] = ephemeral ? [...keeper, "--ephemeral"] : [...DISOWN, ...keeper];
+  const keeper = [...keeperProgram(), stateDir];
+  const mayHold = process.platform === "linux" && HAWSER_BACKEND !== "portable";
+  const holder = mayHold ? [nodeProgram(), packageFile("dist/holder/holder.cjs")] : [];
+  const [program = "", ...args] = ephemeral ? [...keeper, "--ephemeral"] : [...DISOWN, ...holder, ...keeper];
   const child = spawn(program, args, {
     cwd: "/",
     detached: true,

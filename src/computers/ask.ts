@@ -41,7 +41,7 @@ export async function ask(
   const { channel } = execution.place;
   const launches = question.name === "exec" || question.name === "run";
   const ticket = options.once ? { id: randomUUID(), attempt: 0, received: 0 } : undefined;
-  /** The generation of the keeper that may hold the call, which no other can go on with. */
+  /** The keeper that may hold the call, which no other can go on with. */
   let servedBy: string | undefined;
   const giveUp = (error: unknown): never => {
     if (!servedBy || !isUnreachable(error)) throw error;
@@ -53,7 +53,7 @@ export async function ask(
     const persist = options.persist || servedBy !== undefined;
     const patience = { signal: options.signal, deadline: heardAt + PATIENCE_MS, persist };
     const connection = channel.open ?? (await reach(execution, patience).catch(giveUp));
-    if (servedBy && servedBy !== connection?.status.generation) giveUp(channel.unreachable("Its keeper ended."));
+    if (servedBy && servedBy !== (connection && lifeOf(connection))) giveUp(channel.unreachable("Its keeper ended."));
     if (!connection || (execution.remote.gone && !servedBy)) return { absent: "generation-moved" };
     if (launches) noteLaunch(store, execution, connection);
 
@@ -66,13 +66,18 @@ export async function ask(
       connection.peer.close();
       const mayBeTaken = error.code !== "keeper_retired";
       if (launches && !mayBeTaken) execution.launchesSent--;
-      if (ticket && mayBeTaken) servedBy = connection.status.generation;
+      if (ticket && mayBeTaken) servedBy = lifeOf(connection);
       if (ticket) ticket.attempt++;
       if (connection.heardAt - sentAt > PATIENCE_MS || ticket?.received !== receivedBefore) fruitlessBreaks = 0;
       heardAt = Math.max(connection.heardAt, sentAt);
     }
   }
   return giveUp(channel.unreachable("The link keeps breaking."));
+}
+
+/** A generation outlives a keeper that has a holder, and the calls that the keeper held do not. */
+function lifeOf({ status }: Connection): string {
+  return `${status.generation} ${status.pid}`;
 }
 
 /** Whether a call failed with its link or its keeper, and not by the far side's answer. */

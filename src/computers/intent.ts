@@ -1,6 +1,6 @@
 import { commandLineOf, redactorOf, secretsOf } from "../engine/plan.js";
 import { guardLaunch } from "../guard/guard.js";
-import { newJobId } from "../jobs/job-id.js";
+import { jobIdFor } from "../jobs/job-id.js";
 import type { Started } from "../operations/call.js";
 import { type Call, callerOf, type LaunchParams } from "../operations/call.js";
 import { admissionOf, isSandboxed } from "../operations/guards.js";
@@ -38,7 +38,7 @@ export async function recordLaunch(computers: Computers, params: LaunchParams, c
   const { runtime, session } = call;
   const { computer = "", workdir = "~" } = params;
   const caller = callerOf(call);
-  const jobId = newJobId();
+  const jobId = jobIdFor({ scope: call.scope });
   const definition = definitionOf(computer, call);
   refuseUnfit(params, definition, call);
   runtime.admitLaunch(call, params);

@@ -3,8 +3,10 @@
 //
 // The order of an end: the first process exits; a stop that is under way finishes; filters such as `tee` pass on
 // their last output; the sandbox's finalizer runs; the outcome is decided. Leftovers may run and print after that.
+
 import type { Backend, Child, ChildListener, Exit, Listeners, ProcessInfo, StreamName } from "../process/backend.js";
 import { until } from "../process/backoff.js";
+import { monotonicMs } from "../process/clock.js";
 import { checkedProgramOf } from "../process/launch-checks.js";
 import { PromptProbe } from "../process/prompt.js";
 import { messageOf } from "../protocol/errors.js";
@@ -14,6 +16,7 @@ import { watchActivity } from "./activity.js";
 import type { AdmittedPlan } from "./admission.js";
 import { InputWriter } from "./input.js";
 import { JobOutput, type LogOptions } from "./job-output.js";
+import { Journal, type Past } from "./journal.js";
 import { endWithHost } from "./lifeline.js";
 import { decideOutcome, type Facts, type Finalized, type Stop } from "./outcome.js";
 import { type Plan, redactorOf } from "./plan.js";
@@ -36,6 +39,8 @@ export interface ExecutionOptions {
   graceSec?(): number;
   /** Runs before anyone sees the outcome. There is no exit if the program never started, or would not end. */
   finalize?(exit?: Exit, stop?: Stop): Promise<Finalized>;
+  /** An earlier keeper began it, and `launch` adopts its child. */
+  resume?: { past: Past; startedAt: number };
   /** Told of each step before any wait is. */
   observer?: ExecutionObserver;
 }
@@ -78,6 +83,9 @@ export class Execution {
   readonly output: JobOutput;
   readonly input: InputWriter;
   readonly prompts: PromptProbe;
+  readonly journal: Journal;
+  /** By `monotonicMs`. */
+  readonly startedAt: number;
   readonly sinks = new Set<Sink>();
   readonly earlierListeners: Listeners | undefined;
   /** For each reader, the `activity` at which it was last shown a prompt. */
@@ -107,6 +115,8 @@ export class Execution {
   #stopping: Promise<ProcessInfo[]> | undefined;
   #hasLeftovers = false;
   #holds = 0;
+  /** The queries in a stored log have been answered. */
+  #replaying = false;
 
   /** Launches the plan. It throws only if nothing was launched: see `notLaunched`. */
   constructor(plan: AdmittedPlan, options: ExecutionOptions) {
@@ -114,6 +124,8 @@ export class Execution {
     this.backend = options.backend;
     this.earlierListeners = options.earlierListeners;
     this.#options = options;
+    this.startedAt = options.resume?.startedAt ?? monotonicMs();
+    this.journal = new Journal(() => this.output.checkpoint, options.resume?.past);
     this.#releaseLifeline = options.endsWithHost && endWithHost(plan.mark, options.backend);
     try {
       this.child = this.#launch();
@@ -123,8 +135,13 @@ export class Execution {
       throw error;
     }
     // The log is opened while the program starts.
-    this.output = JobOutput.create(plan, options.log, (reply) => this.input.reply(reply));
-    this.input = new InputWriter(this.child, this.output.redactor, () => this.#noteActivity());
+    this.output = JobOutput.create(
+      plan,
+      options.log,
+      (reply) => this.#replaying || this.input.reply(reply),
+      this.adopted,
+    );
+    this.input = new InputWriter(this.child, this.output.redactor, this.journal, () => this.#noteActivity());
     this.prompts = new PromptProbe(this.child, {
       quietMs: () => this.quietMs,
       looksLikePrompt: () => this.output.log.endsMidLine || this.output.emulator?.alternate === true,
@@ -132,7 +149,16 @@ export class Execution {
     });
     if (options.clocksStart) void options.clocksStart.then(() => this.#ending ?? this.#startClocks());
     else this.#startClocks();
+    if (options.resume) this.#resume(options.resume.past);
     if (plan.stdin !== undefined) void this.input.send(Buffer.from(plan.stdin), true);
+  }
+
+  get adopted(): boolean {
+    return this.#options.resume !== undefined;
+  }
+
+  get logOptions(): LogOptions {
+    return this.#options.log;
   }
 
   get outcome(): Outcome | undefined {
@@ -164,7 +190,8 @@ export class Execution {
 
   /** For a program that has proved to be a server or a watcher. */
   liftDefaultTimeout(): void {
-    if (!this.plan.timeoutIsDefault) return;
+    if (!this.plan.timeoutIsDefault || this.#deadline === undefined) return;
+    this.journal.note({ timeoutLifted: true });
     clearTimeout(this.#lifetime);
     this.#deadline = undefined;
   }
@@ -190,7 +217,10 @@ export class Execution {
 
   /** Ends the whole tree. The first reason stands. Resolves with the processes that would not end. */
   stop(stop: Stop, graceSec?: number): Promise<ProcessInfo[]> {
-    if (!this.#exit) this.#stop ??= stop;
+    if (!this.#exit && !this.#stop) {
+      this.journal.note({ stop, graceSec });
+      this.#stop = stop;
+    }
     // A stop with a grace of its own may be in more of a hurry than the one that is under way.
     if (this.#stopping && graceSec === undefined) return this.#stopping;
     this.#options.observer?.stopping?.(stop);
@@ -209,7 +239,11 @@ export class Execution {
   }
 
   signal(signal: NodeJS.Signals): void {
-    if (!this.#exit) this.#signalledAt.set(signal, performance.now());
+    if (!this.#exit) {
+      const at = monotonicMs();
+      this.journal.note({ signal, at });
+      this.#signalledAt.set(signal, at);
+    }
     this.child.tree.signal(signal);
   }
 
@@ -241,17 +275,34 @@ export class Execution {
         this.#watchers.notify();
       },
       terminalLeft: observer?.terminalLeft,
+      reading: this.journal.reading,
       exit: (exit) => {
+        this.journal.note({ exit });
         this.#exit = exit;
         observer?.exited?.(exit);
         this.#ending ??= this.#end({ kind: "exited", exit, stop: this.#stop ?? this.#stopBySignal(exit) });
       },
       close: async () => {
         await this.#ending;
+        this.journal.reading(true);
         this.output.close();
+        this.journal.reading(false);
         observer?.outputClosed?.();
       },
     });
+  }
+
+  #resume({ notes, checkpoint }: Past): void {
+    for (const note of notes) {
+      this.input.restore(note);
+      if ("signal" in note) this.#signalledAt.set(note.signal, note.at);
+      if ("timeoutLifted" in note) this.liftDefaultTimeout();
+      if ("published" in note) this.published.set(...note.published);
+      if ("stop" in note) void this.stop(note.stop, note.graceSec);
+    }
+    this.#replaying = true;
+    this.output.resume(checkpoint, this.plan.redact !== false);
+    this.#replaying = false;
   }
 
   #noteActivity(): void {
@@ -262,8 +313,10 @@ export class Execution {
 
   #startClocks(): void {
     const { timeoutSec, idleTimeoutSec } = this.plan;
-    this.#deadline = timeoutSec ? performance.now() + timeoutSec * 1000 : undefined;
-    this.#lifetime = this.#limit(timeoutSec, `It timed out after ${timeoutSec} s`, false);
+    const ranSec = this.adopted ? (monotonicMs() - this.startedAt) / 1000 : 0;
+    const leftSec = timeoutSec && Math.max(timeoutSec - ranSec, Number.MIN_VALUE);
+    this.#deadline = leftSec ? performance.now() + leftSec * 1000 : undefined;
+    this.#lifetime = this.#limit(leftSec, `It timed out after ${timeoutSec} s`, false);
     this.#idleness = this.#limit(idleTimeoutSec, `It timed out, silent for ${idleTimeoutSec} s,`, true);
   }
 
@@ -289,7 +342,9 @@ export class Execution {
     let hasLeftovers = !tree.isEmpty();
     if (hasLeftovers && facts.exit) hasLeftovers = await this.#windDown();
     this.child.drain();
+    this.journal.reading(true);
     this.output.settle();
+    this.journal.reading(false);
 
     const finalized = finalize && (await finalize(facts.exit, facts.stop));
     if (finalize && hasLeftovers) hasLeftovers = !tree.isEmpty();
@@ -321,7 +376,7 @@ export class Execution {
 
   #stopBySignal(exit: Exit): Stop | undefined {
     for (const [signal, at] of this.#signalledAt) {
-      const obeyed = STOP_SIGNALS.includes(signal) && performance.now() - at < STOP_SIGNAL_EFFECT_MS;
+      const obeyed = STOP_SIGNALS.includes(signal) && monotonicMs() - at < STOP_SIGNAL_EFFECT_MS;
       if (obeyed || signal === exit.signal) return { reason: "manual-cancel", detail: `It was killed with ${signal}.` };
     }
     return undefined;

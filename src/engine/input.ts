@@ -2,6 +2,7 @@ import type { Child } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes, KIB, LIMITS } from "../protocol/limits.js";
 import type { Redactor } from "../secrets/redactor.js";
+import type { Journal, Note } from "./journal.js";
 
 const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
 const MAX_QUEUED_REPLY_BYTES = 64 * KIB;
@@ -14,6 +15,7 @@ const LINE_END = /[\r\n\x04]/;
 export class InputWriter {
   readonly #child: Child;
   readonly #redactor: Redactor;
+  readonly #journal: Journal;
   readonly #onSend: () => void;
   /** What the kernel has not taken yet. */
   #queuedBytes = 0;
@@ -21,14 +23,28 @@ export class InputWriter {
   /** The unfinished line that is being typed with echo off. */
   #hiddenLine = "";
 
-  constructor(child: Child, redactor: Redactor, onSend: () => void) {
+  constructor(child: Child, redactor: Redactor, journal: Journal, onSend: () => void) {
     this.#child = child;
     this.#redactor = redactor;
+    this.#journal = journal;
     this.#onSend = onSend;
   }
 
+  /** Masks this text in the output from now on. */
+  addSecret(secret: string, kind: string): void {
+    this.#journal.note({ secret, kind });
+    this.#redactor.addSecret(secret, kind);
+  }
+
+  /** Takes in what an earlier keeper noted. */
+  restore(note: Note): void {
+    if ("secret" in note) this.#redactor.addSecret(note.secret, note.kind);
+    if ("hiddenLine" in note) this.#hiddenLine = note.hiddenLine;
+    if ("inputEnded" in note) this.#child.endInput();
+  }
+
   /** Queues input. Resolves once the kernel has it all, or with false if the program closed its input first. */
-  send(bytes: Buffer, eof = false): Promise<boolean> {
+  send(bytes: Buffer, eof = false, callId?: string): Promise<boolean> {
     if (this.#queuedBytes + bytes.length > MAX_QUEUED_BYTES) {
       const message = `The job has not read its last ${formatBytes(this.#queuedBytes)} of input, so nothing was sent.`;
       throw new HawserError("limit_exceeded", message);
@@ -36,10 +52,14 @@ export class InputWriter {
     this.#notePasswords(bytes, eof);
     this.#onSend();
     this.#queuedBytes += bytes.length;
+    this.#journal.noteCall(callId, 1);
+    // A terminal's end of file is a key like any other, which must not be typed again.
+    if (eof && !this.#child.terminalMode()) this.#journal.note({ inputEnded: true });
     const sent = bytes.length > 0 ? this.#child.write(bytes) : Promise.resolve(true);
     if (eof) this.#child.endInput();
     return sent.finally(() => {
       this.#queuedBytes -= bytes.length;
+      this.#journal.noteCall(undefined, -1);
     });
   }
 
@@ -56,11 +76,13 @@ export class InputWriter {
     const mode = this.#child.terminalMode();
     const atPasswordPrompt = mode?.cooked && !mode.echo && bytes.length <= MAX_PASSWORD_CHARS;
     const lines = atPasswordPrompt ? `${this.#hiddenLine}${bytes}${eof ? "\n" : ""}`.split(LINE_END) : [];
-    this.#hiddenLine = lines.pop()?.slice(-MAX_PASSWORD_CHARS) ?? "";
+    const hiddenLine = lines.pop()?.slice(-MAX_PASSWORD_CHARS) ?? "";
     // The program may get the line as typed or as corrected, depending on the terminal's editing keys.
     for (const password of lines.flatMap((line) => [line, corrected(line)])) {
-      if (password !== "") this.#redactor.addSecret(password, "password");
+      if (password !== "") this.addSecret(password, "password");
     }
+    if (hiddenLine !== this.#hiddenLine) this.#journal.note({ hiddenLine });
+    this.#hiddenLine = hiddenLine;
   }
 }
 

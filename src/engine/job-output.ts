@@ -1,20 +1,24 @@
 import { JobLog } from "../log/job-log.js";
 import type { Watch } from "../log/watch.js";
 import type { Io, StreamName } from "../process/backend.js";
+import { messageOf } from "../protocol/errors.js";
 import { MIB } from "../protocol/limits.js";
 import type { Screen } from "../protocol/results.js";
 import { atOnce, type Steps } from "../protocol/slices.js";
 import { screenText } from "../protocol/text.js";
+import { GapMask } from "../secrets/gap.js";
 import { createRedactor, type Redactor } from "../secrets/redactor.js";
 import { Emulator } from "../terminal/emulator.js";
 import { type Frame, screenOf } from "../terminal/frame.js";
 import type { Pattern } from "../text/pattern.js";
+import type { Checkpoint } from "./journal.js";
 import { type Plan, redactorOf } from "./plan.js";
 
 const STREAMS = ["stdout", "stderr"] as const;
 
 /** How much of a stored log is played again to draw its last screen. */
 const REPLAY_BYTES = 4 * MIB;
+const TO_ALTERNATE_SCREEN = Buffer.from("\x1b[?1049h");
 
 export interface LogOptions {
   /** A prefix of file names. With none, the log stays in memory. */
@@ -49,6 +53,9 @@ export class JobOutput {
   readonly #streamRedactors: Record<StreamName, Redactor> | undefined;
   #terminal: Size | undefined;
   #emulator: Emulator | undefined;
+  /** Why the screen cannot be drawn any more. The log goes on all the same. */
+  #screenFault: unknown;
+  #gaps: Record<StreamName, GapMask> | undefined;
 
   private constructor({ openLog, perStream, terminal, redactor, stderrRedactor, emulator }: Parts) {
     this.redactor = redactor;
@@ -60,18 +67,25 @@ export class JobOutput {
     if (perStream) this.streamLogs = { stdout: openLog("-stdout"), stderr: openLog("-stderr") };
   }
 
-  /** `reply` takes the terminal's answers to the program's queries. */
-  static create(plan: Plan, { path, limitBytes, perStream }: LogOptions, reply: (bytes: Buffer) => void): JobOutput {
+  /** `reply` takes the terminal's answers to the program's queries. With `resumed`, call `resume` next. */
+  static create(
+    plan: Plan,
+    { path, limitBytes, perStream }: LogOptions,
+    reply: (bytes: Buffer) => void,
+    resumed = false,
+  ): JobOutput {
     const { io } = plan;
     const terminal = terminalOf(io);
     const redactor = redactorOf(plan);
     const perStreamRedaction = plan.streamsRedacted || (io.kind === "pipes" && io.streams === "separate");
     const stderrRedactor = perStreamRedaction ? redactorOf(plan) : undefined;
-    const openLog = (suffix: string): JobLog =>
-      JobLog.create(path && path + suffix, {
+    const openLog = (suffix: string): JobLog => {
+      const options = {
         redactor: stderrRedactor ? createRedactor({ redact: false }) : redactor,
         limitBytes,
-      });
+      };
+      return resumed && path ? JobLog.resume(path + suffix, options) : JobLog.create(path && path + suffix, options);
+    };
     const emulator = terminal && new Emulator({ ...terminal, reply });
     return new JobOutput({ openLog, perStream, terminal, redactor, stderrRedactor, emulator });
   }
@@ -91,11 +105,13 @@ export class JobOutput {
 
   /** Nothing for a job on pipes. */
   get emulator(): Emulator | undefined {
+    if (this.#screenFault) return undefined;
     return this.#emulator ?? (this.#terminal && atOnce(this.#replay(this.#terminal)));
   }
 
   /** A copy of the screen. Nothing for a job on pipes. */
   *snapshot(): Steps<Frame | undefined> {
+    if (this.#screenFault) throw new Error(`The screen cannot be drawn: ${messageOf(this.#screenFault)}`);
     const emulator = this.#emulator ?? (this.#terminal && (yield* this.#replay(this.#terminal)));
     return emulator && (yield* emulator.snapshot());
   }
@@ -127,7 +143,43 @@ export class JobOutput {
   }
 
   append(chunk: Buffer, stream: StreamName): void {
-    this.#emulator?.write(chunk);
+    const gap = this.#gaps?.[stream];
+    this.#takeIn(gap && !gap.done ? gap.push(chunk) : chunk, stream);
+  }
+
+  get checkpoint(): Checkpoint {
+    return { redactors: this.#redactors.map(({ state }) => state) };
+  }
+
+  /** Goes on where an earlier keeper stopped: at its checkpoint, or with none in the middle of a read. */
+  resume(checkpoint: Checkpoint | undefined, redacts: boolean): void {
+    for (const [index, redactor] of this.#redactors.entries()) {
+      redactor.state = checkpoint?.redactors[index] ?? { ...redactor.state, hasMasked: true };
+    }
+    if (!checkpoint) this.log.noteIncomplete("its keeper died while it read some output, so there may be a gap");
+    if (!checkpoint && redacts) this.#gaps = { stdout: new GapMask(), stderr: new GapMask() };
+    this.#draw((emulator) => {
+      const { tail, released } = this.redactor.state;
+      atOnce(this.#playLog(emulator));
+      emulator.write(Buffer.from(tail.slice(released), "latin1"));
+    });
+  }
+
+  get #redactors(): Redactor[] {
+    return Object.values(this.#streamRedactors ?? [this.redactor]);
+  }
+
+  #draw(work: (emulator: Emulator) => void): void {
+    try {
+      if (this.#emulator) work(this.#emulator);
+    } catch (error) {
+      this.#screenFault = error;
+      this.#emulator = undefined;
+    }
+  }
+
+  #takeIn(chunk: Buffer, stream: StreamName): void {
+    this.#draw((emulator) => emulator.write(chunk));
     this.#write(this.#streamRedactors?.[stream].push(chunk) ?? chunk, stream);
   }
 
@@ -138,6 +190,8 @@ export class JobOutput {
 
   /** Nothing more can complete a secret, so what was held back is written. */
   settle(): void {
+    const gaps = this.#gaps;
+    if (gaps) for (const stream of STREAMS) this.#takeIn(gaps[stream].flush(), stream);
     const redactors = this.#streamRedactors;
     if (redactors) for (const stream of STREAMS) this.#write(redactors[stream].flush(), stream);
     for (const log of this.#logs) log.settle();
@@ -173,14 +227,20 @@ export class JobOutput {
 
   *#replay(size: Size): Steps<Emulator> {
     const emulator = new Emulator(size);
-    for (let position = Math.max(0, this.log.size - REPLAY_BYTES); ; ) {
+    yield* this.#playLog(emulator);
+    this.#emulator ??= emulator;
+    return this.#emulator;
+  }
+
+  *#playLog(emulator: Emulator): Steps<void> {
+    const start = Math.max(0, this.log.size - REPLAY_BYTES);
+    if (start > 0 && this.log.pointAt(this.log.raw(start, 0).position).alternate) emulator.write(TO_ALTERNATE_SCREEN);
+    for (let position = start; ; ) {
       const piece = this.log.raw(position, REPLAY_BYTES / 16);
       if (piece.bytes.length === 0) break;
       yield* emulator.play(piece.bytes);
       position = piece.position;
     }
-    this.#emulator ??= emulator;
-    return this.#emulator;
   }
 }
 

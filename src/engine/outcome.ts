@@ -1,5 +1,5 @@
 import type { Exit } from "../process/backend.js";
-import { shellCodeOf } from "../process/exit.js";
+import { shellCodeOf, UNSEEN_EXIT } from "../process/exit.js";
 import type { Outcome } from "../protocol/outcome.js";
 
 /** Why Hawser ended a job. */
@@ -24,6 +24,7 @@ export type Facts =
   | { kind: "lost"; detail?: string };
 
 const LOST = "Its keeper died, or its computer restarted, before it was seen to end: treat it as not running.";
+const UNSEEN = "It has ended, but its exit status was lost, as when its keeper and then their holder die.";
 
 /** The one place where a job's outcome is decided. */
 export function decideOutcome(facts: Facts, endedAt: number = Date.now()): Outcome {
@@ -39,6 +40,11 @@ export function decideOutcome(facts: Facts, endedAt: number = Date.now()): Outco
   const detail = [facts.stop?.detail, facts.remark].filter(Boolean).join(" ") || undefined;
   if (facts.kind === "stopped") return { status: "failed", exitReason: facts.stop.reason, endedAt, detail };
   const { exit, stop } = facts;
+  if (exit.signal === undefined && exit.code === UNSEEN_EXIT.code) {
+    return stop
+      ? decideOutcome({ ...facts, kind: "stopped", exit: undefined, stop }, endedAt)
+      : { status: "unknown", endedAt, detail: UNSEEN };
+  }
   if (stop) return { status: "failed", exitReason: stop.reason, ...observed(exit), endedAt, detail };
   if (exit.signal !== undefined) return { status: "failed", exitReason: "signal", ...observed(exit), endedAt, detail };
   return { status: "completed", exitReason: "exit", exitCode: exit.code, endedAt, detail };

@@ -97,12 +97,13 @@ export class PortWait {
   }
 
   #judgeOutsider({ port, socket, owner }: Listener): Verdict {
-    const { earlierListeners, published } = this.#execution;
+    const { earlierListeners, published, journal } = this.#execution;
     const job = owner && this.#condition.jobWith?.(owner.marks);
     const holder = owner ? `pid ${owner.pid} (${owner.name})${job ? ` of ${job}` : ""}` : "another user's process";
     const earlier = earlierListeners?.get(port)?.includes(socket);
     if (earlier) return { met: false, note: `Port ${port} was already in use before this job started, by ${holder}.` };
     if (job) return { met: false, note: `Port ${port} is in use by ${holder}.` };
+    journal.note({ published: [port, socket] });
     published.set(port, socket);
     const doubt = earlierListeners ? "" : " It is not known whether it was in use before this job.";
     return { met: true, note: `Port ${port} is held outside this job, by ${holder}.${doubt}` };

@@ -1,9 +1,11 @@
 import type { StreamName } from "../process/backend.js";
 import { KIB, MIB } from "../protocol/limits.js";
 import type { Item } from "../protocol/operations.js";
+import type { Resumed } from "../protocol/session.js";
 import { EMPTY } from "../text/bytes.js";
 import type { Execution, Sink } from "./execution.js";
 import type { JobOutput } from "./job-output.js";
+import type { Calls } from "./journal.js";
 import { type Unsubscribe, type Watchable, waitUntil } from "./watchers.js";
 
 /** How far a job may run ahead of a consumer of its live bytes, as a pipe's buffer would allow. */
@@ -15,6 +17,9 @@ export interface Consumer {
   /** Copies the item at once, since its bytes are only borrowed, and resolves once it has been dealt with. */
   emit(item: Item): Promise<void>;
   signal: AbortSignal;
+  /** The same when a call is sent again, after its keeper has gone. */
+  callId?: string;
+  resumed?: Resumed;
 }
 
 /** A log that may still grow. */
@@ -23,13 +28,13 @@ interface Source extends Watchable {
   readonly ended: boolean;
 }
 
-export function bytesItem(bytes: Buffer, stream: StreamName = "stdout"): Item {
+export function bytesItem(bytes: Buffer, stream: StreamName = "stdout"): Item & { kind: "bytes" } {
   return { kind: "bytes", stream, bytes };
 }
 
 /** The exact bytes from now until the job ends. None is dropped: a slow consumer makes this one job wait. */
-export function streamLive(execution: Execution, consumer: Consumer): Promise<void> {
-  return streamWith(execution, consumer, (sink) => {
+export function streamLive(execution: Execution, consumer: Consumer, sent = 0): Promise<void> {
+  return streamWith(execution, consumer, { sent, redacted: false }, (sink) => {
     execution.sinks.add(sink);
     return () => execution.sinks.delete(sink);
   });
@@ -39,9 +44,9 @@ export function streamLive(execution: Execution, consumer: Consumer): Promise<vo
  * The same with secrets masked. A tail that may begin a secret is held back, but in a pause what is safe of it is sent
  * ahead, because it is more often the end of a prompt or the echo of a key.
  */
-export function streamRedacted(execution: Execution, consumer: Consumer): Promise<void> {
+export function streamRedacted(execution: Execution, consumer: Consumer, sent = 0): Promise<void> {
   const { output, sinks } = execution;
-  return streamWith(execution, consumer, (sink) => {
+  return streamWith(execution, consumer, { sent, redacted: true }, (sink) => {
     const ahead = { stdout: EMPTY, stderr: EMPTY };
     const sendNew = (bytes: Buffer, stream: StreamName): void => {
       const sent = commonLength(bytes, ahead[stream]);
@@ -78,7 +83,8 @@ function commonLength(a: Buffer, b: Buffer): number {
 
 async function streamWith(
   execution: Execution,
-  { emit, signal }: Consumer,
+  { emit, signal, callId }: Consumer,
+  progress: Calls["streams"][string],
   subscribe: (sink: Sink) => Unsubscribe,
 ): Promise<void> {
   let inFlight = 0;
@@ -88,6 +94,8 @@ async function streamWith(
   const sink: Sink = (chunk, stream) => {
     const { length } = chunk;
     inFlight += length;
+    progress.sent += length;
+    execution.journal.noteStream(callId, progress);
     if (inFlight > WINDOW_BYTES) release ??= execution.holdOutput();
     lastTaken = emit(bytesItem(chunk, stream)).then(() => {
       inFlight -= length;
@@ -96,10 +104,12 @@ async function streamWith(
       release = undefined;
     });
   };
+  execution.journal.noteStream(callId, progress);
   const unsubscribe = subscribe(sink);
   await waitUntil(execution, () => execution.ended, signal);
   unsubscribe();
   await lastTaken;
+  execution.journal.noteStream(callId);
 }
 
 /** The log's bytes as they are stored. */
@@ -117,17 +127,17 @@ export function streamText(job: Source, consumer: Consumer, position: number): P
 
 async function streamLog(
   job: Source,
-  { emit, signal }: Consumer,
+  { emit, signal, resumed }: Consumer,
   follow: boolean,
   start: number,
   read: (position: number) => { bytes: Buffer; position: number },
 ): Promise<void> {
-  for (let position = start; !signal.aborted; ) {
+  for (let position = resumed?.position ?? start; !signal.aborted; ) {
     const piece = read(position);
     const { size } = job.output.log;
     const advanced = piece.position !== position;
     position = piece.position;
-    if (piece.bytes.length > 0) await emit(bytesItem(piece.bytes));
+    if (piece.bytes.length > 0) await emit({ ...bytesItem(piece.bytes), position });
     if (advanced) continue;
     if (!follow || job.ended) return;
     await waitUntil(job, () => job.ended || job.output.log.size !== size, signal);

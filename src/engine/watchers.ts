@@ -14,7 +14,16 @@ export class Watchers implements Watchable {
   }
 
   notify(): void {
-    for (const watcher of this.#watchers) watcher();
+    for (const watcher of this.#watchers) {
+      try {
+        watcher();
+      } catch (error) {
+        // It is reported by itself, so that the other watchers, and the work that they watch, go on.
+        queueMicrotask(() => {
+          throw error;
+        });
+      }
+    }
   }
 }
 

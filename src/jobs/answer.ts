@@ -64,6 +64,7 @@ export function describe(
     denials,
     parts.note,
     incomplete,
+    job.facts.inputIncomplete,
     job.masked && showsMarker(parts) && MARKER_NOTE,
   );
   return { ...summary, totalLines: log.totalLines, ...parts, note };

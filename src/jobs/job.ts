@@ -1,6 +1,7 @@
 import type { Execution } from "../engine/execution.js";
 import { JobOutput } from "../engine/job-output.js";
 import { type Unsubscribe, Watchers } from "../engine/watchers.js";
+import { monotonicMs } from "../process/clock.js";
 import type { Outcome } from "../protocol/outcome.js";
 import type { JobRecord, JobState, Leftover } from "../protocol/results.js";
 import { abridge } from "../protocol/text.js";
@@ -51,11 +52,11 @@ export class Job {
   sequel: (() => string | undefined) | undefined;
   /** Why the store lacks its latest state. */
   saveFailure: string | undefined;
+  /** By `monotonicMs`, for a job that this process began or adopted. */
+  startedAt: number | undefined;
   #state: Lifecycle;
   #output: JobOutput | undefined;
   #title: string | undefined;
-  /** By the monotonic clock, for a job that began in this process. */
-  readonly #createdAt: number | undefined;
   readonly #watchers = new Watchers();
   readonly #onTransition: (transition: Transition) => void;
 
@@ -63,7 +64,7 @@ export class Job {
     this.#state = fromRecord(record);
     this.logPath = logPath;
     this.#onTransition = onTransition;
-    if (isNew) this.#createdAt = performance.now();
+    if (isNew) this.startedAt = monotonicMs();
   }
 
   /** The only way to change a job's state. */
@@ -78,7 +79,7 @@ export class Job {
 
   end(outcome: Outcome, hasLeftovers: boolean, facts: Partial<JobFacts> = {}): void {
     const { log, storedBytes } = this.output;
-    const durationMs = this.#createdAt === undefined ? undefined : this.durationMs;
+    const durationMs = this.startedAt === undefined ? undefined : this.durationMs;
     const known = { logIncomplete: log.incomplete, masked: this.masked || undefined, durationMs, ...facts };
     this.apply({ type: "ended", outcome, facts: known, logBytes: hasLeftovers ? undefined : storedBytes });
   }
@@ -154,7 +155,7 @@ export class Job {
   get durationMs(): number {
     const { durationMs, createdAt } = this.facts;
     if (durationMs !== undefined) return durationMs;
-    if (this.#createdAt !== undefined) return Math.round(performance.now() - this.#createdAt);
+    if (this.startedAt !== undefined) return Math.round(monotonicMs() - this.startedAt);
     return Math.max(0, (this.state().endedAt ?? Date.now()) - createdAt);
   }
 

@@ -28,6 +28,8 @@ export function startJob(job: Job, plan: AdmittedPlan, { beforeOutcome, ...optio
         ended: (outcome, hasLeftovers) => {
           beforeOutcome?.(true);
           job.end(outcome, hasLeftovers);
+          // An adopted job may have had its outcome, and its leftovers until now.
+          if (!hasLeftovers) job.release();
         },
         emptied: () => job.release(),
         outputClosed: () => (job.execution = undefined),
@@ -45,8 +47,8 @@ export function startJob(job: Job, plan: AdmittedPlan, { beforeOutcome, ...optio
   job.apply({ type: "started", facts: { pid: execution.child.pid } });
 }
 
-/** Takes over an earlier keeper's jobs: those that had not ended are lost, and their processes are leftovers. */
-export async function adoptJobs(jobs: Job[], backend: Backend): Promise<void> {
+/** For an earlier keeper's jobs that nobody held: those that had not ended are lost, and their processes are leftovers. */
+export async function recoverJobs(jobs: Job[], backend: Backend): Promise<void> {
   const trees = new Map(jobs.map((job) => [job, backend.findTree(job.facts.mark)]));
   for (const [job, tree] of trees) {
     job.processes = processesOf(job, tree);
@@ -59,6 +61,13 @@ export async function adoptJobs(jobs: Job[], backend: Backend): Promise<void> {
     if (tree.isEmpty()) job.release();
     else void tree.emptied().then(() => job.release());
   }
+}
+
+/** For a job in a copy of a state directory, whose processes belong to the original's keeper. */
+export function disown(job: Job): void {
+  const detail = "Its record is a copy from another state directory: treat it as not running here.";
+  job.end(decideOutcome({ kind: "lost", detail }), false);
+  job.release();
 }
 
 /** The processes that have left the job's session, as daemons do. */

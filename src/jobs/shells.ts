@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
-import { mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
 import { directoryFault } from "../engine/environment.js";
 import type { Plan } from "../engine/plan.js";
+import type { Holder } from "../process/backend.js";
+import { HeldValues } from "../process/held-values.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Store } from "../store/store.js";
-import { Fifo } from "./fifo.js";
+import { type Fifo, FifoPool } from "./fifo.js";
 import type { Reader, Readers } from "./readers.js";
 import type { Requester } from "./requester.js";
 import { parseReport, type ShellReport } from "./shell-report.js";
@@ -45,6 +45,14 @@ interface Shell {
   owner?: Reader & { name: string };
 }
 
+/** What another keeper needs in order to take in a command's report. */
+interface HeldReport {
+  shellId: string | undefined;
+  path: string;
+  before: ShellState;
+  chunks: Buffer[];
+}
+
 export interface ShellReporter {
   path: string;
   /** Takes in what the command reported, given what it started with. Call it exactly once. */
@@ -54,16 +62,24 @@ export interface ShellReporter {
 export class Shells {
   readonly #store: Store;
   readonly #readers: Readers;
-  readonly #fifoDir: string;
+  readonly #fifos: FifoPool;
+  readonly #heldShells: HeldValues<Shell>;
+  readonly #heldReports: HeldValues<HeldReport>;
+  readonly #inheritedReports: Map<string, HeldReport>;
+  /** For each job that has yet to report: how to let that outlive this keeper. */
+  readonly #holdReport = new Map<string, () => void>();
   /** The least recently used comes first. */
   readonly #shells = new Map<string, Shell>();
-  readonly #freeFifos: Fifo[] = [];
-  #fifoCount = 0;
 
-  constructor(store: Store, readers: Readers, fifoDir: string) {
+  constructor(store: Store, readers: Readers, fifoDir: string, holder?: Holder) {
     this.#readers = readers;
     this.#store = store;
-    this.#fifoDir = fifoDir;
+    this.#fifos = new FifoPool(fifoDir, holder);
+    this.#heldShells = new HeldValues(holder, "shell");
+    this.#heldReports = new HeldValues(holder, "report");
+    this.#inheritedReports = this.#heldReports.recover();
+    const inherited = [...this.#heldShells.recover()].sort(([, a], [, b]) => a.usedAt - b.usedAt);
+    for (const [id, shell] of inherited) this.#shells.set(id, shell);
   }
 
   /** Whether one has been used in the last day. */
@@ -87,6 +103,7 @@ export class Shells {
     const fault = unfit || directoryFault(rawCwd ?? cwd);
     if (!fault) return state;
     state.cwd = state.rawCwd = undefined;
+    this.#keep(this.#idOf(state));
     throw new HawserError(
       "invalid_workdir",
       `The directory of the shell "${name}", ${cwd}, ${fault}. Nothing was run. The next call starts in the default directory.`,
@@ -94,17 +111,59 @@ export class Shells {
   }
 
   /** A way for one command to report what it leaves in `state`. */
-  reporter(state: ShellState): ShellReporter {
-    const fifo = this.#freeFifos.pop() ?? this.#newFifo();
-    const before = { ...state };
+  reporter(state: ShellState, jobId: string): ShellReporter {
+    return this.#reporterOn(this.#fifos.take(), state, { ...state }, jobId);
+  }
+
+  /** Lets a job's report outlive this keeper, if it is to make one. */
+  holdReport(jobId: string): void {
+    this.#holdReport.get(jobId)?.();
+  }
+
+  /** The reporter of a job that the last keeper held. */
+  resumeReport(jobId: string): ShellReporter | undefined {
+    const { shellId = "", path = "", before, chunks = [] } = this.#inheritedReports.get(jobId) ?? {};
+    this.#inheritedReports.delete(jobId);
+    const fifo = this.#fifos.inherit(path);
+    if (!fifo || !before) return undefined;
+    fifo.chunks = chunks;
+    const reporter = this.#reporterOn(fifo, this.#shells.get(shellId)?.state ?? freshState(), before, jobId);
+    this.holdReport(jobId);
+    return reporter;
+  }
+
+  #reporterOn(fifo: Fifo, state: ShellState, before: ShellState, jobId: string): ShellReporter {
+    const { path } = fifo;
+    const hold = (): void => {
+      fifo.onData = hold;
+      this.#heldReports.keep(jobId, { shellId: this.#idOf(state), path, before, chunks: fifo.chunks });
+    };
+    this.#holdReport.set(jobId, hold);
     return {
-      path: fifo.path,
+      path,
       collect: (startedWith) => {
         const report = parseReport(fifo.take());
-        this.#freeFifos.push(fifo);
         if (report && startedWith) absorb(state, report, before, startedWith);
+        this.#keep(this.#idOf(state));
+        if (fifo.onData) this.#heldReports.forget(jobId);
+        fifo.onData = undefined;
+        this.#holdReport.delete(jobId);
+        this.#fifos.giveBack(fifo);
       },
     };
+  }
+
+  #idOf(state: ShellState): string | undefined {
+    return [...this.#shells].findLast(([, shell]) => shell.state === state)?.[0];
+  }
+
+  #keep(id: string | undefined): void {
+    const shell = this.#shells.get(id ?? "");
+    if (id && shell) this.#heldShells.keep(id, shell);
+  }
+
+  #delete(id: string): void {
+    if (this.#shells.delete(id)) this.#heldShells.forget(id);
   }
 
   /** Nothing for a shell whose state is lost. */
@@ -122,6 +181,7 @@ export class Shells {
     if (owner && !this.#shells.has(id)) shell.state = this.#inherit(owner) ?? shell.state;
     this.#shells.delete(id);
     this.#shells.set(id, { ...shell, owner, usedAt: now });
+    this.#keep(id);
     return shell.state;
   }
 
@@ -130,21 +190,15 @@ export class Shells {
     const isLeft = ({ owner }: Shell): boolean =>
       owner?.scope === scope && owner.name === name && this.#readers.isGone(owner);
     const [id = "", shell] = [...this.#shells].findLast(([, candidate]) => isLeft(candidate)) ?? [];
-    this.#shells.delete(id);
+    this.#delete(id);
     return shell && Object.assign(shell.state, { inherited: true });
   }
 
   #dropUnused(): void {
     for (const [id, { usedAt }] of this.#shells) {
       if (Date.now() - usedAt <= KEPT_MS) return;
-      this.#shells.delete(id);
+      this.#delete(id);
     }
-  }
-
-  #newFifo(): Fifo {
-    if (this.#fifoCount === 0) rmSync(this.#fifoDir, { recursive: true, force: true });
-    mkdirSync(this.#fifoDir, { recursive: true });
-    return new Fifo(join(this.#fifoDir, String(this.#fifoCount++)));
   }
 }
 

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { Events } from "../jobs/events.js";
 import { Expiry } from "../jobs/expiry.js";
 import { Jobs } from "../jobs/jobs.js";
@@ -7,7 +6,6 @@ import { Persistence } from "../jobs/persistence.js";
 import { Readers } from "../jobs/readers.js";
 import { Trace } from "../jobs/trace.js";
 import { traceFileIn } from "../protocol/state-dir.js";
-import { IN_MEMORY } from "../store/format.js";
 import { Store } from "../store/store.js";
 import type { Home } from "./home.js";
 
@@ -23,8 +21,8 @@ export interface DurableJobs {
 }
 
 /** A keeper's jobs, and all that follows from their transitions. */
-export function openJobs({ stateDir, logDir, ephemeral }: Home): DurableJobs {
-  const store = new Store(ephemeral ? IN_MEMORY : join(stateDir, "jobs.db"));
+export function openJobs({ stateDir, logDir, storePath }: Home): DurableJobs {
+  const store = new Store(storePath);
   const readers = new Readers(store.readers);
   const events = new Events(store.endings, readers);
   const mirror = new Mirror(store.db, stateDir);

@@ -39,6 +39,10 @@ export class CallerFit {
     return { ...fit, note: `Unlike its caller it has ${lacks}, as its keeper does.` };
   }
 
+  hasSameRights(rights: Rights): boolean {
+    return differenceInRights(rights, this.#own) === undefined;
+  }
+
   /** Input or a signal would let a confined caller act with a job's rights. */
   checkMayChange(rights: Rights): void {
     const difference = differenceInRights(rights, this.#own);

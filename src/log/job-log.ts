@@ -47,6 +47,11 @@ export class JobLog {
     return new JobLog(new LogStore(path, options.limitBytes), options.redactor);
   }
 
+  /** Goes on with the log of a writer that has gone. */
+  static resume(path: string, options: { redactor: Redactor; limitBytes: number }): JobLog {
+    return new JobLog(LogStore.open(path, options.limitBytes), options.redactor);
+  }
+
   /** A stored log, for reading. A missing one is empty. */
   static open(path: string | undefined): JobLog {
     return new JobLog(path === undefined ? new LogStore(path, 0) : LogStore.open(path), undefined);
@@ -92,6 +97,10 @@ export class JobLog {
   /** Whether the last line is unfinished, and has something to see. */
   get endsMidLine(): boolean {
     return this.#look().endsMidLine();
+  }
+
+  noteIncomplete(why: string): void {
+    this.#store.noteIncomplete(why);
   }
 
   /** A sentence, if some output could not be stored. */

@@ -42,16 +42,23 @@ export class LogStore {
     this.#index = new LogIndex(`${path}.index`);
   }
 
-  static open(path: string): LogStore {
-    const store = new LogStore(path, 0);
+  /** With `limitBytes`, it can be written on. */
+  static open(path: string, limitBytes = 0): LogStore {
+    const store = new LogStore(path, limitBytes);
     store.notes = readNotes(path);
     store.#index.load();
     for (const start of store.#index.segmentStarts()) {
       const end = start + (statSync(FileSegment.fileOf(path, start), { throwIfNoEntry: false })?.size ?? 0);
-      if (end > start) store.#segments.push(new FileSegment(path, start, end, end));
+      if (end > start)
+        store.#segments.push(new FileSegment(path, start, end, Math.max(end, start + store.#segmentBytes)));
     }
     const size = store.#segments.at(-1)?.end ?? 0;
     store.#end = store.pointAt(size);
+    if (limitBytes === 0) return store;
+    store.#writing = store.#segments.at(-1);
+    // The index may name a place that the last writer never reached.
+    store.#index.drop(size + 1, Infinity);
+    if (size > POINT_EVERY) store.#attempt(() => store.#index.saveAll());
     return store;
   }
 
@@ -105,6 +112,13 @@ export class LogStore {
     if (this.#end.position > POINT_EVERY) this.#index.add(this.#end, false);
     if (this.#index.unsaved > 0) this.#saveIndex();
     this.#attempt(() => this.#writing?.close());
+  }
+
+  /** The first reason stands. */
+  noteIncomplete(why: string): void {
+    if (this.notes.failure) return;
+    this.notes.failure = why;
+    this.saveNotes();
   }
 
   saveNotes(): void {
@@ -223,8 +237,6 @@ export class LogStore {
   }
 
   #noteFailure(error: unknown): void {
-    if (this.notes.failure) return;
-    this.notes.failure = ["ENOSPC", "EDQUOT"].includes(errnoOf(error) ?? "") ? "the disk was full" : messageOf(error);
-    this.saveNotes();
+    this.noteIncomplete(["ENOSPC", "EDQUOT"].includes(errnoOf(error) ?? "") ? "the disk was full" : messageOf(error));
   }
 }

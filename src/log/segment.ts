@@ -34,7 +34,7 @@ export class FileSegment implements Segment {
   }
 
   append(bytes: Buffer): void {
-    this.#fd ??= openSync(this.#file, "w+", 0o600);
+    this.#fd ??= openSync(this.#file, this.end > this.start ? "a+" : "w+", 0o600);
     for (const first = this.end; this.end - first < bytes.length; ) {
       this.end += writeSync(this.#fd, bytes, this.end - first);
     }

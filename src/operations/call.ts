@@ -103,6 +103,8 @@ export interface Started {
   fresh: boolean;
   /** How to start it again, if this call started it on this computer. */
   plan?(): Plan;
+  /** It did so under an earlier keeper. */
+  resumed?: boolean;
   note?: string;
 }
 

@@ -2,7 +2,7 @@
 
 import type { Job } from "../jobs/job.js";
 import { readerOf } from "../jobs/readers.js";
-import { HawserError } from "../protocol/errors.js";
+import { HawserError, keeperLost } from "../protocol/errors.js";
 import { DEFAULT_OUTPUT_BYTES } from "../protocol/limits.js";
 import { type OperationName, operations, type Params, type Result } from "../protocol/operations.js";
 import type { IncomingCall } from "../protocol/peer.js";
@@ -80,6 +80,8 @@ export function callOf(runtime: Runtime, session: Session, incoming: IncomingCal
     budget: Math.min(session.settings.maxOutputBytes ?? DEFAULT_OUTPUT_BYTES, context.maxOutputBytes ?? Infinity),
     fromTool,
     view: fromTool || via !== "library" ? "digest" : "ends",
+    callId: context.callId,
+    resumed: context.resumed,
     signal: incoming.signal,
     emit: incoming.emit,
     unlessReceived: incoming.unlessReceived,
@@ -110,6 +112,8 @@ export function perform(name: OperationName, params: unknown, given: Call): unkn
   const { runtime } = call;
   const job = findJob(valid.jobId, call);
   if ("changesJob" in operations[name]) runtime.admitChange(call);
+  // The far keeper knows nothing of this keeper's calls.
+  if (call.resumed && job.facts.remote && !("repeatable" in operations[name])) throw keeperLost();
   const locally = (): unknown => jobHandlers[name as JobOperation](job, valid as never, call);
   return job.facts.remote && name !== "restart" && name !== "successor"
     ? keeperOf(call).remote.perform(name, job, valid, call, locally)

@@ -1,8 +1,11 @@
 // A host's sandbox has a finalizer, which runs once for each launch that it prepared. If the host is gone by then,
 // the store keeps it owed, and the next connection with that sandbox runs it.
+
 import type { ExecutionOptions } from "../engine/execution.js";
 import { finalizeRequestOf, runFinalizer } from "../engine/finalizer.js";
 import type { IntentOptions } from "../jobs/archive.js";
+import type { Job } from "../jobs/job.js";
+import type { Redactor } from "../secrets/redactor.js";
 import type { FinalizeRequest } from "../settings/settings.js";
 import type { Call, Runtime } from "./call.js";
 import type { Session } from "./session.js";
@@ -29,19 +32,58 @@ export function finalizing(
   if (!sandbox?.finalize) return {};
   return {
     alsoRecord: () => runtime.keeper?.store.oweFinalizer(jobId, scope, sandbox.name),
-    finalize: async (exit, stop) => {
-      const { ran, error } = await callHost(runtime, session, { jobId, ...finalizeRequestOf(exit, stop) });
-      if (ran) return { finalizerError: error && redact(error) };
-      // Once the outcome stands, a host that has come back in the meantime can clean up.
-      setImmediate(() => {
-        const successor = [...finalizingHosts].findLast(
-          ({ opening }) => opening.scope === scope && opening.callbacks.sandbox?.name === sandbox.name,
-        );
-        if (successor) runOwedFinalizers(runtime, successor).catch(() => {});
-      });
-      return { remark: `Its host was gone, so the finalizer of the sandbox "${sandbox.name}" has not run yet.` };
-    },
+    finalize: finalizerOf(runtime, { jobId, scope, name: sandbox.name }, () => session, redact),
   };
+}
+
+/** For a job that an earlier keeper began, whose host has another connection by now, if any. */
+export function adoptedFinalizer(
+  runtime: Runtime,
+  { id, facts }: Job,
+  redactor: Redactor,
+): ExecutionOptions["finalize"] {
+  const name = runtime.keeper?.store.sandboxOwed(id);
+  if (name === undefined) return undefined;
+  const owed = { jobId: id, scope: facts.scope, name };
+  return finalizerOf(
+    runtime,
+    owed,
+    () => hostFor(owed),
+    (text) => redactor.text(text),
+  );
+}
+
+interface Owed {
+  jobId: string;
+  scope: string;
+  /** The sandbox's. */
+  name: string;
+}
+
+function finalizerOf(
+  runtime: Runtime,
+  owed: Owed,
+  host: () => Session | undefined,
+  redact: (text: string) => string,
+): ExecutionOptions["finalize"] {
+  return async (exit, stop) => {
+    const session = host();
+    const answer =
+      session && (await callHost(runtime, session, { jobId: owed.jobId, ...finalizeRequestOf(exit, stop) }));
+    if (answer?.ran) return { finalizerError: answer.error && redact(answer.error) };
+    // Once the outcome stands, a host that has come back in the meantime can clean up.
+    setImmediate(() => {
+      const successor = hostFor(owed);
+      if (successor) runOwedFinalizers(runtime, successor).catch(() => {});
+    });
+    return { remark: `Its host was gone, so the finalizer of the sandbox "${owed.name}" has not run yet.` };
+  };
+}
+
+function hostFor({ scope, name }: Owed): Session | undefined {
+  return [...finalizingHosts].findLast(
+    ({ opening }) => opening.scope === scope && opening.callbacks.sandbox?.name === name,
+  );
 }
 
 /** Runs the finalizers of jobs that ended while their host was gone. By now they only clean up. */

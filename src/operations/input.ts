@@ -9,12 +9,15 @@ import type { JobResult } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
 import { mayHoldMarker } from "../secrets/markers.js";
 import { encodeKeys, encodePaste, type Modes } from "../terminal/keys.js";
+import { EMPTY } from "../text/bytes.js";
 import type { Call } from "./call.js";
 import { conditionsOf, DEFAULT_WAIT_MS } from "./conditions.js";
 import { refuseShownMarkers } from "./marker-guard.js";
 import { collect } from "./poll.js";
 import { noTerminal } from "./read.js";
 import { checkSize } from "./validation.js";
+
+const CLOSED_MEANWHILE = "Its keeper ended during the call, and it takes no more input. It may have had this.";
 
 interface Input {
   bytes: Buffer;
@@ -63,9 +66,13 @@ export function paste(job: Job, { data, ...params }: Params<"paste">, call: Call
   }));
 }
 
-export async function feed({ execution }: Job, { base64 = "", eof }: Params<"feed">): Promise<{ accepted: boolean }> {
+export async function feed(job: Job, { base64 = "", eof }: Params<"feed">, call: Call): Promise<{ accepted: boolean }> {
+  const { execution } = job;
+  if (!execution?.takesInput) return { accepted: false };
+  const { callId } = call;
   return {
-    accepted: execution?.takesInput === true && (await execution.input.send(Buffer.from(base64, "base64"), eof)),
+    accepted:
+      execution.journal.hasActed(callId) || (await execution.input.send(Buffer.from(base64, "base64"), eof, callId)),
   };
 }
 
@@ -93,15 +100,22 @@ async function exchange(
   encode: (terminal: Modes | undefined) => Input,
 ): Promise<JobResult> {
   const conditions = conditionsOf({ waitMs, untilOutput, fromNow }, call);
+  if (call.resumed && !job.execution?.takesInput) {
+    return collect(job, call, { ...(await waitForJob(job, conditions(job))), note: CLOSED_MEANWHILE });
+  }
   const execution = takingInput(job);
-  const { bytes, eof, told } = encode(execution.output.emulator?.modes);
+  const input = encode(execution.output.emulator?.modes);
+  // What an earlier keeper sent is not sent again.
+  const { bytes, eof, told }: Input = execution.journal.hasActed(call.callId)
+    ? { bytes: EMPTY, told: input.told }
+    : input;
   if (mayHoldMarker(bytes)) await refuseShownMarkers([bytes], call);
 
   let fate: string | undefined = "The program has not read all of it yet; the rest is queued.";
   const echo = job.facts.terminal && untilOutput !== undefined ? bytes.toString() : undefined;
   const until = conditions(job, { echo });
   const response = watchResponse(execution, bytes);
-  const sent = execution.input.send(bytes, eof).then((whole) => {
+  const sent = execution.input.send(bytes, eof, call.callId).then((whole) => {
     fate = whole ? undefined : "The program closed its input before it had read all of it.";
   });
   const waited = await waitForJob(job, { ...until, input: { sent, response } });

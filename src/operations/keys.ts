@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { resolveWorkdir } from "../engine/environment.js";
+import { jobIdFor } from "../jobs/job-id.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Runner, Started } from "./call.js";
 import { type Call, callerOf, keeperOf, type LaunchParams } from "./call.js";
@@ -8,9 +9,17 @@ import { OneAtATime } from "./one-at-a-time.js";
 /** Launches that are still before their guards, and so not in the store yet. */
 const underway = new OneAtATime();
 
-/** Launches, unless the key already names a job. */
-export function startOnce(params: LaunchParams, call: Call, runner: Runner): Promise<Started> {
+/** The job that this call launched under an earlier keeper. */
+export function launchedEarlier(call: Call): Started | undefined {
+  const job = call.resumed && call.runtime.jobs.lookUp(call.scope, jobIdFor(call));
+  return job && { job, fresh: true, resumed: true };
+}
+
+/** Launches, unless this call has done so, or its key already names a job. */
+export async function startOnce(params: LaunchParams, call: Call, runner: Runner): Promise<Started> {
   const { key } = params;
+  const earlier = launchedEarlier(call);
+  if (earlier) return earlier;
   if (key === undefined) return runner.start(params, call);
   return underway.run(`${call.scope}\0${key}`, () => findOrStart(key, params, call, runner));
 }

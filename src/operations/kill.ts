@@ -114,7 +114,10 @@ async function sendSignal(
 ): Promise<string | undefined> {
   const waitMs = given ?? (NEVER_FATAL.includes(name) ? 0 : DEFAULT_WAIT_MS.signal);
   if (job.released) return undefined;
-  job.processes?.signal?.(name);
+  if (!job.execution?.journal.hasActed(call.callId)) {
+    job.execution?.journal.noteCall(call.callId);
+    job.processes?.signal?.(name);
+  }
   if (waitMs !== 0) await waitUntil(job, () => job.released, call.signal, waitMs);
   return joinNotes(`Sent ${name} to job ${job.id}.`, job.unchecked);
 }

@@ -1,11 +1,12 @@
 import { admit } from "../engine/admission.js";
 import { terminalOf } from "../engine/job-output.js";
+import { resumeStream } from "../engine/parked-streams.js";
 import { checkDirectory, commandLineOf, type Plan, planOf, redactorOf } from "../engine/plan.js";
 import { streamLive, streamRedacted, streamStored } from "../engine/streaming.js";
 import type { Waited } from "../engine/waiting.js";
 import { deliver, describe, waitForJob } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
-import { newJobId } from "../jobs/job-id.js";
+import { jobIdFor } from "../jobs/job-id.js";
 import { startJob } from "../jobs/local.js";
 import { DEFAULT_RETENTION } from "../jobs/retention.js";
 import type { Backend } from "../process/backend.js";
@@ -50,9 +51,10 @@ type Launched = Started & { plan(): Plan };
 
 export async function startLocally(params: LaunchParams, call: Call, succession: Succession = {}): Promise<Launched> {
   const fit = call.runtime.admitLaunch(call, params);
-  const shell = succession.plan ? undefined : shellCommandOf(params, call);
+  const jobId = call.relayed?.jobId ?? jobIdFor(call);
+  const shell = succession.plan ? undefined : shellCommandOf(params, call, jobId);
   try {
-    const started = await launch(params, call, succession, shell, fit.wrapper);
+    const started = await launch(jobId, params, call, succession, shell, fit.wrapper);
     return { ...started, note: joinNotes(shell?.note, started.note, fit.note) };
   } catch (error) {
     shell?.finish();
@@ -61,6 +63,7 @@ export async function startLocally(params: LaunchParams, call: Call, succession:
 }
 
 async function launch(
+  jobId: string,
   params: LaunchParams,
   call: Call,
   succession: Succession,
@@ -71,7 +74,6 @@ async function launch(
   const { backend, jobs, keeper, endsWithHost } = runtime;
   const { settings } = session;
   const { command, background = false } = params;
-  const jobId = call.relayed?.jobId ?? newJobId();
   const texts = textsOfLaunch(params);
   if (texts.some(mayHoldMarker)) await refuseShownMarkers(texts, call);
   const { alsoPasses, amend, makeRoom } = succession;
@@ -155,8 +157,12 @@ function deadlineOf({ execution }: Job): string | undefined {
   return msLeft === undefined ? undefined : `Its timeout ends it in ${durationLabel(Math.round(msLeft))}.`;
 }
 
-async function stream({ job, fresh }: Started, { intercepted }: LaunchParams, call: Call): Promise<Attended> {
+async function stream({ job, fresh, resumed }: Started, { intercepted }: LaunchParams, call: Call): Promise<Attended> {
   void call.emit({ kind: "started", jobId: job.id, unlogged: job.logPath === undefined || undefined });
+  if (resumed) {
+    const note = await resumeStream(call);
+    return { atPrompt: false, answer: () => describe(job, { note }) };
+  }
   const live = intercepted ? streamRedacted : streamLive;
   await (fresh && job.execution ? live(job.execution, call) : streamStored(job, call, true));
   return { atPrompt: false, answer: () => describe(job) };

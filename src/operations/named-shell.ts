@@ -22,10 +22,10 @@ export function openShell(name: string, { workdir }: Pick<LaunchParams, "workdir
 }
 
 /** Nothing for a launch that names no shell. */
-export function shellCommandOf(params: LaunchParams, call: Call): ShellCommand | undefined {
+export function shellCommandOf(params: LaunchParams, call: Call, jobId: string): ShellCommand | undefined {
   if (params.shell === undefined) return undefined;
   const shell = openShell(params.shell, params, call);
-  const reporter = params.background ? undefined : keeperOf(call).shells.reporter(shell);
+  const reporter = params.background ? undefined : keeperOf(call).shells.reporter(shell, jobId);
   const restored = restoredOf(shell, params);
   const place = shell.cwd === undefined ? "" : `, in ${shell.cwd}`;
   return {

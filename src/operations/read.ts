@@ -1,3 +1,4 @@
+import { resumeStream } from "../engine/parked-streams.js";
 import { bytesItem, streamLive, streamStored, streamText } from "../engine/streaming.js";
 import { describe } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
@@ -52,6 +53,7 @@ export function noTerminal({ id }: Job): HawserError {
 }
 
 export async function attach(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  if (call.resumed) return stream(job, _, call);
   if (job.ended && job.facts.terminal)
     throw new HawserError("job_ended", `Job ${job.id} has ended. The screen action shows how it stood.`);
   const { emulator } = job.output;
@@ -62,6 +64,7 @@ export async function attach(job: Job, _: unknown, call: Call): Promise<JobResul
 }
 
 export async function stream(job: Job, _: unknown, call: Call): Promise<JobResult> {
+  if (call.resumed) return describe(job, { note: await resumeStream(call) });
   if (job.execution) await streamLive(job.execution, call);
   return describe(job);
 }
@@ -79,7 +82,9 @@ export async function followRaw(job: Job, _: unknown, call: Call): Promise<JobRe
 export async function follow(job: Job, { offset }: Params<"follow">, call: Call): Promise<JobResult> {
   const { log } = job.output;
   const limit = offset === undefined ? undefined : Number.MAX_SAFE_INTEGER;
-  void call.emit(bytesItem(Buffer.from(log.page({ offset, limit }, 4 * MIB).output)));
-  await streamText(job, call, log.since(Math.max(0, log.size - call.budget), call.budget).position);
+  const page = call.resumed?.position === undefined ? log.page({ offset, limit }, 4 * MIB).output : undefined;
+  const { position } = log.since(Math.max(0, log.size - call.budget), call.budget);
+  if (page !== undefined) void call.emit({ ...bytesItem(Buffer.from(page)), position });
+  await streamText(job, call, position);
   return describe(job);
 }

@@ -48,6 +48,7 @@ const openingSchema = z.object({
   confinement: text,
   readersEndWith: z.int().positive().optional(),
   attributes,
+  keeperProgram: z.array(text).min(2).optional(),
   settingsFile: text.optional(),
   settings: z.unknown(),
   callbacks: z.object({
@@ -69,6 +70,8 @@ const contextSchema = z.object({
     .optional(),
   observer: z.boolean().optional(),
   maxOutputBytes: z.int().min(0).optional(),
+  callId: text.regex(/^[\w.-]{1,40}$/).optional(),
+  resumed: z.object({ bytes: z.int(), position: z.int().optional() }).optional(),
   caller: z.unknown().optional(),
   fromTool: z.boolean().optional(),
 });
@@ -83,8 +86,12 @@ export function validateContext(context: unknown): Omit<WireContext, "caller"> &
   return parseValue(contextSchema, context ?? {}, "context");
 }
 
-export function validateRights(rights: unknown): Pick<Opening, "confinement" | "attributes"> {
-  return parseValue(z.object({ confinement: text, attributes }), rights, "rights");
+/** What a client of any version, and of any protocol, may say of itself. */
+export type Credentials = Pick<Opening, "confinement" | "attributes" | "keeperProgram">;
+
+export function validateCredentials(credentials: unknown): Credentials {
+  const schema = openingSchema.pick({ confinement: true, attributes: true, keeperProgram: true });
+  return parseValue(schema, credentials, "credentials");
 }
 
 export function validateCaller(caller: unknown): Caller {

@@ -65,3 +65,8 @@ export function messageOf(error: unknown): string {
 export function errnoOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
+
+export function keeperLost(cause?: unknown): HawserError {
+  const message = "The keeper ended during the call, which may have taken effect. The list action shows what is known.";
+  return new HawserError("keeper_unavailable", message, { cause });
+}

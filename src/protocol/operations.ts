@@ -242,7 +242,7 @@ export type Result<Name extends OperationName> = Name extends keyof OtherResults
 /** What a streaming operation sends ahead of its result. */
 export type Item =
   | { kind: "started"; jobId: string; unlogged?: boolean }
-  | { kind: "bytes"; stream: "stdout" | "stderr"; bytes: Buffer }
+  | { kind: "bytes"; stream: "stdout" | "stderr"; bytes: Buffer; position?: number }
   | { kind: "event"; event: JobEvent };
 
 export const actionNames = (Object.keys(operations) as OperationName[]).filter(

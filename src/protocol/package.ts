@@ -14,3 +14,7 @@ export function packageVersion(): string {
 export function nodeProgram(): string {
   return process.versions.bun || process.versions.deno ? "node" : process.execPath;
 }
+
+export function keeperProgram(): string[] {
+  return [nodeProgram(), packageFile("dist/keeper/keeper.cjs")];
+}

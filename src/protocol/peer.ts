@@ -1,3 +1,6 @@
+// Calls in both directions over one stream. A call has an id, and gets items and then one result or error. Each item is
+// acknowledged, which gives back pressure. A result that moved something, such as a poll position, asks for a receipt,
+// and is undone without one. A call that fails with `keeper_retired` is known not to have been started.
 import type { Duplex } from "node:stream";
 import { type ErrorCode, errnoOf, HawserError, toHawserError } from "./errors.js";
 import { encodeFrame, FrameReader } from "./frames.js";
@@ -79,6 +82,11 @@ export class Peer {
 
   get open(): boolean {
     return this.#open;
+  }
+
+  /** Whether the kernel has all that was sent, so that it arrives even if this process exits. */
+  get flushed(): boolean {
+    return !this.#open || this.#stream.writableLength === 0;
   }
 
   call<Result>(name: string, params: unknown, { context, signal, onItem }: CallOptions = {}): Promise<Result> {

@@ -173,6 +173,8 @@ export interface Task {
 
 export interface KeeperStatus {
   pid: number;
+  /** The process that keeps jobs through this one's death. Only `linux` has one. */
+  holderPid?: number;
   version: string;
   protocol: number;
   backend: string;

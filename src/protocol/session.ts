@@ -1,3 +1,4 @@
+import type { Settings } from "../settings/settings.js";
 import type { Attributes } from "./attributes.js";
 import type { ErrorCode } from "./errors.js";
 import type { Origin } from "./results.js";
@@ -10,6 +11,8 @@ export type Interface = "library" | "cli" | "mcp";
 /** What a starting keeper tells its starter. One that neither started nor failed found another in its place. */
 export interface StartReport {
   started: boolean;
+  /** From a trial, which starts nothing. */
+  handoverFormat?: number;
   error?: { code: ErrorCode; message: string };
 }
 
@@ -25,6 +28,8 @@ export interface Opening {
   /** The pid of a server on stdio, whose readers have gone once its connection closes. */
   readersEndWith?: number;
   attributes?: Attributes;
+  /** How this client would start a keeper, should the running one be outdated. */
+  keeperProgram?: string[];
   /** In place of the state directory's. */
   settingsFile?: string;
   /** On top of the file's. */
@@ -47,7 +52,19 @@ export interface NoKeeper {
   remedy: string;
 }
 
+/** What a caller has had of a call that it sends again, because its keeper has gone. */
+export interface Resumed {
+  bytes: number;
+  /** In the log, for a stream of that. */
+  position?: number;
+}
+
+/** The answer to an opening. With `resumesIn`, a successor of that generation goes on with the calls in flight. */
+export type Opened = Settings & { resumesIn?: string };
+
 export interface WireContext {
+  callId?: string;
+  resumed?: Resumed;
   /** A model made the call, through a tool, which changes some defaults. */
   fromTool?: boolean | undefined;
   origin?: Origin;

@@ -37,6 +37,13 @@ const MAX_PREVIEWED = 5;
 
 const joined = new Scratch();
 
+export interface RedactorState {
+  tail: string;
+  released: number;
+  before: string;
+  hasMasked: boolean;
+}
+
 /** Findings have offsets in the view. */
 interface Scan {
   view: PlainView;
@@ -167,6 +174,19 @@ export class Redactor {
       return index;
     };
     return this.#secretsIn(bytes).map(({ start, end, kind }) => ({ start: indexOf(start), end: indexOf(end), kind }));
+  }
+
+  /** Where it stands in its stream, so that another with the same secrets can go on from there. */
+  get state(): RedactorState {
+    const { hasMasked } = this;
+    return { tail: this.#tail.toString("latin1"), released: this.#released, before: this.#beforeTail, hasMasked };
+  }
+
+  set state({ tail, released, before, hasMasked }: RedactorState) {
+    this.#tail = Buffer.from(tail, "latin1");
+    this.#released = released;
+    this.#beforeTail = before;
+    this.hasMasked = hasMasked;
   }
 
   addSecret(value: string, kind: string): void {

@@ -11,6 +11,7 @@ import { isPerson } from "../jobs/readers.js";
 import type { Call, LaunchParams, Restarted, Runtime, ServiceRunner, Standing, Started } from "../operations/call.js";
 import { callingJob } from "../operations/call.js";
 import { conditionsOf, DEFAULT_WAIT_MS, hasCondition } from "../operations/conditions.js";
+import { launchedEarlier } from "../operations/keys.js";
 import { stopToReplace } from "../operations/kill.js";
 import { localRunner, startLocally } from "../operations/local-runner.js";
 import { OneAtATime } from "../operations/one-at-a-time.js";
@@ -70,6 +71,8 @@ export class Services implements ServiceRunner {
     const asked = this.#latestOf(job);
     return this.#turns.run(slotOf(asked), async () => {
       const previous = this.#latestOf(job);
+      const earlier = launchedEarlier(call);
+      if (earlier) return { ...earlier, params: this.#runs.of(previous)?.run.recipe.params ?? {} };
       const again = this.#restartable(previous);
       const { params } = again.run.recipe;
       // Another caller's restart came first, and serves this one too.

@@ -32,6 +32,10 @@ export class Store {
     return this.db.run("DELETE FROM finalizers WHERE job_id = ?", jobId) > 0;
   }
 
+  sandboxOwed(jobId: string): string | undefined {
+    return this.db.select<string>("json_quote(sandbox)", "finalizers WHERE job_id = ?", jobId)[0];
+  }
+
   jobsOwedFinalizer(scope: string, sandbox: string): string[] {
     return this.db.select("json_quote(job_id)", "finalizers WHERE scope = ? AND sandbox = ?", scope, sandbox);
   }

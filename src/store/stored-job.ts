@@ -57,6 +57,8 @@ export interface StoredJob
   graceSec?: number;
   /** A secret was masked in its command or its output. */
   masked?: boolean;
+  /** Why it may not have had all its input. */
+  inputIncomplete?: string;
   /** Why its log lacks some output. */
   logIncomplete?: string;
 }

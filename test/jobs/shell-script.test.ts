@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Fifo } from "../../src/jobs/fifo.js";
+import { FifoPool } from "../../src/jobs/fifo.js";
 import { parseReport } from "../../src/jobs/shell-report.js";
 import { needsRestoring, shellScript } from "../../src/jobs/shell-script.js";
 import { shellArgv } from "../../src/process/shell.js";
@@ -10,7 +10,7 @@ import { scratch } from "../support/scratch.js";
 const FRESH = { functions: Buffer.alloc(0), options: [], rawVariables: new Map() };
 
 function inNamedShell(script, dir, state = FRESH) {
-  const fifo = new Fifo(join(scratch(), "it's a $fifo"));
+  const fifo = new FifoPool(join(scratch(), "it's a $fifo")).take();
   const outcome = outcomeOf(shellArgv(shellScript(script, state, fifo.path)), dir);
   return { outcome, report: parseReport(fifo.take()) };
 }

@@ -243,7 +243,7 @@ testWith("bwrap")("where there is no bash, sh runs the commands and carries the 
 test("an unused shell is lost after a day, and its name is forgotten after a month", () => {
   vi.useFakeTimers({ toFake: ["Date"] });
   onTestFinished(() => void vi.useRealTimers());
-  const shells = new Shells(new Store(IN_MEMORY), scratch());
+  const shells = new Shells(new Store(IN_MEMORY), undefined, scratch());
   const open = (name) => shells.open({ scope: "s", reader: "r" }, name, {});
   const pass = (hours) => vi.setSystemTime(Date.now() + hours * 3_600_000);
   const [busy] = ["busy", "idle", "abandoned"].map(open);

@@ -1,27 +1,22 @@
-import { cpSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { encodeFrame } from "../../src/protocol/frames.js";
-import { packageFile, packageVersion } from "../../src/protocol/package.js";
+import { packageVersion } from "../../src/protocol/package.js";
 import { connected, gone, isAlive, world } from "../support/hawser.js";
 import { start } from "../support/jobs.js";
-import { scratch } from "../support/scratch.js";
-import { execVia, failure, rawConnection, startKeeperWith } from "./support.js";
+import { execVia, failure, installation, rawConnection, startKeeperWith } from "./support.js";
 
-/** Runs `exec` through another command line than the test's own, and gives its JSON. */
-function newerCli() {
-  const root = scratch();
-  const manifest = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
-  writeFileSync(join(root, "package.json"), JSON.stringify({ ...manifest, version: "99.0.0" }));
-  cpSync(packageFile("dist"), join(root, "dist"), { recursive: true });
-  symlinkSync(packageFile("node_modules"), join(root, "node_modules"));
-  return [process.execPath, join(root, manifest.bin.hawser)];
+async function withoutHolder() {
+  const place = world();
+  await startKeeperWith(place, {});
+  return { ...place, hawser: await place.connect() };
 }
 
-test("a newer client works with a busy keeper, which retires once it is idle", async () => {
-  const place = await connected();
-  const newer = newerCli();
+test("a newer client works with a busy keeper that has no holder, which retires once it is idle", async () => {
+  const place = await withoutHolder();
+  const newer = installation("99.0.0").cli;
   const job = await start(place.hawser, "sleep 600");
   const { pid } = await place.keeper();
   expect(await execVia(place, newer, "echo $PPID")).toMatchObject({ output: `${pid}\n` });
@@ -38,12 +33,12 @@ test("a newer client works with a busy keeper, which retires once it is idle", a
 test("an idle keeper makes way for a newer client at once", async () => {
   const place = await connected();
   expect((await place.keeper()).version).toBe(packageVersion());
-  expect(await execVia(place, newerCli(), "echo on")).toMatchObject({ output: "on\n" });
+  expect(await execVia(place, installation("99.0.0").cli, "echo on")).toMatchObject({ output: "on\n" });
   expect((await place.keeper()).version).toBe("99.0.0");
 });
 
-test("an outdated keeper does not retire under a call that is in flight", async () => {
-  const place = await connected();
+test("an outdated keeper with no holder does not retire under a call that is in flight", async () => {
+  const place = await withoutHolder();
   const { pid } = await place.keeper();
   const { jobId } = await place.hawser.exec({ command: "seq 1000000" });
   const { open, peer } = await rawConnection(place);
@@ -52,7 +47,7 @@ test("an outdated keeper does not retire under a call that is in flight", async 
   await new Promise((begun) => {
     peer.call("raw", { jobId }, { onItem: () => new Promise(() => begun()) }).catch(() => {});
   });
-  expect(await execVia(place, newerCli(), "echo $PPID")).toMatchObject({ output: `${pid}\n` });
+  expect(await execVia(place, installation("99.0.0").cli, "echo $PPID")).toMatchObject({ output: `${pid}\n` });
   peer.close();
   await gone(pid);
 });
@@ -62,7 +57,7 @@ test("an outdated keeper retires under a loop over the events, which goes on wit
   const { pid } = await place.keeper();
   const events = place.hawser.events[Symbol.asyncIterator]();
   await place.hawser.list();
-  const { jobId } = await execVia(place, newerCli(), "exit 7", ["--background"]);
+  const { jobId } = await execVia(place, installation("99.0.0").cli, "exit 7", ["--background"]);
   expect([isAlive(pid), (await place.keeper()).version]).toEqual([false, "99.0.0"]);
   expect((await events.next()).value).toMatchObject({ jobId, exitCode: 7 });
   await events.return();

@@ -1,6 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
@@ -10,6 +10,7 @@ import { confinement } from "../../src/protocol/attributes.js";
 import { packageFile, packageVersion } from "../../src/protocol/package.js";
 import { Peer } from "../../src/protocol/peer.js";
 import { PROTOCOL_VERSION } from "../../src/protocol/session.js";
+import { scratch } from "../support/scratch.js";
 
 const KEEPER = packageFile("dist/keeper/keeper.cjs");
 
@@ -32,6 +33,24 @@ export async function startKeeperWith({ stateDir }, { wrapper = [], preload = ""
   const exited = once(child, "exit");
   expect(await said(child)).toEqual({ started: true });
   return { exited };
+}
+
+/** Starts a holder by hand, each of whose keepers runs this script first. They are not bundled, so it can patch them. */
+export async function startHeldKeeperWith({ stateDir }, preload) {
+  const node = [process.execPath, "--import", `data:text/javascript,${encodeURIComponent(preload)}`];
+  const args = [packageFile("dist/holder/holder.cjs"), ...node, packageFile("dist/cli/keeper-main.js"), stateDir];
+  const holder = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "ignore"] });
+  expect(await said(holder)).toEqual({ started: true });
+}
+
+/** A second installation, of this version. */
+export function installation(version) {
+  const root = scratch();
+  const manifest = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
+  writeFileSync(join(root, "package.json"), JSON.stringify({ ...manifest, version }));
+  cpSync(packageFile("dist"), join(root, "dist"), { recursive: true });
+  symlinkSync(packageFile("node_modules"), join(root, "node_modules"));
+  return { root, cli: [process.execPath, join(root, manifest.bin.hawser)] };
 }
 
 /** A connection to the running keeper, below the library. */

@@ -44,7 +44,16 @@ export function world(files = {}) {
       return child;
     },
     keeper: () => keeperStatus(stateDir),
+    /** Kills its holder too, so that nothing takes over. */
     async killKeeper() {
+      const { pid, holderPid } = await keeperStatus(stateDir);
+      for (const victim of [holderPid, pid].filter(Boolean)) {
+        process.kill(victim, "SIGKILL");
+        await gone(victim);
+      }
+    },
+    /** Kills the keeper alone. */
+    async crashKeeper() {
       const { pid } = await keeperStatus(stateDir);
       process.kill(pid, "SIGKILL");
       await gone(pid);

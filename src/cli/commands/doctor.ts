@@ -41,13 +41,17 @@ export async function main(args: string[]): Promise<number> {
 
   const { stateDir } = locate(locationOf(values));
   const link = linkAt({ ...locationOf(values), scope: "hawser doctor" });
+  // A keeper that does not answer is waited for once, and not by each check.
+  const opened = link.open();
+  opened.catch(() => {});
+  const withLink = (check: () => Promise<Found>) => (): Promise<Found> => opened.then(check, () => []);
   const checks: Record<string, () => Found | Promise<Found>> = {
     version: () => [ok(`Hawser ${packageVersion()} on Node ${process.versions.node}, ${process.platform}`)],
-    keeper: () => checkKeeper(link, stateDir),
+    keeper: () => opened.then(() => checkKeeper(link, stateDir)),
     state: () => checkState(stateDir),
-    pipes: () => checkJob(link, { command: "echo ready" }),
-    terminals: () => checkJob(link, { command: "test -t 0 && echo ready", pty: true }),
-    computers: () => checkComputers(link),
+    pipes: withLink(() => checkJob(link, { command: "echo ready" })),
+    terminals: withLink(() => checkJob(link, { command: "test -t 0 && echo ready", pty: true })),
+    computers: withLink(() => checkComputers(link)),
     hosts: async () => checkHosts({ home: homedir(), env: process.env }, (await link.open()).redact !== false),
   };
 
@@ -84,7 +88,6 @@ function directMode({ cause, remedy }: NoKeeper): Found[number] {
 }
 
 async function checkKeeper(link: Link, stateDir: string): Promise<Found> {
-  await link.open();
   if (link.noKeeper) return [directMode(link.noKeeper)];
   const status = await keeperStatus(stateDir);
   if (!status) throw new Error("It left as soon as it had started.");

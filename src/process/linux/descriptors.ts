@@ -26,8 +26,8 @@ export class Descriptors {
 
   constructor(open: Map<Role, number>) {
     this.open = open;
-    // Besides these it may come to need a pidfd, a log, a spool for its input, and a log for each of two streams.
-    const more = 2 + (open.has("stdin") ? 1 : 0) + (open.has("stderr") ? 2 : 0);
+    // Besides these it may come to need a pidfd, a log, a journal of two files, a spool, and a log for each stream.
+    const more = 4 + (open.has("stdin") ? 1 : 0) + (open.has("stderr") ? 2 : 0);
     this.#releaseQuota = open.size > 0 ? claimQuota(open.size + more) : () => {};
   }
 
