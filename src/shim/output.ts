@@ -45,6 +45,11 @@ const HOLD = {
 const ENTER_FULL_SCREEN = "\x1b[?1049h";
 const LEAVE_FULL_SCREEN = "\x1b[?1049l";
 
+/** The first use of `performance` would cost every command a millisecond. */
+function uptimeMs(): number {
+  return process.uptime() * 1000;
+}
+
 export class BudgetedOutput {
   readonly #cut: Cut;
   readonly #outlet: Outlet;
@@ -78,7 +83,7 @@ export class BudgetedOutput {
     this.#line += lines;
     this.#came.bytes += bytes.length;
     this.#came.lines += lines;
-    this.#lastOutputAt = performance.now();
+    this.#lastOutputAt = uptimeMs();
     if (this.#held.length === 0) this.#heldSince = this.#lastOutputAt;
     this.#held.push({ stream, bytes });
     this.#heldBytes += bytes.length;
@@ -147,7 +152,7 @@ export class BudgetedOutput {
 
   #look(): void {
     this.#timer = undefined;
-    const now = performance.now();
+    const now = uptimeMs();
     const { quietMs, ageMs } = this.#fits() && this.#came.bytes > this.#cut.bytes / 2 ? HOLD.long : HOLD.brief;
     const quiet = now - this.#lastOutputAt >= quietMs;
     const wait = quiet ? 0 : Math.min(this.#lastOutputAt + quietMs, this.#heldSince + ageMs) - now;

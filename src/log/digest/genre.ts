@@ -10,6 +10,7 @@ const CHANGE = /^[-+]/;
 const LOGGED = anyOf([
   /^\W*(?:INFO|DEBUG|TRACE)\b[^.(]|\b(?:level|severity)"?[=:]"?\w|\bHTTP\/[\d.]+" |^(?:\S+ )?(?:GET|POST) \/|^\++ [a-z]/,
   /^\s*(?:\[ *\d+(?:%|\/\d+)\]|[A-Z][a-z]+ing \S+(?: \S+){0,3}$)|\d ?m?s\)?$|^\[?\w{3} +\d+ \d\d:\d\d:\d\d /,
+  /^\s*(?:# Subtest: |duration_ms: \d)/,
 ]);
 /** A path, perhaps after its size or its mode, a commit on one line, or a match of a search. */
 const LISTED = anyOf([

@@ -26,6 +26,15 @@ test("output that fits the budget is given whole", async () => {
   expect(await digest(text, Buffer.byteLength(text))).toEqual({ output: text, position: Buffer.byteLength(text) });
 });
 
+test("a TAP run is a log, though most of its lines look like YAML", async () => {
+  const tap = (verdict, n, more = "") =>
+    `# Subtest: basket ${n}\n${verdict} ${n} - basket ${n}\n  ---\n  duration_ms: 0.${n}\n  type: 'test'\n${more}  ...\n`;
+  const run = Array.from({ length: 300 }, (_, n) =>
+    n === 170 ? tap("not ok", n, "  error: '1699 !== 1700'\n") : tap("ok", n),
+  );
+  expect((await digest(`${run.join("")}# pass 299\n# fail 1\n`)).output).toMatch(/not ok 170.*1699 !== 1700/s);
+});
+
 // The larger is sifted: its middle is not read line by line.
 describe.each([500, 15_000])("among twice %i other lines", (count) => {
   const amid = (text, noise = passing) => digest(`$ make check\n${noise(count)}${text}${noise(count)}${SUMMARY}`);
