@@ -28,6 +28,7 @@ interface Piece {
 }
 
 const LIVE_BYTES = 2 * KIB;
+const LINE_BYTES = 256;
 /** Output that is not passed on is only sampled, so no more than this is kept of it. */
 const MAX_HELD_BYTES = 256 * KIB;
 /** For Hawser's own lines after a digest. */
@@ -91,6 +92,7 @@ export class BudgetedOutput {
     if (this.#columns && this.#drawsScreen(bytes)) this.#beginExchange();
     else if (this.#came.bytes <= LIVE_BYTES && this.#fits()) this.#release();
     else {
+      this.#completeLine();
       while (this.#heldBytes > MAX_HELD_BYTES && this.#held.length > 1) {
         this.#heldBytes -= this.#held.shift()?.bytes.length ?? 0;
       }
@@ -181,6 +183,17 @@ export class BudgetedOutput {
     return was || entered >= 0;
   }
 
+  /** A line that broke off where a read happened to end would pass for a whole one. */
+  #completeLine(): void {
+    const [first] = this.#held;
+    const length = (first?.bytes.subarray(0, LINE_BYTES).indexOf(LF) ?? -1) + 1;
+    if (!first || !this.#midLine || length === 0) return;
+    this.#write({ ...first, bytes: first.bytes.subarray(0, length) });
+    first.bytes = first.bytes.subarray(length);
+    this.#heldBytes -= length;
+    this.#firstUnshownLine++;
+  }
+
   #beginExchange(): void {
     this.#release();
     this.#came = { bytes: 0, lines: 0 };
@@ -199,6 +212,7 @@ export class BudgetedOutput {
   }
 
   #write({ stream, bytes }: Piece): void {
+    if (bytes.length === 0) return;
     this.#shown.bytes += bytes.length;
     this.#shown.lines += countNewlines(bytes);
     this.#midLine = bytes.at(-1) !== LF;
