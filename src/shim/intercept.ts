@@ -1,5 +1,5 @@
 // One command of a host's shell tool, as a job: its input, signals and end pass through, and its output within a budget.
-import { appendFileSync } from "node:fs";
+import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { isatty } from "node:tty";
 import { isNullDevice, relayInput, relayKeys, terminalSize } from "../cli/relay.js";
 import { createLink } from "../client/create-link.js";
@@ -35,10 +35,16 @@ export async function intercept(shell: HostShell, argv: string[]): Promise<Endin
     : { streams: sharesOutput() ? ("merged" as const) : ("separate" as const), feeds: !isNullDevice(0) };
   const link = createLink({}, "cli");
   const { sandbox } = await chooseRuntime(link, shell);
-  const reachable = sandbox && report ? [report] : undefined;
-  // A sandbox can only let through a file that exists.
-  for (const file of reachable ?? []) appendFileSync(file, "", { mode: 0o600 });
+  const reachable = sandbox && report ? [reserve(report)] : undefined;
   return new Interception(link, shell, { argv, command, reachable, ...io }).run();
+}
+
+/** A sandbox can only let through a file that exists. One that stays empty would be a false report. */
+function reserve(file: string): string {
+  if (existsSync(file)) return file;
+  writeFileSync(file, "", { flag: "wx", mode: 0o600 });
+  process.on("exit", () => statSync(file, { throwIfNoEntry: false })?.size === 0 && rmSync(file));
+  return file;
 }
 
 /** The job's own terminal echoes, edits and translates, so this one must do none of that again. */
@@ -93,7 +99,7 @@ class Interception {
     );
     this.#output.say(
       digested ? "stdout" : "stderr",
-      footer(result, { digested, marked: this.#marked, logId: this.#logId }),
+      footer(result, { digested, marked: this.#marked, logId: this.#logId, argv: this.#params.argv }),
     );
     return (signal as NodeJS.Signals | undefined) ?? exitCode;
   }
@@ -104,7 +110,7 @@ class Interception {
       this.#link.call("intercept", this.#params, context, (item) => this.#receive(item));
     try {
       return await launch().catch((error) => {
-        if (error.code !== "version_mismatch") throw error;
+        if (error.code !== "version_mismatch" || this.#jobId) throw error;
         this.#link.bypassKeeper({ cause: "the running keeper is of an older version", remedy: "" });
         return launch();
       });

@@ -2,7 +2,7 @@
 import { findProgram } from "../process/find-program.js";
 import { packageFile } from "../protocol/package.js";
 import { shellQuote } from "../protocol/quote.js";
-import type { JobResult } from "../protocol/results.js";
+import type { JobResult, Leftover } from "../protocol/results.js";
 import { eventLines, leftoverLines } from "../protocol/text.js";
 import { MARKER_NOTE } from "../secrets/markers.js";
 
@@ -11,6 +11,8 @@ interface Shown {
   /** It held a marker. */
   marked: boolean;
   logId: string | undefined;
+  /** The shell's command line. */
+  argv: string[];
 }
 
 /** `logId` is the job's id, if it has a log. */
@@ -20,7 +22,7 @@ export function announcement(logId: string | undefined): string {
 }
 
 /** Nothing, for a short output with no secret that left nothing running. */
-export function footer(result: JobResult, { digested, marked, logId }: Shown): string {
+export function footer(result: JobResult, { digested, marked, logId, argv }: Shown): string {
   const { jobId, totalLines, note, leftovers, events } = result;
   const rest =
     logId && `Read more with: ${program()} log ${logId} --offset LINE --limit 80, or search ${logId} PATTERN`;
@@ -28,13 +30,19 @@ export function footer(result: JobResult, { digested, marked, logId }: Shown): s
     digested && `This is a digest of ${totalLines} lines. ${rest ?? "No log could be kept here."}`,
     note,
     result.masked && marked && MARKER_NOTE,
-    ...leftoverLines(leftovers),
+    ...leftoverLines(leftovers?.map((leftover) => withoutScript(leftover, argv))),
     leftovers &&
       !result.direct &&
       `Their output is in: ${program()} log ${jobId}. To end them: ${program()} kill ${jobId}`,
     ...eventLines(events),
   ];
   return lines.map((line) => (line ? remark(line) : "")).join("");
+}
+
+/** A subshell has the command line of its shell, which is mostly the host's own script. */
+function withoutScript({ pid, command }: Leftover, argv: string[]): Leftover {
+  const start = command.slice(0, 40);
+  return { pid, command: argv.slice(-3).join(" ").startsWith(start) ? "a subshell" : command };
 }
 
 function remark(text: string): string {

@@ -219,6 +219,14 @@ describe("Gemini CLI", () => {
     untouched(host);
   });
 
+  testIn("gemini", "script")("in its full-screen interface, gives the command a terminal", async () => {
+    const start = "stty rows 40 cols 120; . ~/.bashrc; gemini --yolo -i Go.";
+    const argv = ["sh", "-c", `sleep 600 | script -qec '${start}' /dev/null`];
+    const host = await session("gemini", { argv, env: { TERM: "xterm-256color" } });
+    expect(await host.shell("tty; exit 3")).toMatch(/Output: \/dev\/pts\/\d+\nExit Code: 3/);
+    await masksAndDigests(host);
+  });
+
   testIn("gemini")("started by another program it keeps its allow rule, and hears of its MCP jobs", async () => {
     const allowServer = '[[rule]]\ntoolName = "*"\nmcpName = "hawser"\ndecision = "allow"\npriority = 999\n';
     const host = await session("gemini", {

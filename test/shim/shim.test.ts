@@ -142,7 +142,7 @@ test.each(MODES)("after a SIGKILL of the shim, the whole tree ends, %s", async (
 test.each(MODES)("a leftover is named, lives on, and may keep writing, %s", async (_, env) => {
   const who = await setUp("claude", {}, env);
   const { stderr } = await who.shell("claude", "mkfifo go; (: < go; seq 100000 && : > wrote; exec sleep 600) &");
-  const pid = Number(/Left running: pid (\d+)/.exec(stderr)[1]);
+  const pid = Number(/Left running: pid (\d+), a subshell\n/.exec(stderr)[1]);
   onTestFinished(() => void process.kill(pid, "SIGKILL"));
   writeFileSync(join(who.dir, "go"), "");
   await expect.poll(() => readFileSync(join(who.dir, "wrote"), "utf8")).toBe("");
@@ -193,6 +193,15 @@ testWith("script")("on a terminal a short output is the same, byte for byte", as
   const on = (shell) =>
     launch(["script", "-qec", `${shell} ${command}`, "/dev/null"], { env: who.env, stdio: "pipe" }).ended;
   expect(await on(join(who.home, ".pi/agent/hawser/bash"))).toEqual(await on("/bin/bash"));
+});
+
+test.runIf(process.platform === "linux")("a command goes on through its keeper's death, still masked", async () => {
+  const who = await setUp("pi", FILES, { HAWSER_BACKEND: "linux" });
+  const started = who.start("pi", "mkfifo go; sleep 0.5; echo pids $$; cat go .env; exit 4");
+  await pidsIn(started);
+  process.kill((await keeperStatus(who.stateDir)).pid, "SIGKILL");
+  writeFileSync(join(who.dir, "go"), "");
+  expect(await started.ended).toMatchObject({ code: 4, stdout: expect.stringContaining("\nDB_PASSWORD=[REDACTED") });
 });
 
 test("beside a keeper that does not answer, the command runs once, masked", async () => {
