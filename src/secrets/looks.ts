@@ -41,6 +41,16 @@ export function looksGenerated(value: string): boolean {
   return oddness(value) >= Math.max(3, Math.min(value.length, 40) * 0.28);
 }
 
+/**
+ * As a password manager makes them, with symbols anywhere. Those can spell code or a template by chance, so only the
+ * letters and digits between them are judged.
+ */
+export function looksScrambled(value: string): boolean {
+  const runs = value.slice(0, SAMPLE).match(/[A-Za-z\d]{2,}/g) ?? [];
+  const pairs = runs.reduce((sum, run) => sum + run.length - 1, 0);
+  return runs.length > 1 && runs.reduce((sum, run) => sum + oddness(run), 0) >= Math.max(4, pairs * 0.35);
+}
+
 /** As `Summer2024`, `p@ssw0rd` or a phrase of four words, and not as a word or an identifier such as `Uint8Array`. */
 export function looksChosen(value: string): boolean {
   if (/^[a-z]{3,}(?:-[a-z]{3,}){3,}$/i.test(value)) return !/pass|token|secret|key/i.test(value);
@@ -52,10 +62,14 @@ const FILLER =
   /\*{3}|x{5}|\.{3}|your|example|placeholder|redacted|change[_-]?(me|this|it)|replace|dummy|abcdefghijklmnopqrstuvwxyz/i;
 /** Nothing but words about secrets and tests, as `my-api-key2` has; or a schoolbook run. */
 const STAND_IN =
-  /^(?:pass(?:word|wd|phrase)?|pwd?|secret|token|api|key|access|auth|user(?:name)?|db|my|some|the|here|test|fake|sample|foo|ba[rz]|[\W_])*.?$|^(?:abc|xyz|123)$|^(.)\1*$/i;
+  /^(?:pass(?:word|wd|phrase)?|pwd?|secret|token|api|key|access|auth|user(?:name)?|db|my|some|the|here|test|fake|sample|foo|ba[rz]|[\W_])*.?$|^(?:abc|xyz|123|undefined|null|none|nil)$|^(.)\1*$/i;
 
 /** What templates, manuals and tests put in a secret's place. */
 export function isPlaceholder(value: string): boolean {
   const sample = value.slice(0, SAMPLE);
-  return STAND_IN.test(sample) || (/\W/.test(sample) && TEMPLATE.test(sample)) || FILLER.test(sample);
+  return STAND_IN.test(sample) || (/\W/.test(sample) && TEMPLATE.test(sample)) || isFiller(sample);
+}
+
+export function isFiller(value: string): boolean {
+  return FILLER.test(value.slice(0, SAMPLE));
 }

@@ -1,10 +1,13 @@
 const SECRET_WORD =
   /^(.*(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|ACCESSKEY|SECRETKEY|PRIVATEKEY)|SECRETS|CREDENTIALS?)$/;
 const PASSWORD_ENDING =
-  /(PASSWORD|PASSWD|PASSPHRASE|(^|_)(SSH|REQUIRE|STORE|KEY|DB|PG|MYSQL|SMTP|USER|ADMIN|ROOT)?PASS|(^|_)(PW|PSWD)|_PWD)$/;
+  /(PASSWORD|PASSWD|PASSPHRASE|(^|_)(SSH|REQUIRE|STORE|KEY|DB|PG|MYSQL|MONGO|REDIS|SMTP|MAIL|FTP|BIND|USER|ADMIN|ROOT)?(PASS|PW)|(^|_)(PSWD|PASSCODE)|_PWD)$/;
+/** Says which password it is, as in `DB_PASSWORD_PROD`. */
+const STAGE = /(?<=PASSWORD)_(PROD|PRODUCTION|LIVE|STAGE|STAGING|QA|UAT|TEST|DEV|DEVELOPMENT|LOCAL|OLD|NEW)$/;
+const HARMLESS_PASS = /(^|_)(FASTCGI|UWSGI|SCGI|RENDER|FIRST|SECOND|LOW|HIGH|BAND)_PASS$/;
 /** Too common to count anywhere but at the end of a name: `DB_PASS`, but not `PASS_THROUGH`. */
 const SECRET_ENDING = /(^|_)(AUTH|AUTHORIZATION|PAT|COOKIE|CREDS|JWT|PSK|BEARER|WEBHOOK(_URL)?)$/;
-const KEY_ENDING = /(^|_|APP|AUTH|LICENSE|MASTER|PRIV)KEY$|_KEY_DATA$|_SALT$/;
+const KEY_ENDING = /(^|_|APP|AUTH|ENCRYPTION|LICENSE|MASTER|PRIV)KEY$|_KEY_DATA$|_SALT$/;
 const SECRET_KEY = /(^|_)(API|ACCESS|PRIVATE|SECRET|SIGNING|ENCRYPTION|MASTER)_KEYS?(_|$)/;
 /** The variable says something about a secret, and is not one. */
 const ABOUT_A_SECRET =
@@ -32,7 +35,8 @@ export function secrecyOf(name: string): Secrecy | undefined {
   const plain = words.join("_");
   if (HARMLESS_KEY.test(plain) || HARMLESS_TOKEN.test(plain) || HARMLESS_VARIABLE.test(plain)) return undefined;
   if (/^GIT_CONFIG_KEY_\d+$/.test(name)) return undefined;
-  if (PASSWORD_ENDING.test(plain)) return "password";
+  if (HARMLESS_PASS.test(plain)) return undefined;
+  if (PASSWORD_ENDING.test(plain.replace(STAGE, ""))) return "password";
   if (SECRET_ENDING.test(plain) || SECRET_WORD.test(words.at(-1) ?? "")) return "token";
   if (ABOUT_A_SECRET.test(plain)) return undefined;
   if (SECRET_KEY.test(plain)) return "token";

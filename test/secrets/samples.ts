@@ -14,6 +14,23 @@ export DB_PASSWORD="«»" # production
 DB_PASSWORD=«k9#Lq$2(w!Zr;T7»
 DB_PASSWORD='«k9#Lq"2(w!Zr;T7»'
 DB_PASSWORD=«Summer2024!»
+DB_PASSWORD=«aB3(xY7)kL9[mN2]»
+DB_PASSWORD=«7fK2;p9=zL4xV8m»
+DB_PASSWORD=«Xk4m'Q9v\Rz2"LpW7tB»
+  password: «Xk4mQ9vRz2Lp&w7=tB3xZq»
+access_token=«»&scope=repo
+{"password": "«gCVfy{{7nLXZ3(?h[a-FVp»"}
+DB_PASSWORD_PROD=«Summer2024!»
+PASSCODE=«»⏎REDISPASS=«»⏎ADMINPW=«»⏎rootpw «hunter22»⏎encryptionkey=«hex»
+password: &shared «»
+password = """«»"""
+var password string = "«»"
+char password[] = "«»";
+"db_password": {⏎  "sensitive": true,⏎  "type": "string",⏎  "value": "«»"⏎}
+"Name": "/prod/db",⏎"Type": "SecureString",⏎"Value": "«»"
+DB_DSN=app:«»@tcp(db:3306)/main
+  id_rsa: «LS0tLS1CRUdJTiBPUEVOU1NIIFBSSVZBVEUgS0VZLS0tLS0KVnQ3cktxMm1Ydzl6TGI0ZFZ0N3JLcTJtWHc5eg==»
+GCP_ACCOUNT=«ewogICJ0eXBlIjogInNlcnZpY2VfYWNjb3VudCIsCiAgInByaXZhdGVfa2V5IjogIlZ0N3JLcTJtWHc5ekxiNGQifQ==»
 .env:3:DB_PASSWORD=«hunter22»
 +DB_PASSWORD=«»
 declare -x API_TOKEN="«»"
@@ -106,6 +123,16 @@ const token = jwt.sign(payload2, x509Key);
 this.secretKey = crypto.randomBytes(32).toString("hex");
 token = b64decode(v2Token)
 password: Uint8Array
+Authorization: Bearer undefined⏎Authorization: Bearer null
+/etc/passwd:1:root:x:0:0:root:/root:/bin/bash
+"generate-password": "workspace:^1.7.0"
+RESET_PASSWORD: '@@auth/RESET'
+password: projects/123/secrets/db/versions/1
+fastcgi_pass: php-fpm:9000⏎render_pass = gbuffer01
+docker run --name mongodb -p 27017:27017/tcp mongo
+token: "[a-zA-Z0-9]{8}-[a-fA-F0-9]{4}"
+dsn = "mysql:host=db;user=me@example.org" DSN=root:root@tcp(db)/main
+  ca.crt: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tClZ0N3JLcTJtWHc5ekxiNGRWdDdyS3EybVh3OXpMYjRkVnQ3cg==
 {"password": "パスワードは8文字以上です", "token": "Jeton-d’accès-expiré"}
 log("password="+x9.pw1+"&token="+q7z.k2j+"!")
 function f(password: bytes32, pwd=/tmp/tmp.Vt7rKq2mXw) PWD=/Vt7rKq2mXw9z

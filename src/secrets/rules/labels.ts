@@ -20,8 +20,8 @@ import { type Expectation, judgeValue } from "./value.js";
 /** Every secret's name holds one. A word that is common in logs is known by a rarer part, with what stands next to it. */
 const STEMS = [
   "oken OKEN cret CRET",
-  "ssw SSW phra PHRA _pas -pas .pas epas ypas bpas hpas rpas Pass _PAS ASS= ASS: ass= ass: pwd Pwd PWD _PW _pw dPW pw: pw= PW: PW= SWD swd",
-  "_ke -ke .ke ey= ey: pik ssk etk tek ppk thk ivk Key KEY",
+  "ssw SSW phra PHRA _pas -pas .pas epas ypas bpas hpas rpas Pass _PAS ASS= ASS: ass= ass: pwd Pwd PWD _PW _pw dPW pw: pw= PW: PW= SWD swd dpw tpw spas lpas npas sscod SSCOD",
+  "_ke -ke .ke ey= ey: pik ssk etk tek ppk thk ivk onke Key KEY",
   "uth= uth: Auth AUTH denti DENTI creds CREDS _PAT _pat earer EARER psk PSK _sal _SAL",
 ]
   .flatMap((stems) => stems.split(" "))
@@ -31,7 +31,7 @@ const REST_OF_NAME = byteClass(/[\w-]/);
 const NAME = byteClass(/[\w.-]/);
 const CLOSES_NAME = byteClass(/[\\"'`\]]/);
 const BLANK = byteClass(/[ \t]/);
-const STARTS_LINK = byteClass(/[=:<>,()?!|{o\r\nVv]/);
+const STARTS_LINK = byteClass(/[=:<>,()?!|{[o\r\nVv]/);
 /** In code a bare name mostly stands next to one of these. Only a string or a `value` field after it makes a link. */
 const IN_CALL = byteClass(/[,()]/);
 const AFTER_CALL_SIGN = byteClass(/[\\"'`Vv\s]/);
@@ -41,13 +41,15 @@ const MAX_LEAD = 64;
 const SHORTEST: Record<Secrecy, number> = { password: 6, token: 8, possible: 16 };
 
 const QUOTE = /\\{0,3}["'`]/.source;
-const ASSIGNS = /(?:: ?&?[Ss]tr(?:ing)? ?|\d(?=: ))?(?:[:?!]?={1,3}>?|:-(?=[\w$"'])|:(?!:))/.source;
+const ASSIGNS = /(?::? ?&?[Ss]tr(?:ing)? ?|\[\d*\] ?|\d(?=: ))?(?:[:?!]?={1,3}>?|:-(?=[\w$"'])|:(?!:))/.source;
+/** As in Terraform's outputs and plans, and in Azure's parameter files. */
+const WRAPPED_VALUE = /": ?\{\s*(?:"(?:sensitive|type)": ?"?\w+"?,\s*)*"value": ?/.source;
 const LINK = new RegExp(
   `^(?:${[
     // A record with the name in one field and the value in the next: Kubernetes, ECS, a HAR file, .NET's XML.
-    String.raw`((?:${QUOTE})?,?\s+(?:${QUOTE})?[Vv]alue(?:${QUOTE})? ?[:=] ?|",\\?"[Vv]alue\\?":)`,
+    String.raw`((?:${QUOTE})?,?\s+(?:${QUOTE})?[Vv]alue(?:${QUOTE})? ?[:=] ?|",\\?"[Vv]alue\\?":|${WRAPPED_VALUE})`,
     // An assignment, with the value on the same line or indented on the next.
-    String.raw`((?:${QUOTE})?\]?[ \t]*${ASSIGNS}(?:[ \t]*(?:[|>]-?)?\r?\n[ \t]+|[ \t]*)(?:[[bru@$](?=${QUOTE}))?)`,
+    String.raw`((?:${QUOTE})?\]?[ \t]*${ASSIGNS}(?:[ \t]*(?:[|>]-?)?\r?\n[ \t]+|[ \t]*(?:&[a-z][\w-]* (?=\S))?)(?:[[bru@$](?=${QUOTE})|""(?=")|''(?='))?)`,
     // An argument, or a default.
     String.raw`((?:${QUOTE} ?,[ \t]*|\(|(?:${QUOTE}[)\]])? ?(?:\|\||\?\?|or) ?|"\s*\{\s+default\s*= ?)(?=${QUOTE}))`,
     // An XML element, or an entry of a property list.
@@ -134,7 +136,7 @@ function expectationOf(name: string, lead: string, link: Link): Expectation | un
   // A test runner's verdict; and a part of a path, an image or an ARN, followed by its line, tag or next part.
   if (name === "PASS" && !assignment?.includes("=")) return undefined;
   const isPart = quote === "" && (assignment === ":" || blank !== undefined) && /[/:]/.test(lead.slice(-1));
-  if (isPart && secrecy !== "password") return undefined;
+  if (isPart && (secrecy !== "password" || lead.endsWith("/"))) return undefined;
   if (element !== undefined && !/[<>":]/.test(lead.slice(-1))) return undefined;
 
   const isFlag = name.startsWith("-");
@@ -142,7 +144,10 @@ function expectationOf(name: string, lead: string, link: Link): Expectation | un
   const shortest = SHORTEST[secrecy];
   if (blank !== undefined) {
     // A flag, SQL, Redis's settings and `.netrc` put a value there. Anything else is likely a sentence or a table.
-    if (isFlag || (isPassword && (quote !== "" || name === "requirepass" || /\blogin\s+\S+\s+$/.test(lead)))) {
+    if (
+      isFlag ||
+      (isPassword && (quote !== "" || /^(?:requirepass|rootpw|bindpw)$/.test(name) || /\blogin\s+\S+\s+$/.test(lead)))
+    ) {
       return { quote, shortest, chosen: isPassword, literal: true, prose: false };
     }
     return { quote, shortest: isPassword ? 12 : 16, chosen: false, literal: false, prose: true };
@@ -152,9 +157,10 @@ function expectationOf(name: string, lead: string, link: Link): Expectation | un
     (isVariable || isFlag || /^[\s;?&"']?$/.test(lead.slice(-1)));
   const isSetting = isPair || (assignment?.includes("\n") === false && (isPassword || startsLine(lead)));
   const literal = (isSetting && !OBJECT_MEMBER.test(name)) || field !== undefined || element !== undefined;
+  const ownLine = literal && isSetting && startsLine(lead);
   const mayBeChosen = isPassword || (isVariable && secrecy === "token");
   const chosen = mayBeChosen && (literal || (quote !== "" && (assignment !== undefined || isVariable)));
-  return { quote, shortest: chosen ? shortest : Math.max(shortest, 12), chosen, literal, prose: false };
+  return { quote, shortest: chosen ? shortest : Math.max(shortest, 12), chosen, literal, prose: false, ownLine };
 }
 
 /** Only a byte order mark, indentation, a comment's or a list's sign, and what a diff or `grep -n` adds come before. */

@@ -38,6 +38,8 @@ const PLACES: Place[] = [
   { prefixes: [" -p"], context: /(?:\bsshpass|\b(?:login|mongo\w*)(?: [^|;&]*)?)$/, link: FLAG_VALUE, chosen: true },
   { prefixes: [" -a "], context: /\b(?:redis|valkey)-cli\b[^|;&]*$/, link: FLAG_VALUE, chosen: true },
   { prefixes: ["IDENTIFIED", "identified "], link: /^ ?(?:WITH \w+ )?BY (?<quote>["'])/i, chosen: true },
+  // A parameter of AWS's Systems Manager, whose name may be anything.
+  { prefixes: ["SecureString"], link: /^",\s*"Value": ?(?<quote>")/, chosen: true },
   { prefixes: ["&sig=", "?sig=", "-Signature=", "&Signature=", "&signature="], link: /^/, chosen: false },
   { prefixes: ["sessi", "Sessi", "ESSI", ".sid", "_sid", " sid"], context: /cookie/i, link: /^[\w-]*=/, chosen: false },
 ];

@@ -36,6 +36,9 @@ const TOKENS: [string, string, ByteClass, number, RegExp?][] = [
   ["digitalocean-token", "dop_v1_ doo_v1_ dor_v1_", ALPHANUMERIC, 64],
   ["docker-token", "dckr_pat_ dckr_oat_", WORD, 24],
   ["docker-token", "eyJhdXRocyI6", BASE64, 24],
+  // A key block and a Google service account's file in base64, as Kubernetes and CI variables hold them.
+  ["private-key", "LS0tLS1CRUdJTi", BASE64, 64, /^(?:BQUklW|BSU0EgUFJJV|BFQyBQUklW|BPUEVOU1NIIFBSSV)/],
+  ["private-key", "ewogICJ0eXBl", BASE64, 64, /^IjogInNlcnZpY2VfYWNjb3VudC/],
   ["shopify-token", "shpat_ shpss_ shpca_ shppa_", ALPHANUMERIC, 32],
   ["vault-token", "hvs. hvb. hvr.", WORD, 24],
   ["atlassian-token", "ATATT3", PADDED, 100],

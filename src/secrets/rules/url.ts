@@ -2,7 +2,7 @@ import { KIB } from "../../protocol/limits.js";
 import { byteClass } from "../../text/bytes.js";
 import { isPlaceholder, looksGenerated } from "../looks.js";
 import type { Haystack } from "./haystack.js";
-import { announcedBy, BASE64, undecided, type Verdict, verdictOnRun } from "./rule.js";
+import { announcedBy, BASE64, undecided, unlessCutShort, type Verdict, VISIBLE, verdictOnRun } from "./rule.js";
 
 const SLASH = 0x2f;
 const COLON = 0x3a;
@@ -75,5 +75,24 @@ function pastSlashes(hay: Haystack, start: number, slash: number): number {
   return goesOn ? hay.endOfRun(end, PASSWORD, 4 * KIB) : slash;
 }
 
+const DSN_USER = /^["']?[ \t]*:?[=:][ \t]*["']?[\w.-]+:/;
+const DSN_PASSWORD = /^(?!\/\/).+(?=@(?:tcp|unix)?[(/])/;
+const MAX_DSN_LINK = 96;
+
+/** Go's drivers take a URL with no scheme: `user:password@tcp(host)/database`. */
+function judgeDsn(hay: Haystack, _: number, after: number): Verdict | undefined {
+  const link = DSN_USER.exec(hay.text(after, after + MAX_DSN_LINK))?.[0];
+  if (link === undefined) return unlessCutShort(hay, after + MAX_DSN_LINK);
+  const start = after + link.length;
+  const reach = hay.endOfRun(start, VISIBLE, 256);
+  const password = DSN_PASSWORD.exec(hay.text(start, reach))?.[0] ?? "";
+  const found = isPassword(password, /([\w.-]+):$/.exec(link)?.[1] ?? "");
+  const verdict = verdictOnRun(hay, start, reach, found);
+  return verdict && found ? { ...verdict, end: start + password.length } : verdict;
+}
+
 /** The password in `scheme://user:password@host`, also with its slashes escaped as JSON allows. */
-export const URL_RULES = announcedBy(["://", ":\\/\\/"], "url-password", judgeUrl);
+export const URL_RULES = [
+  ...announcedBy(["://", ":\\/\\/"], "url-password", judgeUrl),
+  ...announcedBy(["DSN", "dsn"], "url-password", judgeDsn),
+];

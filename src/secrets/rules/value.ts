@@ -1,7 +1,7 @@
 import { byteClass } from "../../text/bytes.js";
-import { isPlaceholder, looksChosen, looksGenerated } from "../looks.js";
+import { isFiller, isPlaceholder, looksChosen, looksGenerated, looksScrambled } from "../looks.js";
 import type { Haystack } from "./haystack.js";
-import { MAX_SECRET, type Verdict } from "./rule.js";
+import { MAX_SECRET, type Verdict, VISIBLE, verdictOnRun } from "./rule.js";
 
 /** What the text before a value says of it. */
 export interface Expectation {
@@ -14,6 +14,8 @@ export interface Expectation {
   literal: boolean;
   /** A sentence could go on here, as a prompt's does. */
   prose: boolean;
+  /** The setting has its line to itself, so that nothing in a bare value needs escaping. */
+  ownLine?: boolean;
 }
 
 const TOKEN = byteClass(/[\w+/=.~%-]/);
@@ -34,11 +36,16 @@ const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ sour
 
 const NOT_A_SECRET = anyOf(
   // A URL, a digest, a resource's name, an encrypted value.
-  /:\/\/|^(?:sha\d+[-:]|arn:|urn:|ENC\[)/,
+  /:\/\/|^(?:sha\d+[-:]|arn:|urn:|projects\/|ENC\[)/,
+  // A dependency, a scoped name, a published port.
+  /^(?:workspace|github|npm):|^\d:\d+\.\d|^@@?[a-z-]+\/[A-Za-z_/-]+$|^[\d.:]+\/(?:tcp|udp)$/,
   // A colour, a constant, a wallet's address, a version, a date.
   /^#[\da-fA-F]{3,8}$|^0x(?:[\da-fA-F_]{1,19}|[\da-fA-F]{40})[nulUL]*$|^[\^~v]?\d+\.\d+\.|^\d{4}-\d\d-\d\d/,
   // A path.
   /^[\w./~@-]*\.(?:[a-z]{2,4}|p12)$|^[~.]*\/(?:[a-z.][a-z._-]+|Users)\//,
+);
+
+const CODE_IN_QUOTES = anyOf(
   // What stands between the closing quote of one string and the next string.
   /^[+,].*[+,(]$/,
   // A regular expression, a type.
@@ -54,8 +61,25 @@ const EXPRESSION = anyOf(
   /\|\||&&|^[([{/].*[)\]}/][gimsuy]*$/,
 );
 
+/** Unlike a stray `{{` or `[a-Q`, these do not turn up in a generated password. */
+const SURELY_CODE = /^(?:\$[{(]|\{\{|[$<[]\w+[>\]]?$)|\$\{\w+[}:]|a-[fz]|A-[FZ]|0-9|\\u[\da-fA-F]{4}|\\x[\da-fA-F]{2}/;
+/** After a bare value: the end of a string or of a list, an escaped line break, a closing tag, the next pair. */
+const NO_PART_OF_VALUE = /^(?:[\\"'`,;.:)\]}]*$|\\[nr](?:$|\\|[A-Z_]{3})|<\/\w+>|[;&,][A-Za-z_]{3,}[=:]|["'],)/;
+
 /** Judges the value at `start`, which a name or a flag has announced. */
 export function judgeValue(hay: Haystack, start: number, expected: Expectation): Verdict | undefined {
+  const verdict = judgeDelimited(hay, start, expected);
+  if (!expected.ownLine || expected.quote !== "" || verdict?.unsure !== undefined) return verdict;
+  // `env` and `.env` files escape nothing, so there a quote, a backslash or a semicolon may be the password's own.
+  const end = hay.endOfRun(start, VISIBLE, JUDGED);
+  const value = hay.text(start, end);
+  const beyond = value.slice(REST_OF_BARE.exec(value)?.[0].length);
+  if (beyond === "") return verdict;
+  if ((verdict || isScrambled(value)) && !NO_PART_OF_VALUE.test(beyond)) return verdictOnRun(hay, start, end, true);
+  return end < hay.length ? verdict : { start, end: verdict?.end ?? start, unsure: verdict?.end ?? start };
+}
+
+function judgeDelimited(hay: Haystack, start: number, expected: Expectation): Verdict | undefined {
   const { quote } = expected;
   const tokenEnd = hay.endOfRun(start, TOKEN, MAX_SECRET);
   const rest = quote === "" ? REST_OF_BARE : (REST_OF_QUOTED[quote] ?? REST_OF_ESCAPED);
@@ -81,14 +105,19 @@ function withoutPunctuation(hay: Haystack, start: number, reach: number): number
 }
 
 /** `token` is as much of the value as could be one. */
-function isSecret(value: string, token: string, { quote, shortest, chosen, literal }: Expectation): boolean {
+function isSecret(value: string, token: string, { quote, shortest, chosen, literal, ownLine }: Expectation): boolean {
   if (value.length < shortest) return false;
   // In code only a token counts, and not one that is called or indexed.
   const judged = literal || quote !== "" ? value : /^[([<]/.test(value.slice(token.length)) ? "" : token;
   if (judged.length < shortest || !(looksGenerated(judged) || (chosen && looksChosen(judged)))) return false;
-  if (isPlaceholder(judged) || NOT_A_SECRET.test(value)) return false;
+  if ((ownLine || quote !== "") && isScrambled(value)) return true;
+  if (isPlaceholder(judged) || NOT_A_SECRET.test(value) || CODE_IN_QUOTES.test(value)) return false;
   // Most tokens are one word, which is far quicker to tell than that they are no expression.
   return quote !== "" || !/\W/.test(value) || !EXPRESSION.test(value) || hasGeneratedPart(token);
+}
+
+function isScrambled(value: string): boolean {
+  return looksScrambled(value) && !NOT_A_SECRET.test(value) && !SURELY_CODE.test(value) && !isFiller(value);
 }
 
 /** A generator that draws on all of ASCII puts in a space now and then. */
