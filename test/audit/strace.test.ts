@@ -31,7 +31,10 @@ const EVERYWHERE = {
   evalWorker: `await once(new threads.Worker('require("child_process").spawnSync("TOOL", ["WAY"])', { eval: true }), "exit")`,
   itself: 'cp.spawnSync(process.execPath, ["child.cjs", "TOOL", "WAY"])',
   script: 'cp.spawnSync(script("#!/bin/sh\\nTOOL WAY; :"))',
-  shellSetsPath: "cp.execSync(`PATH=${OWN.PATH} TOOL WAY`)",
+  shellSetsPath: "cp.execSync(`PATH=${OWN.PATH}; TOOL WAY`)",
+  commandSetsPath: "cp.execSync(`PATH=${OWN.PATH}:$PATH TOOL WAY`)",
+  launcherSetsPath: 'cp.spawnSync("env", ["-i", `PATH=${OWN.PATH}`, "TOOL", "WAY"])',
+  launchersWithOptions: 'cp.execSync("command /usr/bin/env -u CI timeout -s KILL 9 TOOL WAY", { env: OWN })',
   emptyEnvironment: 'cp.spawnSync(process.execPath, ["child.cjs", "TOOL", "WAY"], { env: OWN })',
 };
 const EXECVE = {

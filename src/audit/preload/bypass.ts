@@ -16,14 +16,14 @@ interface Lookup {
 /** The commands of those launches. `mentions` are the watched programs in the call's script, if it has one. */
 export function launchesPastSentinels(cmd: string[], mentions: Mention[], lookup: Lookup): string[][] {
   const { watched, bin, path, cwd } = lookup;
-  const isReal = (program: string): boolean => {
-    const file = watched.has(lastName(program)) && findProgram(program, path, cwd);
+  const isReal = (program: string, searched: string | undefined): boolean => {
+    const file = watched.has(lastName(program)) && findProgram(program, searched, cwd);
     if (!file || file === `${bin}/${program}`) return false;
     // `bun --bun` puts a link to itself on PATH, by the name of `node`.
     return BUN_NAMES.has(lastName(program)) || !BUN_NAMES.has(lastName(realpathSync.native(file)));
   };
   const byName = mentions
-    .filter(({ program, isCommand }) => isCommand && !program.includes("/") && isReal(program))
+    .filter((it) => it.isCommand && !it.program.includes("/") && isReal(it.program, it.path(path)))
     .map(({ program, args }) => [program, ...args()]);
 
   const [program = "", ...args] = cmd;
@@ -33,5 +33,5 @@ export function launchesPastSentinels(cmd: string[], mentions: Mention[], lookup
   if (watched.has(lastName(target))) return [[target, ...args], ...byName];
   const interpreter = interpreterOf(file);
   const script = program.includes("/") ? program : file;
-  return interpreter && isReal(interpreter[0] ?? "") ? [[...interpreter, script, ...args], ...byName] : byName;
+  return interpreter && isReal(interpreter[0] ?? "", path) ? [[...interpreter, script, ...args], ...byName] : byName;
 }
