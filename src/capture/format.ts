@@ -194,7 +194,7 @@ export interface Recording
   extends Omit<Capture, "exit">,
     Partial<Pick<Capture, "exit"> & Pick<PartialCapture, "failure">> {
   /** Read from a baseline, which has only normalized text, and has these in place of the output as it was written. */
-  baseline?: { output: Run[][]; modesLeftOn: string[] };
+  baseline?: { output: Run[][]; modesLeftOn: string[]; title: string; links: string[] };
 }
 
 /** Stands for the parts that a partial capture or a baseline lacks. */

@@ -101,6 +101,19 @@ export const CHANGES = [
   ["a leftover process", "true", "trap '' HUP; sleep 20 &", { dimension: "processes", b: "sleep 20" }],
   ["a cleared screen", "echo a", "echo a; printf '\\e[H\\e[2J'", { where: "last screen" }],
   ["a fixed port", "echo port: 5432 > f", "echo port: 3306 > f", { where: "f", a: "port: 5432" }],
+  [
+    "a port from a program's own template",
+    "echo port: $((50050 + 1)) > f",
+    "echo port: $((50050 + 2)) > f",
+    { where: "f", a: "port: 50051" },
+  ],
+  ["the window's title", "printf '\\e]2;a\\a'", "printf '\\e]2;b\\a\\e[K'", { where: "window title", a: "a", b: "b" }],
+  [
+    "where a link leads",
+    "printf '\\e]8;;file://one/a\\ax\\e]8;;\\a'",
+    "printf '\\e]8;;file://two/b\\ax\\e]8;;\\a\\e[K'",
+    { where: "links", a: "file:///a", b: "file:///b" },
+  ],
   ["a fixed port in the system's range", "echo localhost:50051", "echo localhost:50052", { dimension: "terminal" }],
   ...[
     ["the cursor", "\\e[?25l", "\\e[?25h", "cursor hidden"],

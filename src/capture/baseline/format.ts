@@ -29,6 +29,8 @@ export const baselineSchema = z.strictObject({
     .default([]),
   leftovers: z.array(z.string()).default([]),
   modesLeftOn: z.array(z.string()).default([]),
+  title: z.string().default(""),
+  links: z.array(z.string()).default([]),
   terminalMode: terminalMode.unwrap().default({ echo: true, cooked: true }),
   /** On a terminal, with a mark wherever the style changes. */
   output: text.default(""),

@@ -10,7 +10,7 @@ const NOT_KEPT = { status: "not_required", reason: "a baseline does not say" } a
 
 /** A baseline in the shape of a capture, so that it is compared and reported as one. */
 export function recordingOf(baseline: Baseline): Recording {
-  const { schemaVersion, scenario, exit, outcomes, modesLeftOn, terminalMode, binaryDigests } = baseline;
+  const { schemaVersion, scenario, exit, outcomes, modesLeftOn, title, links, terminalMode, binaryDigests } = baseline;
   const output = baseline.output.split("\n").map(fromMarked);
   const shown = output.map(textOf);
   const streams = scenario.terminal
@@ -23,7 +23,7 @@ export function recordingOf(baseline: Baseline): Recording {
     schemaVersion,
     scenario,
     exit,
-    baseline: { output, modesLeftOn },
+    baseline: { output, modesLeftOn, title, links },
     terminalMode: scenario.terminal ? terminalMode : null,
     binaryDigests,
     transcript: scenario.terminal ? shown.join("\n") : baseline.stdout + baseline.stderr,

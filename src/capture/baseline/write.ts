@@ -6,6 +6,7 @@ import { entriesOf, modeSet } from "../compare/files.js";
 import { linesOf, steadyView } from "../compare/shown.js";
 import { leftoversOf, type Side, sideOf } from "../compare/side.js";
 import { modesLeftOn } from "../compare/terminal-state.js";
+import { titleAndLinksOf } from "../compare/title-and-links.js";
 import { type CaptureSource, readCapture, replaceFile } from "../file.js";
 import { type CapturedExit, type CapturedScreen, rawText, SCHEMA_VERSION } from "../format.js";
 import { createTokenizer, normalizeText } from "../normalize.js";
@@ -32,6 +33,7 @@ function baselineOf(side: Side): BaselineInput {
   const normalized = (text: string): string => normalizeText(text, side.tokenize);
   const written = (stream: string): string => normalized(rawText(side.frames.filter((it) => it.stream === stream)));
   const shown = side.scenario.terminal ? steadyView(side) : { output: [], screens: [] };
+  const { title, links } = titleAndLinksOf(side);
   const outcomes = side.interactions.map(({ outcome }) => outcome);
   const files = entriesOf(side).sort((a, b) => order(a.path, b.path) || order(a.text ?? "", b.text ?? ""));
   return withoutEmpty({
@@ -46,6 +48,8 @@ function baselineOf(side: Side): BaselineInput {
     }),
     leftovers: leftoversOf(side).map(normalized).sort(),
     modesLeftOn: modesLeftOn(side),
+    title: normalized(title),
+    links: links.map(normalized),
     terminalMode:
       side.terminalMode?.echo === false || side.terminalMode?.cooked === false ? side.terminalMode : undefined,
     output: shown.output.map(toMarked).join("\n"),

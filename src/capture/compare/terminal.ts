@@ -6,6 +6,7 @@ import { type Line, sameLine, splitLines } from "./lines.js";
 import { linesOf, linesShown, steadyView } from "./shown.js";
 import { type Findings, maskedDoubt, type Side } from "./side.js";
 import { compareTerminalState } from "./terminal-state.js";
+import { compareTitleAndLinks } from "./title-and-links.js";
 
 /** Anything but text, tabs and ends of lines. */
 const DRAWS = /[\0-\x08\v\f\x0e-\x1f]|\r(?!\n|$)/;
@@ -22,7 +23,10 @@ export function compareTerminal(a: Side, b: Side): Findings {
     maskedKinds(rawText(frames), tokenize).some((kind) => kind !== "input");
   const differences =
     a.scenario.terminal && (a.baseline || b.baseline) ? compareWithBaseline(a, b) : compareCaptures(a, b, doubts);
-  if (!(isCut(a) || isCut(b) || timedOut(a) || timedOut(b))) differences.push(...compareTerminalState(a, b));
+  if (!(isCut(a) || isCut(b) || timedOut(a) || timedOut(b))) {
+    if (differences.length === 0) differences.push(...compareTitleAndLinks(a, b));
+    differences.push(...compareTerminalState(a, b));
+  }
   return { differences, doubts: hasSecret(a) || hasSecret(b) ? [...doubts, maskedDoubt("the output")] : doubts };
 }
 

@@ -43,11 +43,8 @@ export async function observe({
   });
   const processes = sampler.processes.map((sampled) => ({ ...sampled, command: redactor.text(sampled.command) }));
 
-  const texts = [
-    ...streams.map(({ text }) => text),
-    ...(display?.screens.at(-1)?.lines ?? []),
-    ...[...(changes?.created ?? []), ...(changes?.modified ?? [])].map(({ text = "" }) => redactor.text(text)),
-  ];
+  // Not the files: a port that is only written there, as by a scaffolder, is a setting.
+  const texts = [...streams.map(({ text }) => text), ...(display?.screens.at(-1)?.lines ?? [])];
   const { normalize } = scenario;
   const identifiers: Identifiers = {
     pids: normalize.pids ? sampler.pids() : [],
