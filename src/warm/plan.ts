@@ -40,10 +40,10 @@ type Call = Pick<Invocation, "args" | "cwd" | "env">;
 
 export function planCommand(handler: string, call: Call, node: string): Ways {
   if (!isTool(handler)) {
-    return {
-      fresh: [node, FRESH_RUNNER, handler, ...call.args],
-      worker: { node, module: handler, script: handler, loadFlags: [] },
-    };
+    const fresh: Argv = [node, FRESH_RUNNER, handler, ...call.args];
+    const obstacle = ownFileIn(call.args);
+    if (obstacle) return { fresh, cold: `no worker serves ${obstacle}` };
+    return { fresh, worker: { node, module: handler, script: handler, loadFlags: [] } };
   }
   return planTool(installationOf(handler, call.cwd, call.env.PATH), call, node);
 }
@@ -67,7 +67,7 @@ export function planTool({ tool, script, shim, program }: Installation, { args, 
   const { majors, unserved } = TOOLS[tool];
   if (!program) return { fresh: [script, ...args], cold: `only version ${majors.join(" or ")} can be kept warm` };
   const fresh: Argv = shim ? [script, ...args] : [node, script, ...args];
-  const obstacle = unserved(args, env);
+  const obstacle = unserved(args, env) ?? ownFileIn(args);
   if (obstacle) return { fresh, cold: `no worker serves ${obstacle}` };
   const worker: WorkerPlan = {
     node,
@@ -79,6 +79,11 @@ export function planTool({ tool, script, shim, program }: Installation, { args, 
   };
   if (shim?.nodePath) worker.env = { NODE_PATH: [shim.nodePath, env.NODE_PATH].filter(Boolean).join(":") };
   return { fresh, worker };
+}
+
+/** A path that means something else in each process, such as the shell's for `<(…)`. A worker has only descriptors 0 to 2. */
+function ownFileIn(args: readonly string[]): string | undefined {
+  return args.find((arg) => /(^|=)\/(dev\/tty$|(dev|proc\/self)\/fd\/(?![012]$))/.test(arg));
 }
 
 /** Colour libraries read these from `process.argv` once. */

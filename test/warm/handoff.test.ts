@@ -101,12 +101,24 @@ toolTest("a cold run of a warm tool says why", async () => {
   }
   for (const [command, params, why] of [
     ["tsc --build --dry", {}, "no worker serves --build"],
+    ["prettier --config <(echo '{}') a.js", {}, "no worker serves /dev/fd/"],
     ["prettier a.js", { pty: true }, "it has a terminal"],
     ["node --no-warnings node_modules/.bin/prettier a.js", {}, "Node was given --no-warnings"],
     ["prettier a.js", { env: { NODE_OPTIONS: "--require=node:os" } }, "Node was given --require"],
     ["nice prettier a.js", {}, "it has other limits than the keeper"],
   ]) {
     expect(await exec(command, params), command).toMatchObject({ exitCode: 0, note: expect.stringContaining(why) });
+  }
+});
+
+toolTest("a formatter's totals do not reach the next run", async () => {
+  const { exec } = await project({
+    "eslint.config.mjs": "export default [{}];",
+    "total.cjs": "let total = 0; module.exports = (results) => `${(total += results.length)} linted`;",
+  });
+  for (const flag of ["-f ", "-f ", "--format=", "--format="]) {
+    const note = expect.stringContaining("no worker serves --format ./total.cjs");
+    expect(await exec(`eslint ${flag}./total.cjs a.js`)).toMatchObject({ output: "1 linted\n", note });
   }
 });
 

@@ -25,6 +25,17 @@ const flagIn = (args: readonly string[], flags: RegExp): string | undefined => a
 const variableIn = (env: Environment, ...names: string[]): string | undefined => names.find((name) => env[name]);
 const asCode = (stem: string): string[] => ["js", "mjs", "cjs", "ts", "mts", "cts"].map((end) => `${stem}.${end}`);
 
+/** Such a formatter is written for one report, and may keep its totals in the module. */
+function customFormat(args: readonly string[]): string | undefined {
+  const formats = args.map((arg, at) =>
+    /^(-f|--format)$/.test(arg) ? args[at + 1] : /^(?:-f|--format)=(.*)/.exec(arg)?.[1],
+  );
+  const custom = formats.find(
+    (format) => format && !["stylish", "json", "json-with-metadata", "html"].includes(format),
+  );
+  return custom && `--format ${custom}`;
+}
+
 export const TOOLS: Record<ToolName, Tool> = {
   prettier: {
     package: "prettier",
@@ -48,7 +59,8 @@ export const TOOLS: Record<ToolName, Tool> = {
     majors: [9, 10],
     unserved: (args, env) =>
       (env.ESLINT_USE_FLAT_CONFIG === "false" ? "ESLINT_USE_FLAT_CONFIG" : variableIn(env, "TIMING", "DEBUG")) ??
-      flagIn(args, /^--(debug|init|mcp|inspect-config|env-info|stats|concurrency)(=|$)/),
+      flagIn(args, /^--(debug|init|mcp|inspect-config|env-info|stats|concurrency)(=|$)/) ??
+      customFormat(args),
     configuration: {
       files: asCode("eslint.config"),
       beforeFiles: /^--(fix|fix-dry-run|quiet|cache|color|stdin-filename|no-.*|)$/,
