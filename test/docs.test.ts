@@ -13,8 +13,9 @@ const ROOT = join(import.meta.dirname, "..");
 const PAGES = [
   "README.md",
   "CONTRIBUTING.md",
+  "CHANGELOG.md",
   "SKILL.md",
-  ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`),
+  ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`),
 ].filter((name) => name.endsWith(".md"));
 const BLOCK = /(?:<!-- (file|run by): (.+) -->\n+)?^```(\w*)\n([\s\S]*?)^```$/gm;
 
@@ -35,14 +36,37 @@ function install(dir) {
   return [bin, join(ROOT, "node_modules/.bin"), join(PROGRAMS, "node_modules/.bin"), process.env.PATH].join(delimiter);
 }
 
+const read = (file) => readFileSync(join(ROOT, file), "utf8");
+
+/** The anchors that GitHub gives a page's headings. */
+function anchorsOf(page) {
+  const headings = [
+    ...read(page)
+      .replace(BLOCK, "")
+      .matchAll(/^#+ (.+)$/gm),
+  ].map(([, heading]) => heading);
+  return headings.map((heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
+
+function leadsSomewhere(page, link) {
+  const [path, anchor] = link.split("#");
+  const target = path ? join(dirname(page), path) : page;
+  return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
+}
+
 for (const page of PAGES) {
-  const text = readFileSync(join(ROOT, page), "utf8");
+  const text = read(page);
   const blocks = [...text.matchAll(BLOCK)].map(([, mark, name, language, code]) => ({ mark, name, language, code }));
   const runs = ({ mark, language }) => !mark && (language === "ts" || language === "sh");
 
   test(`the links of ${page} lead somewhere`, () => {
-    const targets = [...text.replace(BLOCK, "").matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => target);
-    expect(targets.filter((target) => !existsSync(join(ROOT, dirname(page), target)))).toEqual([]);
+    const links = [...text.replace(BLOCK, "").matchAll(/\]\((?!https?:)([^)]+)/g)].map(([, link]) => link);
+    expect(links.filter((link) => !leadsSomewhere(page, link))).toEqual([]);
   });
 
   if (!blocks.some(runs)) continue;
