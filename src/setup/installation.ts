@@ -3,7 +3,6 @@ import { resolve } from "node:path";
 import { findProgram } from "../process/find-program.js";
 import { HawserError } from "../protocol/errors.js";
 import { packageFile } from "../protocol/package.js";
-import type { Variables } from "./host.js";
 
 /** This copy of Hawser, by absolute paths, since a host's PATH may lead to no Node or to another. */
 export interface Installation {
@@ -19,7 +18,7 @@ export interface Installation {
 /** Homebrew moves the real file with each upgrade, and keeps these links. */
 const STABLE_NODES = ["/opt/homebrew/bin/node", "/usr/local/bin/node", "/home/linuxbrew/.linuxbrew/bin/node"];
 
-export function thisInstallation(env: Variables): Installation {
+export function thisInstallation(env: NodeJS.ProcessEnv): Installation {
   const bash = findProgram("bash", `/bin:/usr/bin:${env.PATH}`, "/");
   if (!bash) throw new HawserError("unsupported", "Setting up a host needs bash, and there is none on the PATH.");
   const { HAWSER_HOME, HAWSER_CONFIG, HAWSER_SCOPE, HAWSER_BACKEND } = env;

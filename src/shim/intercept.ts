@@ -12,7 +12,7 @@ import { markersIn } from "../secrets/markers.js";
 import type { Settings } from "../settings/settings.js";
 import type { HostShell } from "../setup/host.js";
 import { BudgetedOutput, type Stream } from "./output.js";
-import { announcement, footer } from "./remarks.js";
+import { announcement, footer, remark } from "./remarks.js";
 
 export type Ending = number | NodeJS.Signals | undefined;
 
@@ -93,9 +93,13 @@ class Interception {
   async run(): Promise<Ending> {
     const result = await this.#launch();
     const { jobId, exitCode, signal } = result;
+    if (result.exitReason === "launch-error") throw new NotStarted(result.note);
     if (result.direct) this.#link.bypassKeeper({ cause: "the command ran without one", remedy: "" });
     const digested = await this.#output.finish(exitCode === 0, (offset, maxBytes) =>
-      this.#link.call("digest", { jobId, offset, maxBytes }),
+      // The command's own exit code matters more than its digest.
+      this.#link
+        .call("digest", { jobId, offset, maxBytes })
+        .catch((error) => ({ output: remark(messageOf(error)), isDocument: false })),
     );
     this.#output.say(
       digested ? "stdout" : "stderr",

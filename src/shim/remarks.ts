@@ -45,7 +45,7 @@ function withoutScript({ pid, command }: Leftover, argv: string[]): Leftover {
   return { pid, command: argv.slice(-3).join(" ").startsWith(start) ? "a subshell" : command };
 }
 
-function remark(text: string): string {
+export function remark(text: string): string {
   return `[hawser] ${text}\n`;
 }
 

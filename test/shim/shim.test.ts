@@ -6,7 +6,7 @@ import { keeperStatus } from "../../src/client/keeper-control.js";
 import { HawserError } from "../../src/protocol/errors.js";
 import { Peer } from "../../src/protocol/peer.js";
 import { gone, isAlive, world } from "../support/hawser.js";
-import { testWith } from "../support/programs.js";
+import { findProgram, testWith } from "../support/programs.js";
 import { launch, setUp } from "../support/user.js";
 
 const SECRET = "Vt7rKq2mXw9zLb4d";
@@ -231,12 +231,26 @@ test("beside a keeper of version 0.1, the command runs in direct mode", async ()
   expect([stdout, asked]).toEqual([expect.stringContaining("[REDACTED"), ["open", "intercept"]]);
 });
 
-testWith("bwrap")("with nowhere to write it still masks and digests, and offers no log", async () => {
-  const who = await setUp("pi", FILES);
-  const argv = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", join(who.home, ".pi/agent/hawser/bash"), "-c"];
-  const { stdout } = await launch([...argv, `cat .env; ${FAILING}`], { cwd: who.dir, env: who.env }).ended;
-  expect(stdout).toMatch(/^DB_PASSWORD=\[REDACTED.*expected 1700.*No log could be kept here/s);
-});
+for (const HAWSER_BACKEND of ["linux", "portable"]) {
+  // A sandbox on macOS does not let `ps` run either.
+  const title = `with nowhere to write and no ps, it still masks and digests, and offers no log, on ${HAWSER_BACKEND}`;
+  testWith("bwrap")(title, async () => {
+    const who = await setUp("pi", FILES, { HAWSER_BACKEND });
+    const sandbox = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--ro-bind", "/dev/null", findProgram("ps")];
+    const run = (command, ...through) =>
+      launch([...sandbox, ...through, join(who.home, ".pi/agent/hawser/bash"), "-c", command], {
+        cwd: who.dir,
+        env: who.env,
+      }).ended;
+    const { code, stdout } = await run(`cat .env; ${FAILING}`);
+    expect([code, stdout]).toEqual([
+      1,
+      expect.stringMatching(/^DB_PASSWORD=\[REDACTED.*expected 1700.*No log could be kept/s),
+    ]);
+    expect(await run("echo a; echo b >&2")).toMatchObject({ code: 0, stdout: "a\n", stderr: "b\n" });
+    expect((await run("echo a; echo b >&2; echo c", "sh", "-c", '"$@" 2>&1', "-")).stdout).toBe("a\nb\nc\n");
+  });
+}
 
 test("in a directory that has been deleted, the command still runs, and says that nothing is masked", async () => {
   const who = await setUp("pi");

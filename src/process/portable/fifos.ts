@@ -1,6 +1,7 @@
 import { constants, mkdtempSync, openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { errnoOf } from "../../protocol/errors.js";
 import { runUtility } from "./utilities.js";
 
 export interface Pipe {
@@ -8,6 +9,7 @@ export interface Pipe {
   write: number;
 }
 
+const FORBIDDEN = ["EROFS", "EPERM", "EACCES"];
 const BATCH = 32;
 const ready: Pipe[] = [];
 
@@ -15,6 +17,16 @@ const ready: Pipe[] = [];
 export function takePipe(): Pipe {
   if (ready.length === 0) makeBatch();
   return ready.pop() as Pipe;
+}
+
+export function canMakePipes(): boolean {
+  try {
+    if (ready.length === 0) makeBatch();
+    return true;
+  } catch (error) {
+    if (FORBIDDEN.includes(errnoOf(error) ?? "")) return false;
+    throw error;
+  }
 }
 
 function makeBatch(): void {

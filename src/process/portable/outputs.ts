@@ -1,5 +1,6 @@
 import { closeSync, readSync } from "node:fs";
 import type { OnReadOpts, Socket } from "node:net";
+import type { Readable } from "node:stream";
 import { errnoOf } from "../../protocol/errors.js";
 import { KIB } from "../../protocol/limits.js";
 import { type Backoff, backoff } from "../backoff.js";
@@ -91,5 +92,35 @@ class PolledOutput extends FileOutput {
   protected release(): void {
     this.watch(false);
     closeSync(this.fd);
+  }
+}
+
+/** One of Node's own streams, whose descriptor is hidden. */
+export class StreamOutput extends Output {
+  protected readonly fd = -1;
+  readonly #stream: Readable;
+
+  constructor(stream: Readable) {
+    super();
+    this.#stream = stream;
+    stream.on("data", (chunk) => this.deliver(chunk));
+    for (const end of ["error", "close"]) stream.on(end, () => this.close());
+  }
+
+  override abandon(): void {
+    this.close();
+  }
+
+  protected read(): number {
+    return NOTHING_YET;
+  }
+
+  protected watch(on: boolean): void {
+    if (on) this.#stream.resume();
+    else this.#stream.pause();
+  }
+
+  protected release(): void {
+    this.#stream.destroy();
   }
 }
