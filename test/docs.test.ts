@@ -59,6 +59,12 @@ function leadsSomewhere(page, link) {
   return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
 }
 
+test("the architecture lists the layers that are checked, in their order", () => {
+  const layers = read(".dependency-cruiser.cjs").match(/(?<=^ {2}\[)".+"(?=\],$)/gm);
+  const rows = read("docs/architecture.md").match(/(?<=^\| )`.+?`(?= +\|)/gm);
+  expect(rows).toEqual(layers.map((layer) => layer.replaceAll('"', "`")));
+});
+
 for (const page of PAGES) {
   const text = read(page);
   const blocks = [...text.matchAll(BLOCK)].map(([, mark, name, language, code]) => ({ mark, name, language, code }));
