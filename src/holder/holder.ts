@@ -97,7 +97,7 @@ function reap(): void {
 
 function keeperEnded({ mailbox, watch, startedAt, served }: Keeper, exit: Exit): void {
   const code = exit.signal === undefined ? exit.code : undefined;
-  if (code === 0 || held.size === 0) process.exit();
+  if (code === 0 || held.size === 0 || argv.length === 0) process.exit();
   watch.close();
   libc.close(mailbox.fd);
   keeper = undefined;

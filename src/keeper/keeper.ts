@@ -338,6 +338,7 @@ export class Keeper implements Runtime {
       this.keeper.store.db.checkpoint();
     } finally {
       // Connections close with the process, so whoever sees that knows that the lock is free.
+      this.#holder?.setSuccessor([]);
       this.#home.release();
       if (this.#calls.size === 0) for (const peer of this.#peers) peer.farewell();
       process.exit(0);

@@ -105,13 +105,14 @@ function clusterTests() {
     });
   });
 
-  test("doctor counts the nodes, and a launch that Nomad or Hawser refuses leaves no job", async () => {
+  test("doctor counts the nodes, and a launch that Nomad or Hawser refuses leaves nothing running", async () => {
     const { there, cli, hawser } = await linked({ nomad: {} });
     expect((await cli(["doctor"])).stdout).toContain("2 of 2 nodes ready");
     callerHas({ NOMAD_NAMESPACE: "absent" });
     await expect(there("true")).rejects.toThrow(/nonexistent namespace "absent"/);
     await expect(there("true", { shell: "s" })).rejects.toMatchObject({ code: "unsupported" });
-    expect((await hawser.list()).jobs).toEqual([]);
+    // Nomad refuses with a 500, which could also come after a request had gone through.
+    expect((await hawser.list()).jobs).toMatchObject([{ status: "failed", exitReason: "launch-error" }]);
   });
 
   test("Nomad's variables for address, token and TLS apply", async () => {

@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { keeperStatus, stopKeeper } from "../../src/client/keeper-control.js";
-import { gone, world } from "../support/hawser.js";
+import { stopKeeper } from "../../src/client/keeper-control.js";
+import { killKeeperAndHolder, world } from "../support/hawser.js";
 import { scratch } from "../support/scratch.js";
 import { installHawser } from "./install.js";
 
@@ -21,11 +21,7 @@ export function farSide(files = {}) {
     env,
     command: ["env", "-i", ...Object.entries(env).map((pair) => pair.join("=")), "hawser", "bridge"],
     read: (name) => (existsSync(join(home, name)) ? readFileSync(join(home, name), "utf8") : undefined),
-    async killKeeper() {
-      const { pid } = await keeperStatus(stateDir);
-      process.kill(pid, "SIGKILL");
-      await gone(pid);
-    },
+    killKeeper: () => killKeeperAndHolder(stateDir),
     async wipe() {
       await this.killKeeper();
       rmSync(stateDir, { recursive: true });

@@ -2,7 +2,8 @@ import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { renderResult } from "../../src/index.js";
 import { connected } from "../support/hawser.js";
-import { atPrompt, everythingStored, GATE, openGate, start, tuned, tunedTest } from "../support/jobs.js";
+import { atPrompt, GATE, openGate, start, tuned, tunedTest } from "../support/jobs.js";
+import { everythingStored } from "../support/stored.js";
 
 /** Prints the bytes of each read in hex, with the terminal in raw mode. */
 const hexEcho = (setUp = "") =>

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { renderResult } from "../../src/index.js";
 import { connected } from "../support/hawser.js";
-import { callerHas, ended, everythingStored, GATE, openGate, start } from "../support/jobs.js";
+import { callerHas, ended, GATE, openGate, start } from "../support/jobs.js";
+import { everythingStored } from "../support/stored.js";
 
 const SECRET = "fake-7c1e90-0b2d";
 

@@ -6,7 +6,8 @@ import { Shells } from "../../src/jobs/shells.js";
 import { IN_MEMORY } from "../../src/store/format.js";
 import { Store } from "../../src/store/store.js";
 import { connected, LIBRARY } from "../support/hawser.js";
-import { callerHas, everythingStored } from "../support/jobs.js";
+import { callerHas } from "../support/jobs.js";
+import { everythingStored } from "../support/stored.js";
 import { findProgram, testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
 

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { renderResult } from "../../src/index.js";
 import { connected, gone, isAlive, world } from "../support/hawser.js";
-import { callerHas, everythingStored, start } from "../support/jobs.js";
+import { callerHas, start } from "../support/jobs.js";
+import { everythingStored } from "../support/stored.js";
 import { get, server } from "./support.js";
 
 const SLEEP = { name: "web", command: "sleep 600" };

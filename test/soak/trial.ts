@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
@@ -22,7 +22,9 @@ export class Trial {
     this.seed = seed;
     this.dir = join(root, "witnesses");
     this.stateDir = join(root, "state");
-    mkdirSync(this.dir, { recursive: true });
+    this.typedDir = join(root, "typed");
+    this.deathMark = join(root, "died");
+    for (const dir of [this.dir, this.typedDir]) mkdirSync(dir, { recursive: true });
   }
 
   connect() {
@@ -51,20 +53,24 @@ export class Trial {
   /** Runs one job after another, and kills the keeper a step later each time, until one gets through. */
   async killAtEachStep(kind) {
     for (let step = 1; ; step++) {
-      const args = ["--import", here("die-at-step.mjs"), here("../../dist/cli/keeper-main.js"), this.stateDir];
-      const env = { ...process.env, DIE_AT_STEP: step };
-      const keeper = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
-      const exited = once(keeper, "exit");
-      await once(keeper.stdout, "readable");
+      const keeper = [process.execPath, "--import", here("die-at-step.mjs"), here("../../dist/cli/keeper-main.js")];
+      const args = [here("../../dist/holder/holder.cjs"), ...keeper, this.stateDir];
+      const env = { ...process.env, DIE_AT_STEP: step, DEATH_MARK: this.deathMark };
+      const holder = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
+      const exited = once(holder, "exit");
+      await once(holder.stdout, "readable");
 
       const hawser = await this.connect();
       const plan = planOf(`${kind.replace(" ", "-")}-${step}`, kind);
       await carryOut(hawser, plan, (answer) => this.answers.push(answer));
       // Unlike a poll, a repeat of the key waits for the end and leaves the event.
-      await hawser.exec({ ...plan.params, background: false, waitMs: undefined });
+      await hawser.exec({ ...plan.params, background: false, waitMs: undefined, untilOutput: undefined });
       await hawser.close();
-      await stopKeeper(this.stateDir, true);
-      if ((await exited)[1] !== "SIGKILL") return;
+      // A keeper that dies as it stops has a successor.
+      while (await stopKeeper(this.stateDir, true));
+      await exited;
+      if (!existsSync(this.deathMark)) return;
+      rmSync(this.deathMark);
       this.kills.keepers++;
     }
   }

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { stopKeeper } from "../../src/client/keeper-control.js";
 import { hasEnded } from "../../src/protocol/text.js";
-import { planOf } from "./workload.mjs";
+import { everythingStored } from "../support/stored.js";
+import { planOf, SECRET_PARTS } from "./workload.mjs";
 
 const SETTLE_MS = 20_000;
 
@@ -20,6 +21,9 @@ export async function verdictOn(trial) {
   // A new keeper knows only what is on disk.
   await stopKeeper(trial.stateDir, true);
 
+  if (SECRET_PARTS.test(everythingStored(trial.stateDir))) faults.push("a secret is stored");
+
+  let gaps = 0;
   const answersByKey = new Map(readdirSync(trial.dir).map((key) => [key, []]));
   for (const answer of trial.answers) answersByKey.set(answer.key, [...(answersByKey.get(answer.key) ?? []), answer]);
   const events = await hawser.events.peek();
@@ -30,35 +34,46 @@ export async function verdictOn(trial) {
     }
     const job = hawser.job(answers[0].jobId);
     const record = await job.record();
-    const witness = join(trial.dir, key);
+    const { output, note = "" } = await job.log({ offset: 1, limit: 1000 });
+    const hasGap = note.includes("there may be a gap");
+    gaps += Number(hasGap);
     statuses[record.status] = (statuses[record.status] ?? 0) + 1;
     const found = faultsOf(planOf(key, answers[0].kind), record, {
       answers,
-      runs: existsSync(witness) ? readFileSync(witness, "utf8").split("\n").length - 1 : 0,
-      output: (await job.log({ offset: 1, limit: 1000 })).output,
+      runs: linesIn(join(trial.dir, key)).length,
+      typed: linesIn(join(trial.typedDir, key)),
+      output,
+      hasGap,
       events: events.filter(({ jobId }) => jobId === record.jobId),
       keeperDied: trial.kills.keepers > 0,
     });
     faults.push(...found.map((fault) => `${key} (${answers[0].kind}, ${record.jobId}) ${fault}`));
   }
   await hawser.close();
-  return { kills: trial.kills, jobs: answersByKey.size, statuses, events: events.length, faults };
+  return { kills: trial.kills, jobs: answersByKey.size, statuses, gaps, events: events.length, faults };
 }
 
-function faultsOf(plan, record, { answers, runs, output, events, keeperDied }) {
+function faultsOf(plan, record, { answers, runs, typed, output, hasGap, events, keeperDied }) {
   const outcomeOf = ({ status, exitReason, exitCode }) => `${status} ${exitReason} ${exitCode}`;
   const outcome = outcomeOf(record);
   const planned = plan.kind === "killed" ? "failed manual-cancel 143" : `completed exit ${plan.exitCode}`;
   const completed = record.status === "completed";
+  const mayBeUnknown = keeperDied && answers.every(({ status }) => status !== "running");
+  const isWhole = completed ? output === plan.output : plan.output.startsWith(output);
   return [
+    new Set(typed).size < typed.length && "had one input twice",
     runs > 1 && `ran ${runs} times`,
     completed && runs === 0 && "completed without running",
     (record.key !== plan.key || answers.some(({ jobId }) => jobId !== record.jobId)) && "names several jobs",
-    outcome !== planned && !(keeperDied && record.status === "unknown") && `is ${outcome}, not ${planned}`,
+    outcome !== planned && !(mayBeUnknown && record.status === "unknown") && `is ${outcome}, not ${planned}`,
     [...answers, ...events].some((told) => hasEnded(told) && outcomeOf(told) !== outcome) && "changed its outcome",
-    (completed ? output !== plan.output : !plan.output.startsWith(output)) && "has the wrong output",
+    !isWhole && !(keeperDied && hasGap) && `has the wrong output, which ends ${JSON.stringify(output.slice(-80))}`,
     events.length !== Number(plan.kind === "uncollected") && `has ${events.length} events`,
   ].filter(Boolean);
+}
+
+function linesIn(path) {
+  return existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
 }
 
 function processesIn(dir) {

@@ -44,14 +44,7 @@ export function world(files = {}) {
       return child;
     },
     keeper: () => keeperStatus(stateDir),
-    /** Kills its holder too, so that nothing takes over. */
-    async killKeeper() {
-      const { pid, holderPid } = await keeperStatus(stateDir);
-      for (const victim of [holderPid, pid].filter(Boolean)) {
-        process.kill(victim, "SIGKILL");
-        await gone(victim);
-      }
-    },
+    killKeeper: () => killKeeperAndHolder(stateDir),
     /** Kills the keeper alone. */
     async crashKeeper() {
       const { pid } = await keeperStatus(stateDir);
@@ -60,6 +53,15 @@ export function world(files = {}) {
     },
     read: (name) => readFileSync(join(dir, name), "utf8"),
   };
+}
+
+/** The holder first, so that nothing takes over. */
+export async function killKeeperAndHolder(stateDir) {
+  const { pid, holderPid } = await keeperStatus(stateDir);
+  for (const victim of [holderPid, pid].filter(Boolean)) {
+    process.kill(victim, "SIGKILL");
+    await gone(victim);
+  }
 }
 
 /** A world, with a connection to it. */

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -53,12 +53,4 @@ export async function freePort() {
   const { server, port } = await listen();
   await once(server.close(), "close");
   return port;
-}
-
-/** The bytes of every file that the keeper has stored. */
-export function everythingStored(stateDir) {
-  return readdirSync(stateDir, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => readFileSync(join(entry.parentPath, entry.name), "latin1"))
-    .join("\n");
 }
