@@ -162,7 +162,7 @@ export interface Holder {
   adoptChild(name: string, known: { pid: number; mark: number; exit?: Exit }, listener: ChildListener): Child;
   /** Tells it that this keeper has answered a call, so that its death is no sign of a keeper that cannot work. */
   noteServed(): void;
-  /** The program that it is to start from now on. */
+  /** The program that it is to start from now on. With none, it leaves when this keeper does. */
   setSuccessor(argv: string[]): void;
 }
 

@@ -7,9 +7,9 @@ import { IN_MEMORY } from "../../src/store/format.js";
 import { Store } from "../../src/store/store.js";
 import { connected, LIBRARY } from "../support/hawser.js";
 import { callerHas } from "../support/jobs.js";
-import { everythingStored } from "../support/stored.js";
 import { findProgram, testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
+import { everythingStored } from "../support/stored.js";
 
 async function namedShell(files = {}) {
   const place = await connected({}, files);

@@ -9,9 +9,9 @@ import { keeperStatus, stopKeeper } from "../../src/client/keeper-control.js";
 import { packageFile } from "../../src/protocol/package.js";
 import { CLI, connected, gone, isAlive, world } from "../support/hawser.js";
 import { atPrompt, ended, GATE, openGate, start, tunedTest as test } from "../support/jobs.js";
-import { everythingStored } from "../support/stored.js";
 import { findProgram } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
+import { everythingStored } from "../support/stored.js";
 import { callVia, execVia, failure, startHeldKeeperWith } from "./support.js";
 
 const SECRET = "fake-7c1e90-0b2d";

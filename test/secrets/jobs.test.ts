@@ -5,9 +5,9 @@ import { stopKeeper } from "../../src/client/keeper-control.js";
 import { execVia } from "../keeper/support.js";
 import { CLI, connected, world } from "../support/hawser.js";
 import { start } from "../support/jobs.js";
-import { everythingStored } from "../support/stored.js";
 import { testWith } from "../support/programs.js";
 import { scratch } from "../support/scratch.js";
+import { everythingStored } from "../support/stored.js";
 import { PASSWORD } from "./samples.js";
 
 const FILE = `PORT=80\nDB_PASSWORD=${PASSWORD}\nURL=postgres://app:8sHn3YcE6uJf@db/main\n`;
