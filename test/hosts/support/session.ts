@@ -30,7 +30,9 @@ export async function session(name, { settings, files, env, argv, prepare } = {}
   const bin = scratch();
   symlinkSync(CLI, join(bin, "hawser"));
   const PATH = `${bin}:${HOSTS_BIN}:/usr/bin:/bin`;
-  const who = await setUp(name, { ...hosts[name].files(settings), ...PROJECT, ...files }, { PATH, ...env });
+  // Codex starts a login shell, and the system's profile may reset the PATH.
+  const profile = { ".profile": `PATH=${PATH}` };
+  const who = await setUp(name, { ...hosts[name].files(settings), ...PROJECT, ...profile, ...files }, { PATH, ...env });
   prepare?.(who);
   const conversation = converse(name, { dir: who.dir, env: who.env, argv });
   onTestFinished(() => conversation.stop());
