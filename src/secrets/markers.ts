@@ -52,7 +52,8 @@ export type Placements = Map<string, PlacedMarker>;
 export function* placementsIn(sources: (string | Buffer)[]): Steps<Placements> {
   const placements: Placements = new Map();
   for (const source of sources) {
-    for (const marker of eachMarker(source)) {
+    // In a replacement for `sed`, the brackets may come escaped.
+    for (const marker of eachMarker(source.toString().replace(/(\[REDACTED[:a-z-]{0,33})\\+\]/g, "$1]"))) {
       const key = marker.kind + neighbourOf(marker);
       if (!placements.has(key)) placements.set(key, marker);
       yield;

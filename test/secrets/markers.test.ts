@@ -11,6 +11,7 @@ test.for([
   ["     1\t[REDACTED:private-key]\n", "cat > id <<E\n[REDACTED:private-key]\nE"],
   ["A=1\nB=[REDACTED:env]\n", String.raw`printf 'A=1\nB=[REDACTED:env]\n' > f`],
   ["pw=[REDACTED:secret]\n", "pw=[REDACTED]****"],
+  ["pw=[REDACTED:secret]\n", String.raw`sed -i 's/^pw=.*/pw=\[REDACTED:secret\]/' .env`],
 ])("after %j, the marker is known again in a command", ([output, command]) => {
   expect(repeated(command, output)).toBeDefined();
 });
