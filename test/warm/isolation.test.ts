@@ -88,6 +88,18 @@ toolTest("an edit to a file whose exports eslint-plugin-import has read is seen 
   expect((await run(["a.js"])).exitCode).toBe(1);
 });
 
+toolTest("a directory that a plugin has listed through ESLint's own code is watched", async () => {
+  const { run, write } = toolProject("eslint", {
+    "eslint.config.js": `import p from "eslint-plugin-import";
+      export default [{ plugins: { p }, rules: { "p/no-unused-modules": [2, { unusedExports: true, src: ["app"] }] } }];`,
+    ".eslintrc.json": "{}",
+    "app/a.js": "export const a = 1;",
+  });
+  expect((await run(["app/a.js"])).exitCode).toBe(1);
+  write("app/b.js", 'import { a } from "./a.js";');
+  expect((await run(["app/a.js"])).exitCode).toBe(0);
+});
+
 toolTest("a file whose size a configuration has read is watched", async () => {
   const { run, write } = toolProject("eslint", {
     "eslint.config.js":

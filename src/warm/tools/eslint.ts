@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { intercept } from "../worker/intercept.js";
-import { observePlugins } from "../worker/observer.js";
+import { observePlugins, whilePluginsWork } from "../worker/observer.js";
 import { spendWorker } from "../worker/reuse.js";
 import { describe, Memo, memoKey } from "./memo.js";
 import { ROOT } from "./package-root.js";
@@ -43,7 +43,7 @@ intercept(prototype, "verifyAndFix", (verify, linter, args) => {
   const known = key === undefined ? undefined : memo.get(key);
   suppressed = known?.suppressed;
   if (known) return known.report;
-  const report = Reflect.apply(verify, linter, args);
+  const report = whilePluginsWork(() => Reflect.apply(verify, linter, args));
   if (key !== undefined) memo.set(key, { report, suppressed: getSuppressedMessages.call(linter) });
   return report;
 });

@@ -26,6 +26,7 @@ let loading = false;
 let isTrusted: ((file: string) => boolean) | undefined;
 let observing = false;
 let foreignCode = false;
+let pluginsAtWork = false;
 /** How many of the dependencies are known to be no such code. Those from loading the handler are the tool's. */
 let pathsChecked = 0;
 
@@ -68,6 +69,17 @@ export function observePlugins(trusted: (file: string) => boolean): void {
   syncBuiltinESMExports();
 }
 
+/** For a stage in which the tool reads nothing for itself. What its code does read there, a plugin has asked it for. */
+export function whilePluginsWork<T>(work: () => T): T {
+  const before = pluginsAtWork;
+  pluginsAtWork = true;
+  try {
+    return work();
+  } finally {
+    pluginsAtWork = before;
+  }
+}
+
 export function isObserving(): boolean {
   return isTrusted !== undefined;
 }
@@ -88,7 +100,7 @@ function noteRead(target: unknown, detail: Detail): string | undefined {
   const isPath = typeof target === "string" || Buffer.isBuffer(target);
   const path = target instanceof URL ? fileURLToPath(target) : isPath ? target.toString() : undefined;
   // Even the tools remember a package.json.
-  if (path === undefined || (basename(path) !== "package.json" && !isForeign(caller()))) return undefined;
+  if (path === undefined || (basename(path) !== "package.json" && !isPluginsRead())) return undefined;
   if (!isAbsolute(path)) noteDirectory();
   dependOn(resolve(path), detail);
   return resolve(path);
@@ -113,7 +125,7 @@ function observeStatus(stat: (...args: unknown[]) => unknown, self: unknown, arg
 }
 
 function noteListing(target: unknown, options: unknown): void {
-  if (Object(options).recursive && isForeign(caller())) spendWorker("loaded code lists a whole tree");
+  if (Object(options).recursive && isPluginsRead()) spendWorker("loaded code lists a whole tree");
   else noteRead(target, "entries");
 }
 
@@ -143,6 +155,11 @@ function observeArguments(): void {
       return Reflect.get(argv, key);
     },
   });
+}
+
+function isPluginsRead(): boolean {
+  const file = caller();
+  return pluginsAtWork ? file !== undefined : isForeign(file);
 }
 
 function isForeign(file: string | undefined): boolean {
