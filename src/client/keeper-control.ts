@@ -40,7 +40,8 @@ export async function restartKeeper(stateDir: string): Promise<KeeperStatus | un
     const { holderPid } = await peer.call<KeeperStatus>("status", {});
     await peer.call("replace", ownCredentials()).catch((error: HawserError) => {
       // A keeper of version 0.1 knows no such call. It stops if it has no jobs.
-      if (error.code === "protocol_error" && holderPid === undefined) return peer.call("stop", {});
+      if (error.code === "protocol_error" && holderPid === undefined)
+        return peer.call("stop", {}).catch(tooOldToRestart);
       if (!isGone(error)) throw error;
     });
     await peer.closed;
@@ -48,6 +49,12 @@ export async function restartKeeper(stateDir: string): Promise<KeeperStatus | un
   };
   const found = await ask(stateDir, restart).catch((error) => replaceSilent(error, stateDir).then(() => true));
   return found ? nextKeeper(stateDir) : undefined;
+}
+
+function tooOldToRestart(error: HawserError): never {
+  if (error.code !== "keeper_busy") throw error;
+  const why = "This keeper is too old to hand over its jobs. It makes way by itself once these have ended:";
+  throw new HawserError("keeper_busy", error.message.replace(/^.*/, why));
 }
 
 function ownCredentials(): object {

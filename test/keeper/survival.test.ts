@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { keeperStatus, stopKeeper } from "../../src/client/keeper-control.js";
+import { loadBackend } from "../../src/process/load.js";
 import { packageFile } from "../../src/protocol/package.js";
 import { CLI, connected, gone, isAlive, world } from "../support/hawser.js";
 import { atPrompt, ended, GATE, openGate, start, tunedTest as test } from "../support/jobs.js";
@@ -250,8 +251,8 @@ test("neither process passes for Node, or minds the signals that are aimed at it
   }
   expect((await job.poll({ waitMs: 300 })).status).toBe("running");
   expect(await keeperStatus(stateDir)).toMatchObject({ pid, holderPid });
-  const listeners = execFileSync("ss", ["-ltnp"], { encoding: "utf8" });
-  expect(listeners).not.toMatch(RegExp(`pid=(${pid}|${holderPid}),`));
+  const owners = (await (await loadBackend()).ownedListeners()).map(({ owner }) => owner?.pid);
+  expect(owners.filter((owner) => owner === pid || owner === holderPid)).toEqual([]);
 });
 
 test("the holder keeps nothing of a job that is over, and leaves with its keeper", async () => {
