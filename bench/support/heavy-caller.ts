@@ -3,9 +3,10 @@
 import { once } from "node:events";
 import { connect } from "../../dist/index.js";
 import { type HeavyWork, heavyWork } from "./heavy-work.js";
+import { SCOPE } from "./world.js";
 
 const [name = "", dir = "", stateDir = ""] = process.argv.slice(2);
-const hawser = await connect({ stateDir, scope: "heavy", root: dir });
+const hawser = await connect({ stateDir, scope: SCOPE, root: dir });
 const work = await (heavyWork[name] as HeavyWork)({ hawser, dir, stateDir });
 process.send?.("ready");
 await once(process, "message");

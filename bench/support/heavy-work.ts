@@ -4,6 +4,8 @@ import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { connect, type Hawser } from "../../dist/index.js";
 import { buildLog, type Kind, LAST_LINE, MB, unusualKinds, writeInput } from "./inputs.js";
+import { outputOf } from "./programs.js";
+import { CLI, SCOPE } from "./world.js";
 
 const MIB = 2 ** 20;
 const LARGEST = { cols: 1000, rows: 1000 };
@@ -21,7 +23,7 @@ const secrets = unusualKinds["text dense with secrets"] as Kind;
 const progressBars = unusualKinds["progress bars"] as Kind;
 const cell = (n: number): string => `\x1b[38;5;${n % 256}m${String.fromCharCode(33 + (n % 90))}`;
 
-export const terminalFloods: Record<string, Kind> = {
+const terminalFloods: Record<string, Kind> = {
   "a build log": buildLog,
   "full-screen redraws": (n) => `\x1b[${1 + (n % 40)};1H\x1b[K${cell(n).repeat(20)}${n % 40 === 0 ? "\x1b[2J" : ""}`,
   "a progress line with a hyperlink": (n) => `\r\x1b]8;;https://ci.example/${n}\x1b\\step ${n}\x1b]8;;\x1b\\`,
@@ -111,6 +113,33 @@ export const heavyWork: Record<string, HeavyWork> = {
       await job.screen();
     },
   ),
+  "a search with a large pattern": onOutput(progressBars, MB, {}, (job) => job.search({ pattern: "(?:.{1,30} ){20}\\d{9}" })),
+  "the end of 20 MB of progress bars": onOutput(progressBars, 20 * MB, {}, (job) => job.log()),
+  "`log --follow` of a flood": async (place) => {
+    const command = `cat ${fileOf(place, unusualKinds["a coloured log"] as Kind, 50 * MB)}`;
+    return async () => {
+      const { jobId } = await place.hawser.exec({ command, background: true });
+      const env = { ...process.env, HAWSER_HOME: place.stateDir, HAWSER_SCOPE: SCOPE };
+      await outputOf(["sh", "-c", '"$0" "$1" log --follow "$2" >/dev/null 2>&1', process.execPath, CLI, jobId], { env });
+      await place.hawser.job(jobId).remove();
+    };
+  },
+  "a poll of a full screen of 1,000 by 1,000": async (place) => {
+    const command = `printf '\\033[?1049h'; cat ${fileOf(place, cell, 12 * MB)}; exec cat`;
+    const { jobId } = await place.hawser.exec({ command, ...ON_LARGEST, waitMs: 200_000 });
+    return () => place.hawser.job(jobId).poll({ waitMs: 0 });
+  },
+  "a paste of 16 MiB": async ({ hawser }) => {
+    const { jobId } = await hawser.exec({ command: "stty -echo; exec cat >/dev/null", pty: true });
+    const data = `${"x".repeat(63)}\n`.repeat(MIB / 4);
+    return () => hawser.job(jobId).paste({ data, waitMs: 200_000 });
+  },
+  "a kill of 500 processes":
+    async ({ hawser }) =>
+    async () => {
+      const command = "for n in {1..500}; do sleep 600 & done; echo up; wait";
+      await hawser.job((await hawser.exec({ command, untilOutput: "up", waitMs: 200_000 })).jobId).kill();
+    },
   "an input of 16 MiB": (place) => calling({ command: "wc -c", stdin: "x".repeat(16 * MIB) })(place),
   "a command of 1 MiB, dense with secrets": (place) =>
     calling({ command: `: <<'END'\n${textOf(secrets, MIB - 20)}\nEND` })(place),

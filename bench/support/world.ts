@@ -8,7 +8,7 @@ import { connect, type Hawser } from "../../dist/index.js";
 import { ENV, outputOf } from "./programs.js";
 
 export const CLI = join(import.meta.dirname, "../../dist/cli/hawser.cjs");
-const SCOPE = "bench";
+export const SCOPE = "bench";
 
 /** A directory to work in, and a keeper of its own with default settings. */
 export class World implements AsyncDisposable {
