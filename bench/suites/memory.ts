@@ -8,10 +8,10 @@ import { echo, World } from "../support/world.js";
 
 export const needs = ["Linux"];
 
-/** V8 gives memory back some seconds after it was last busy. */
-const SETTLE_MS = 20_000;
+/** A keeper gives memory back once it has been idle for a while. */
+const SETTLE_MS = 25_000;
 /** The emulator's code and the compiler's work on it stay. */
-const KEPT_MB = 20;
+const KEPT_MB = 15;
 
 function megabytes(pid: number, field: "VmRSS" | "VmHWM"): number {
   const kibibytes = new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
@@ -35,7 +35,7 @@ export default async function* (): AsyncIterable<Row> {
     }
     await delay(SETTLE_MS);
     for (const { name, pid, idle } of worlds) {
-      yield within(`Keeper's memory over idle, 20 s after ${name}`, megabytes(pid, "VmRSS") - idle, KEPT_MB, "MB");
+      yield within(`Keeper's memory over idle, 25 s after ${name}`, megabytes(pid, "VmRSS") - idle, KEPT_MB, "MB");
     }
   } finally {
     for (const { world } of worlds) await world[Symbol.asyncDispose]();

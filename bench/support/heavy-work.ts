@@ -113,14 +113,18 @@ export const heavyWork: Record<string, HeavyWork> = {
       await job.screen();
     },
   ),
-  "a search with a large pattern": onOutput(progressBars, MB, {}, (job) => job.search({ pattern: "(?:.{1,30} ){20}\\d{9}" })),
+  "a search with a large pattern": onOutput(progressBars, MB, {}, (job) =>
+    job.search({ pattern: "(?:.{1,30} ){20}\\d{9}" }),
+  ),
   "the end of 20 MB of progress bars": onOutput(progressBars, 20 * MB, {}, (job) => job.log()),
   "`log --follow` of a flood": async (place) => {
     const command = `cat ${fileOf(place, unusualKinds["a coloured log"] as Kind, 50 * MB)}`;
     return async () => {
       const { jobId } = await place.hawser.exec({ command, background: true });
       const env = { ...process.env, HAWSER_HOME: place.stateDir, HAWSER_SCOPE: SCOPE };
-      await outputOf(["sh", "-c", '"$0" "$1" log --follow "$2" >/dev/null 2>&1', process.execPath, CLI, jobId], { env });
+      await outputOf(["sh", "-c", '"$0" "$1" log --follow "$2" >/dev/null 2>&1', process.execPath, CLI, jobId], {
+        env,
+      });
       await place.hawser.job(jobId).remove();
     };
   },

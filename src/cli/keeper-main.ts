@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { Home } from "../keeper/home.js";
 import { TRIAL_FLAG } from "../keeper/installation.js";
 import { Keeper } from "../keeper/keeper.js";
+import { returnMemoryWhenIdle } from "../keeper/memory.js";
 import { HANDOVER_FORMAT } from "../keeper/survival.js";
 import { becomeDaemon } from "../process/daemon.js";
 import { HELD_FLAG } from "../process/holder-protocol.js";
@@ -26,6 +27,7 @@ async function start(): Promise<StartReport> {
   if (!home) return { started: false };
 
   backend.adoptOrphans();
+  returnMemoryWhenIdle(backend);
   const keeper = new Keeper(home, backend, holder, async () =>
     (await import("../warm/keeper-extension.js")).createWarmExtension(home.stateDir),
   );

@@ -15,6 +15,8 @@ export interface Backend {
   findTree(mark: number, leader?: number): ProcessTree & { leaderReaped(): void };
   /** Makes this process the one that orphans fall to, and reaps them. For the keeper: never call it in a host. */
   adoptOrphans(): void;
+  /** For the keeper: makes malloc keep little that is free. The function that it gives returns the rest to the system. */
+  tuneAllocator?(): () => void;
   /** For a keeper that a holder has started. Only `linux` has holders. */
   joinHolder?(): Holder;
   /** The TCP ports that listen on this machine, on IPv4 or IPv6. With `port`, the others may be left out. */

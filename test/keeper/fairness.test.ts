@@ -131,3 +131,17 @@ test.for([
   expect([exitCode, (await hawser.job(jobId).screen()).screen.lines[0]]).toEqual([0, "end"]);
   expect(await place.keeper()).toMatchObject({ pid });
 });
+
+test.runIf(process.platform === "linux")(
+  "the memory of a flood and a picture comes back once the keeper is idle",
+  async () => {
+    const place = await connected();
+    await place.hawser.exec({ command: "true" });
+    const resident = async () => (await place.keeper()).residentBytes;
+    const idle = await resident();
+    const job = await printed(place, `\x1b]0;${"title ".repeat(1000)}\x07${CELLS}`, 8 * MIB, { pty: true });
+    await job.screen({ image: true });
+    expect(await resident()).toBeGreaterThan(idle + 40 * MIB);
+    await expect.poll(resident, { interval: 1000, timeout: 55_000 }).toBeLessThan(idle + 20 * MIB);
+  },
+);

@@ -3,6 +3,7 @@ import { type Backend, type Child, type ChildListener, type LaunchRequest, OWN_T
 import { failLaunch } from "../launch-checks.js";
 import { newMark } from "../mark.js";
 import { watchActivity } from "./activity.js";
+import { tuneAllocator } from "./allocator.js";
 import { assemble } from "./children.js";
 import { HolderLink } from "./holder-link.js";
 import { checked, libc, pidfdOpen, pidfdSignal } from "./libc.js";
@@ -33,6 +34,7 @@ export function linuxBackend(): Backend {
     launch,
     findTree: (mark, leader) => new LinuxTree(mark, leader),
     adoptOrphans,
+    tuneAllocator,
     joinHolder: () => new HolderLink(),
     listeners,
     ownedListeners,

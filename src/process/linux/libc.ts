@@ -6,7 +6,7 @@ const library = koffi.load(null);
 type Call<Arguments extends unknown[]> = (...args: Arguments) => number;
 type Strings = (string | null)[];
 
-function optional<Arguments extends unknown[]>(prototype: string): Call<Arguments> | undefined {
+export function optional<Arguments extends unknown[]>(prototype: string): Call<Arguments> | undefined {
   try {
     return library.func(prototype);
   } catch {
