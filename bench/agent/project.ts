@@ -35,5 +35,21 @@ if input("Create it? [y/N] ") == "y": print(f"Created {name} as a {template}")`,
     for table in users orders invoices; do echo "Migrating $table"; done
     echo "Waiting for a lock on ledger"; sleep 600`,
 
+  "hawser.yaml": `
+services:
+  store: { command: node store.mjs, untilPort: 0 }
+  api: { command: node --watch api.mjs, needs: [store], untilHttp: / }
+  web: { command: node web.mjs, needs: [api], untilHttp: / }`,
+
+  ...Object.fromEntries(
+    ["store", "api", "web"].map((name) => [
+      `${name}.mjs`,
+      `
+    import { createServer } from "node:http";
+    const { PORT } = process.env;
+    createServer((_, response) => response.end("ok")).listen(PORT, "127.0.0.1", () => console.log("${name} is ready on port " + PORT));`,
+    ]),
+  ),
+
   VERSION: "4.17.2\n",
 };

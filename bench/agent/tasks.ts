@@ -6,25 +6,31 @@ export type Call = (tool: string, input: Record<string, unknown>) => Promise<Ans
  * Each script is the shortest that its tool allows, for an agent that knows the tool well and guesses every wait right.
  * Both run the same command, and neither filters its output, since the agent cannot know what it will need.
  */
-export interface Task {
+export interface Task extends Scripts {
   name: string;
   /** What the answers must hold between them. */
   facts: RegExp[];
+  /** Calls that are no part of the task, and are not counted. */
+  before?: Scripts;
+  after?: Scripts;
+}
+
+interface Scripts {
   hawser(call: Call): Promise<unknown>;
   desktopCommander(call: Call): Promise<unknown>;
 }
 
-const jobOf = ({ structured }: Answer): unknown => structured?.jobId;
-const pidOf = ({ text }: Answer): number => Number(/PID (\d+)/.exec(text)?.[1]);
+export const jobOf = ({ structured }: Answer): unknown => structured?.jobId;
+export const pidOf = ({ text }: Answer): number => Number(/PID (\d+)/.exec(text)?.[1]);
 const numberOfService = ({ text }: Answer): string | undefined => /(\d)\) service/.exec(text)?.[1];
-const start = (call: Call, command: string, timeout_ms = 30_000): Promise<Answer> =>
+export const start = (call: Call, command: string, timeout_ms = 30_000): Promise<Answer> =>
   call("start_process", { command, timeout_ms });
 
 /**
  * Desktop Commander's first answer has no exit code, so printing it saves a second call.
  * The pause is there because it loses the output of a process whose exit it sees first.
  */
-const startWithCode = (call: Call, command: string): Promise<Answer> =>
+export const startWithCode = (call: Call, command: string): Promise<Answer> =>
   start(call, `${command}; echo "code $?"; sleep 0.3`);
 
 const TESTS = "node --test --test-reporter=tap prices.test.mjs";

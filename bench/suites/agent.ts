@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PROJECT } from "../agent/project.js";
+import { SERVICE_TASKS } from "../agent/service-tasks.js";
 import { TASKS, type Task } from "../agent/tasks.js";
 import { compare, type Row } from "../measure.js";
 import { type Answer, McpServer } from "../support/mcp.js";
@@ -18,11 +19,14 @@ const cost = (answers: Answer[]): string =>
 
 async function perform(task: Task, side: "hawser" | "desktopCommander", server: McpServer): Promise<Answer[]> {
   const answers: Answer[] = [];
+  const uncounted = server.call.bind(server);
+  await task.before?.[side](uncounted);
   await task[side](async (tool, input) => {
     const answer = await server.call(tool, input);
     answers.push(answer);
     return answer;
   });
+  await task.after?.[side](uncounted);
   const learnt = answers.map(({ text }) => text).join("\n");
   for (const fact of task.facts)
     assert.match(learnt, fact, `${side} misses ${fact} in ${task.name}: ${learnt.slice(-999)}`);
@@ -30,18 +34,24 @@ async function perform(task: Task, side: "hawser" | "desktopCommander", server: 
 }
 
 export default async function* (): AsyncIterable<Row> {
+  // One task edits a file, so each side has a project of its own.
   await using world = new World();
-  for (const [name, text] of Object.entries(PROJECT)) writeFileSync(join(world.dir, name), text);
+  await using peerWorld = new World();
+  for (const { dir } of [world, peerWorld]) {
+    for (const [name, text] of Object.entries(PROJECT)) writeFileSync(join(dir, name), text);
+  }
   await using hawser = await McpServer.offlineHawser(world);
-  await using peer = await McpServer.desktopCommander(world);
+  await using peer = await McpServer.desktopCommander(peerWorld);
 
   const ours: Answer[] = [];
   const theirs: Answer[] = [];
-  for (const task of TASKS) {
+  for (const task of [...TASKS, ...SERVICE_TASKS]) {
     // Nothing here is timed, so the two can work at once.
     const [our, their] = await Promise.all([perform(task, "hawser", hawser), perform(task, "desktopCommander", peer)]);
-    ours.push(...our);
-    theirs.push(...their);
+    if (TASKS.includes(task)) {
+      ours.push(...our);
+      theirs.push(...their);
+    }
     yield { work: `Agent task: ${task.name}`, hawser: cost(our), peer: `${PEER}: ${cost(their)}`, result: "" };
   }
 

@@ -21,6 +21,7 @@ const ACTIVITY_WINDOW_MS = 500;
 const IDLE_QUIET_MS = 1500;
 /** How far a server that is slow to answer may take a wait past its deadline. */
 const LAST_LOOK_MS = 500;
+const HOPE_CHECK_MS = 500;
 
 export interface Conditions extends Partial<PortCondition> {
   /** A prompt that this reader has been shown does not end the wait. */
@@ -30,6 +31,8 @@ export interface Conditions extends Partial<PortCondition> {
   output?: { pattern: Pattern; from: number; echo?: string };
   /** A launcher may exit once its server is on the way. After a success, the wait lasts as long as a leftover does. */
   throughLeftovers?: boolean;
+  /** Asked now and then. It says why the condition will not come to hold, if that is so, and never rejects. */
+  whyHopeless?(): Promise<string | undefined>;
   /** Input is on its way, and the wait is for the program's response to it. */
   input?: { sent: Promise<unknown>; response(): Waited | undefined };
 }
@@ -81,6 +84,7 @@ export function waitFor(execution: Execution, conditions: Conditions): Promise<W
     if (waitMs !== undefined) cleanups.push(atDeadline(execution, waitMs, port, finish));
     if (port !== undefined) cleanups.push(probePort(port, finish));
     if (execution.takesInput) cleanups.push(probePrompt(execution, conditions, finish));
+    if (conditions.whyHopeless) cleanups.push(probeHope(conditions.whyHopeless, finish));
     const mayIdle = execution.output.emulator && !conditions.input && !hasCondition(conditions);
     if (mayIdle && execution.takesInput) cleanups.push(probeIdleness(execution, conditions, finish));
     lookAtLog();
@@ -134,6 +138,11 @@ function probeIdleness(execution: Execution, { reader = "" }: Conditions, finish
       note: "It is idle and watches its input: send keys, or poll for more.",
     });
   }, IDLE_QUIET_MS / 3);
+  return () => clearInterval(timer);
+}
+
+function probeHope(whyHopeless: () => Promise<string | undefined>, finish: Finish): Unsubscribe {
+  const timer = setInterval(() => whyHopeless().then((note) => note && finish({ note })), HOPE_CHECK_MS);
   return () => clearInterval(timer);
 }
 

@@ -1,6 +1,7 @@
 import type { ExecutionOptions } from "../engine/execution.js";
 import type { Plan, PlanParams } from "../engine/plan.js";
 import type { Consumer } from "../engine/streaming.js";
+import type { Conditions } from "../engine/waiting.js";
 import type { Unsubscribe } from "../engine/watchers.js";
 import type { Events } from "../jobs/events.js";
 import type { Job } from "../jobs/job.js";
@@ -97,7 +98,7 @@ export function keeperOf({ runtime: { keeper, notDurable } }: Call, what = "This
   throw new HawserError("not_durable", message);
 }
 
-export interface Started {
+export interface Started extends Pick<Conditions, "whyHopeless"> {
   job: Job;
   /** This call started it. Otherwise its key or its name found it. */
   fresh: boolean;

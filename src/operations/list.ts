@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import { directoryFault } from "../engine/environment.js";
+import type { Execution, Prompt } from "../engine/execution.js";
 import { lookAtPorts } from "../engine/ports.js";
 import { summarize } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
@@ -12,7 +13,7 @@ import type { Call } from "./call.js";
 const MOST_ENDED = 10;
 /** Of those, so many may be services that are down, however much has run since. */
 const MOST_DOWN = 5;
-/** Looking for a prompt reads the process table, which a list of very many jobs must not do for each. */
+/** Looking for a prompt reads the process table, which a list of very many jobs does only for likely ones. */
 const MOST_PROBED = 32;
 const LAST_LINE = { chars: 120, within: 5, bytes: 4096 };
 
@@ -36,7 +37,7 @@ export async function list({ all = false }: Params<"list">, call: Call): Promise
 }
 
 export function lookAtPortsOf(jobs: Job[]): Promise<void> {
-  return lookAtPorts(jobs.flatMap((job) => (!job.ended && job.execution) || []));
+  return lookAtPorts(jobs.filter((job) => !job.ended && job.execution).map((job) => job.execution as Execution));
 }
 
 /** Running jobs first. Each of these services that would not be listed takes the place of the oldest ended job. */
@@ -55,41 +56,55 @@ function inOrder(jobs: Job[], services: Job[]): Job[] {
 }
 
 export function summaries(jobs: Job[], call: Call, withScope = false): JobSummary[] {
-  const probed = new Set(jobs.filter((job) => !job.ended).slice(-MOST_PROBED));
+  const running = jobs.filter((job) => !job.ended);
+  const probed = new Set((running.length > MOST_PROBED ? running.filter(mayPrompt) : running).slice(-MOST_PROBED));
   const services = call.runtime.keeper?.services;
   return jobs.map((job) => {
-    const summary = summarize(job, (probed.has(job) && job.execution?.prompt()) || "no") as JobSummary;
-    if (!probed.has(job)) summary.waitingForInput = undefined;
-    summary.command = job.title;
+    const prompt = probed.has(job) ? (job.execution?.prompt() ?? "no") : undefined;
+    const summary = job.ended || !job.execution ? rowOf(job, prompt) : runningRowOf(job, prompt, call);
     if (withScope) summary.scope = job.facts.scope;
-    if (summary.name !== undefined) Object.assign(summary, services?.standingOf(job));
-    if (!job.ended && job.execution) Object.assign(summary, glanceAt(job, call));
-    return summary;
+    return summary.name === undefined ? summary : { ...summary, ...services?.standingOf(job) };
   });
 }
 
-type Glance = Pick<JobSummary, "workdir" | "unreadLines" | "lastLine">;
+function mayPrompt({ facts, output: { log } }: Job): boolean {
+  return facts.terminal !== undefined || (log.size > 0 && log.endsMidLine);
+}
 
-/** Most running jobs are as they were at the last list, so their logs are not read again. */
-const glances = new WeakMap<Job, { size: number; position: number; root: string; glance: Glance }>();
+/** With no `prompt`, nobody has looked for one. */
+function rowOf(job: Job, prompt: Prompt | undefined): JobSummary {
+  const summary = summarize(job, prompt ?? "no");
+  return { ...summary, waitingForInput: prompt && summary.waitingForInput, command: job.title };
+}
 
-function glanceAt(job: Job, { reader, scope, session }: Call): Glance {
+/** Most running jobs are as they were at the last list, so each keeps its row with all that it was made from. */
+const rows = new WeakMap<Job, { inputs: unknown[]; row: JobSummary }>();
+
+function runningRowOf(job: Job, prompt: Prompt | undefined, { reader, scope, session }: Call): JobSummary {
+  const { lifecycle, execution, saveFailure, facts } = job;
+  const root = facts.scope === scope ? session.opening.project : facts.scope;
+  const { activity, ports, takesInput } = execution as Execution;
+  const inputs = [lifecycle, saveFailure, activity, ports, takesInput, prompt, reader, root];
+  let known = rows.get(job);
+  if (!known?.inputs.every((input, index) => input === inputs[index])) {
+    // As JSON leaves it: empty fields would be copied for nothing.
+    const row: JobSummary = JSON.parse(JSON.stringify({ ...rowOf(job, prompt), ...glanceAt(job, reader, root) }));
+    known = { inputs, row };
+    rows.set(job, known);
+  }
+  return { ...known.row, durationMs: job.durationMs };
+}
+
+function glanceAt(job: Job, reader: string, root: string): Pick<JobSummary, "workdir" | "unreadLines" | "lastLine"> {
   const { log } = job.output;
-  const { size } = log;
-  const position = job.positionOf(reader);
-  const root = job.facts.scope === scope ? session.opening.project : job.facts.scope;
-  const known = glances.get(job);
-  if (known?.size === size && known.position === position && known.root === root) return known.glance;
-
   const { cwd } = job.facts;
-  const lines = size === 0 ? "" : log.tail(LAST_LINE.within, LAST_LINE.bytes).trimEnd();
-  const glance = {
+  const position = job.positionOf(reader);
+  const lines = log.size === 0 ? "" : log.tail(LAST_LINE.within, LAST_LINE.bytes).trimEnd();
+  return {
     workdir: cwd === root ? undefined : cwd.startsWith(`${root}/`) ? relative(root, cwd) : cwd,
-    unreadLines: position < size ? log.totalLines + 1 - log.pointAt(position).line : 0,
+    unreadLines: position < log.size ? log.totalLines + 1 - log.pointAt(position).line : 0,
     lastLine: abridge(lines.slice(lines.lastIndexOf("\n") + 1), LAST_LINE.chars) || undefined,
   };
-  glances.set(job, { size, position, root, glance });
-  return glance;
 }
 
 /** Marks the jobs that have outlived their directories, and says how to end them. */

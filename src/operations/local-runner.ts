@@ -127,13 +127,15 @@ async function launch(
   return { job, fresh: true, plan: again, note: joinNotes(command?.includes("\r\n") && CRLF_NOTE) };
 }
 
-async function wait({ job, fresh, note }: Started, params: LaunchParams, call: Call): Promise<Attended> {
+async function wait({ job, fresh, note, whyHopeless }: Started, params: LaunchParams, call: Call): Promise<Attended> {
   const atOnce = answersAtOnce(params);
-  // Whoever repeats a key never had the first answer, so the output starts over for them.
   if (!fresh) job.execution?.promptsShown.delete(call.reader);
+  // Whoever repeats a key never had the first answer, so the output starts over for them. For a name it goes on.
   const from = fresh || params.key !== undefined ? 0 : undefined;
   const until = fresh ? { ...params, fromNow: false } : params;
-  const waited: Waited = atOnce ? {} : await waitForJob(job, conditionsOf(until, call)(job, { from: 0 }));
+  const waited: Waited = atOnce
+    ? {}
+    : await waitForJob(job, { ...conditionsOf(until, call)(job, { from: 0 }), whyHopeless });
   return {
     atPrompt: waited.prompt !== undefined,
     answer() {

@@ -4,6 +4,7 @@ import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promi
 import type { Execution } from "../engine/execution.js";
 import { lookAtPorts } from "../engine/ports.js";
 import { waitUntil } from "../engine/watchers.js";
+import type { Job } from "../jobs/job.js";
 import { type Failure, FailureJudge } from "../log/digest/judge.js";
 import { KIB, MIB } from "../protocol/limits.js";
 import { startOfLine } from "../text/bytes.js";
@@ -20,6 +21,22 @@ const MOST_BEHIND_BYTES = 16 * MIB;
 const MOST_DISTINCT = 50;
 /** Longer than a watcher takes to start a server again. */
 const STAYS_CLOSED_MS = 3000;
+const STALLED_MS = 2000;
+
+/** A watcher outlives the program that it runs, so a wait for that one to be ready would only run out. */
+export async function whyStalled({ noticed }: Run, { execution }: Job): Promise<string | undefined> {
+  const mayBe = (): boolean => noticed.failures > 0 && execution !== undefined && execution.quietMs > STALLED_MS;
+  if (!execution || !mayBe()) return undefined;
+  try {
+    // A program that is only waiting to try again would be newer than its watcher.
+    const newest = (await execution.backend.watchActivity(execution.child.tree)()).at(-1);
+    await lookAtPorts([execution]);
+    const stalled = newest?.blockedOn?.kind === "serving" && execution.ports.length === 0 && mayBe();
+    return stalled ? "It has failed, and now only waits for a file to change." : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 export class Health {
   readonly execution: Execution;

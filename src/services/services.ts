@@ -8,7 +8,16 @@ import { firstOf, type Unsubscribe } from "../engine/watchers.js";
 import { waitForJob } from "../jobs/answer.js";
 import type { Job, Transition } from "../jobs/job.js";
 import { isPerson } from "../jobs/readers.js";
-import type { Call, LaunchParams, Restarted, Runtime, ServiceRunner, Standing, Started } from "../operations/call.js";
+import type {
+  Attended,
+  Call,
+  LaunchParams,
+  Restarted,
+  Runtime,
+  ServiceRunner,
+  Standing,
+  Started,
+} from "../operations/call.js";
 import { callingJob } from "../operations/call.js";
 import { conditionsOf, DEFAULT_WAIT_MS, hasCondition } from "../operations/conditions.js";
 import { launchedEarlier } from "../operations/keys.js";
@@ -21,6 +30,7 @@ import type { JobEvent } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
 import type { ServiceTable } from "../store/service-table.js";
 import { callAfterCrash, guardsOfRestart } from "./guards.js";
+import { whyStalled } from "./health.js";
 import { noticesFor, takeNotices } from "./notices.js";
 import { afterCrash, crashSentence, identityOf, newRun, recipeOf, withReader } from "./run.js";
 import { type Entry, Runs } from "./runs.js";
@@ -37,7 +47,6 @@ interface Start {
 }
 
 export class Services implements ServiceRunner {
-  readonly attend = localRunner.attend;
   readonly #runtime: Runtime;
   readonly #table: ServiceTable;
   readonly #runs = new Runs();
@@ -65,6 +74,15 @@ export class Services implements ServiceRunner {
       this.#join(entry, params, call);
       return { job: entry.job, fresh: false };
     });
+  }
+
+  attend(started: Started, params: LaunchParams, call: Call): Promise<Attended | undefined> {
+    const entry = this.#runs.of(started.job);
+    return localRunner.attend(
+      { ...started, whyHopeless: entry && (() => whyStalled(entry.run, entry.job)) },
+      params,
+      call,
+    );
   }
 
   restart(job: Job, call: Call): Promise<Restarted> {
