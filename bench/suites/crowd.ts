@@ -29,9 +29,15 @@ async function* beside(crowd: string, world: World, alone: Hawser): AsyncIterabl
   yield compare(`\`echo hi\` beside ${crowd} in another scope`, other, ["with none", none], 1.5);
 }
 
-async function* listing(crowd: string, crowded: Hawser, alone: Hawser): AsyncIterable<Row> {
+async function* listing(
+  crowd: string,
+  crowded: Hawser,
+  alone: Hawser,
+  few = "a few hundred records",
+  atMost?: number,
+): AsyncIterable<Row> {
   const list = (hawser: Hawser) => async (): Promise<void> => assert((await hawser.list()).jobs.length > 0);
-  const peer = { peer: list(alone), peerName: "with a few hundred records" };
+  const peer = { peer: list(alone), peerName: `with ${few}`, atMost };
   yield race({ work: `\`list\` with ${crowd}`, hawser: list(crowded), ...peer, rounds: ROUNDS / 3 });
 }
 
@@ -48,7 +54,9 @@ async function* idleJobs(): AsyncIterable<Row> {
   for (let count = 0; count < 1000; count++) await hawser.exec({ argv: ["sleep", "600"], background: true });
   const alone = await emptyWorld.connect();
   yield* beside("1,000 idle jobs", world, alone);
-  yield* listing("1,000 idle jobs in the caller's scope", hawser, alone);
+  const few = await emptyWorld.connect("few");
+  for (let count = 0; count < 5; count++) await few.exec({ argv: ["sleep", "600"], background: true });
+  yield* listing("1,000 idle jobs in the caller's scope", hawser, few, "five", 10);
   yield* listing("1,000 idle jobs in another scope", await world.connect("other"), alone);
 
   const pid = await world.keeperPid();

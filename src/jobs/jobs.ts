@@ -59,8 +59,8 @@ export class Jobs {
 
   /** With no scope, those of every scope. */
   live(scope?: string): Job[] {
-    const scopes = scope === undefined ? [...this.#live.values()] : [this.#live.get(scope)];
-    return scopes.flatMap((jobs) => [...(jobs?.values() ?? [])]);
+    if (scope !== undefined) return [...(this.#live.get(scope)?.values() ?? [])];
+    return [...this.#live.values()].flatMap((jobs) => [...jobs.values()]);
   }
 
   list(scope?: string, maxEnded = LISTED_ENDED_JOBS): Job[] {

@@ -91,7 +91,7 @@ export class Keeper implements Runtime {
     const remote = new ComputerRunner(new Computers(store, backend, this.generation));
     const shells = new Shells(store, readers, join(home.stateDir, "shells"), holder);
     this.jobs = jobs;
-    const services = new Services(this, store.services);
+    const services = new Services(this, store.services, holder);
     this.keeper = { store, readers, events, shells, remote, services, warm: () => (this.#warm ??= loadWarm()) };
 
     trace.note(`keeper ${process.pid} of version ${this.#version} began`);
@@ -101,6 +101,7 @@ export class Keeper implements Runtime {
     const unheld = earlier.filter((job) => !job.facts.remote && !this.#survival?.adopt(job));
     if (home.copied) for (const job of unheld) disown(job);
     else void recoverJobs(unheld, backend);
+    services.recover();
     held.keep("generation", this.generation);
     jobs.subscribe(({ effects }) => effects.includes("release") && jobs.liveCount === 0 && this.#workEnded());
     setImmediate(() => this.#sweep());

@@ -67,8 +67,11 @@ export function summaries(jobs: Job[], call: Call, withScope = false): JobSummar
   });
 }
 
-function mayPrompt({ facts, output: { log } }: Job): boolean {
-  return facts.terminal !== undefined || (log.size > 0 && log.endsMidLine);
+function mayPrompt({ facts, execution }: Job): boolean {
+  return (
+    facts.terminal !== undefined ||
+    (execution !== undefined && execution.activity > 0 && execution.output.log.endsMidLine)
+  );
 }
 
 /** With no `prompt`, nobody has looked for one. */

@@ -14,6 +14,8 @@ export interface Run {
   readonly crashes: number;
   /** When it is to start again, in milliseconds since the epoch. */
   restartAt?: number;
+  /** It was killed, or its restart was refused, so a crash no longer starts it again. */
+  keptDown?: boolean;
   /** Who is told its notices: those who started it, or asked for it since. */
   readers: string[];
   readonly noticed: Noticed;

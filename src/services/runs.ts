@@ -1,8 +1,11 @@
-// The runs that a keeper has in memory, and the watch that it keeps on those that are services.
+// The runs that a keeper has in memory, and the watch that it keeps on those that are services. The holder has a copy
+// of each, from which the next keeper goes on.
 import { lookAtPorts } from "../engine/ports.js";
 import { type Unsubscribe, Watchers } from "../engine/watchers.js";
 import type { Job } from "../jobs/job.js";
 import type { Session } from "../operations/session.js";
+import type { Holder } from "../process/backend.js";
+import { HeldValues } from "../process/held-values.js";
 import { Health } from "./health.js";
 import { addNotices } from "./notices.js";
 import type { News, Run } from "./run.js";
@@ -27,7 +30,21 @@ export class Runs {
   readonly #ended = new Set<Entry>();
   readonly #watched = new Map<Entry, Health>();
   readonly #watchers = new Watchers();
+  readonly #held: HeldValues<Run>;
   #portCheck: NodeJS.Timeout | undefined;
+
+  constructor(holder: Holder | undefined) {
+    this.#held = new HeldValues(holder, "run");
+  }
+
+  /** Takes over the last keeper's runs, as far as `jobOf` still has a job for them. */
+  recover(jobOf: (jobId: string, run: Run) => Job | undefined): Entry[] {
+    return [...this.#held.recover()].flatMap(([jobId, run]) => {
+      const job = jobOf(jobId, run);
+      if (!job) this.#held.forget(jobId);
+      return job ? this.add(job, run) : [];
+    });
+  }
 
   of(job: Job): Entry | undefined {
     return this.#byJob.get(job.id);
@@ -40,6 +57,7 @@ export class Runs {
 
   add(job: Job, run: Run, host?: Session): Entry {
     const entry = { job, run, host, wanted: new AbortController() };
+    if (run.keptDown) entry.wanted.abort();
     this.#byJob.set(job.id, entry);
     if (job.facts.name !== undefined) this.#named.add(entry);
     this.watchHealth(entry);
@@ -51,6 +69,7 @@ export class Runs {
     entry.wanted.abort();
     this.#unwatch(entry);
     this.#byJob.delete(entry.job.id);
+    this.#held.forget(entry.job.id);
     this.#named.delete(entry);
     this.#ended.delete(entry);
     this.#watchers.notify();
@@ -59,7 +78,8 @@ export class Runs {
   /** Its ending is an event, which says all that a notice would have. */
   ended(entry: Entry): void {
     this.#unwatch(entry);
-    entry.run.noticed.untold = [];
+    const { noticed } = entry.run;
+    noticed.untold = noticed.untold.filter(({ kind }) => kind === "not-restarted");
     this.#ended.add(entry);
     if (this.#ended.size <= MOST_ENDED) return;
     const idle = [...this.#ended].filter(({ run }) => run.restartAt === undefined);
@@ -68,7 +88,8 @@ export class Runs {
   }
 
   /** Call it after each change of a run. */
-  changed(_entry: Entry): void {
+  changed({ job, run }: Entry): void {
+    if (this.#byJob.has(job.id)) this.#held.keep(job.id, run);
     this.#watchers.notify();
   }
 

@@ -24,6 +24,7 @@ import { launchedEarlier } from "../operations/keys.js";
 import { stopToReplace } from "../operations/kill.js";
 import { localRunner, startLocally } from "../operations/local-runner.js";
 import { OneAtATime } from "../operations/one-at-a-time.js";
+import type { Holder } from "../process/backend.js";
 import { runsOnlyOnce } from "../protocol/effect-key.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import type { JobEvent } from "../protocol/results.js";
@@ -49,13 +50,23 @@ interface Start {
 export class Services implements ServiceRunner {
   readonly #runtime: Runtime;
   readonly #table: ServiceTable;
-  readonly #runs = new Runs();
+  readonly #runs: Runs;
   readonly #turns = new OneAtATime();
 
-  constructor(runtime: Runtime, table: ServiceTable) {
+  constructor(runtime: Runtime, table: ServiceTable, holder: Holder | undefined) {
+    this.#runs = new Runs(holder);
     this.#runtime = runtime;
     this.#table = table;
     runtime.jobs.subscribe((transition) => this.#follow(transition));
+  }
+
+  /** Goes on with the last keeper's runs. Call it once that one's jobs have been adopted. */
+  recover(): void {
+    const entries = this.#runs.recover((jobId, { recipe }) => {
+      const job = this.#runtime.jobs.lookUp(recipe.opening.scope, jobId);
+      return job && this.#latestOf(job).id === jobId ? job : undefined;
+    });
+    for (const entry of entries) this.#supervise(entry);
   }
 
   named(scope: string, name: string): Job | undefined {
@@ -101,7 +112,7 @@ export class Services implements ServiceRunner {
 
   remember({ job, plan }: Started, params: LaunchParams, call: Call): void {
     if (!plan || this.#runs.of(job) || runsOnlyOnce(job.facts) || params.wrapped) return;
-    this.#runs.add(job, newRun(job, recipeOf(params, plan(), call)), call.session);
+    this.#supervise(this.#runs.add(job, newRun(job, recipeOf(params, plan(), call)), call.session));
   }
 
   keepDown(job: Job): boolean {
@@ -109,6 +120,7 @@ export class Services implements ServiceRunner {
     if (!entry) return false;
     const { restarting = false } = this.standingOf(job);
     entry.wanted.abort();
+    entry.run.keptDown = true;
     entry.run.restartAt = undefined;
     entry.job.sequel = undefined;
     this.#runs.changed(entry);
@@ -215,16 +227,16 @@ export class Services implements ServiceRunner {
     if (before) this.#runs.drop(before);
     previous?.apply({ type: "amended", facts: { restartedAs: job.id } });
     const run = newRun(job, recipe ?? recipeOf(params, plan(), call), crashes, before?.run.readers);
-    this.#adopt(this.#runs.add(job, run, again ? again.host : call.session));
+    this.#supervise(this.#runs.add(job, run, again ? again.host : call.session));
     return {
       ...started,
       note: joinNotes(replaces && `It replaces job ${previous.id}, which was stopped.`, portNote, started.note),
     };
   }
 
-  #adopt(entry: Entry): void {
+  #supervise(entry: Entry): void {
     const { job, run } = entry;
-    job.sequel = () => crashSentence(afterCrash(run, job));
+    if (!run.keptDown) job.sequel = () => crashSentence(afterCrash(run, job));
     if (job.ended) this.#ended(entry);
   }
 
