@@ -20,6 +20,7 @@ import { Journal, type Past } from "./journal.js";
 import { endWithHost } from "./lifeline.js";
 import { decideOutcome, type Facts, type Finalized, type Stop } from "./outcome.js";
 import { type Plan, redactorOf } from "./plan.js";
+import { Timeouts } from "./timeouts.js";
 import { type Unsubscribe, Watchers, waitUntil } from "./watchers.js";
 
 export interface ExecutionOptions {
@@ -104,9 +105,7 @@ export class Execution {
   readonly #watchers = new Watchers();
   readonly #signalledAt = new Map<string, number>();
   readonly #releaseLifeline: Unsubscribe | undefined;
-  #lifetime: NodeJS.Timeout | undefined;
-  #deadline: number | undefined;
-  #idleness: NodeJS.Timeout | undefined;
+  #timeouts: Timeouts | undefined;
   #lastActivityAt = performance.now();
   #exit: Exit | undefined;
   #ending: Promise<void> | undefined;
@@ -185,15 +184,14 @@ export class Execution {
 
   /** Until its timeout, if it has one. */
   get msLeft(): number | undefined {
-    return this.#deadline && Math.max(0, this.#deadline - performance.now());
+    return this.#timeouts?.msLeft;
   }
 
   /** For a program that has proved to be a server or a watcher. */
   liftDefaultTimeout(): void {
-    if (!this.plan.timeoutIsDefault || this.#deadline === undefined) return;
+    if (!this.plan.timeoutIsDefault || this.msLeft === undefined) return;
     this.journal.note({ timeoutLifted: true });
-    clearTimeout(this.#lifetime);
-    this.#deadline = undefined;
+    this.#timeouts?.liftLifetime();
   }
 
   /** The time since the latest output or input. */
@@ -308,36 +306,28 @@ export class Execution {
   #noteActivity(): void {
     this.activity++;
     this.#lastActivityAt = performance.now();
-    if (!this.#exit && !this.#stop) this.#idleness?.refresh();
+    if (!this.#exit && !this.#stop) this.#timeouts?.noteActivity();
   }
 
   #startClocks(): void {
-    const { timeoutSec, idleTimeoutSec } = this.plan;
-    const ranSec = this.adopted ? (monotonicMs() - this.startedAt) / 1000 : 0;
-    const leftSec = timeoutSec && Math.max(timeoutSec - ranSec, Number.MIN_VALUE);
-    this.#deadline = leftSec ? performance.now() + leftSec * 1000 : undefined;
-    this.#lifetime = this.#limit(leftSec, `It timed out after ${timeoutSec} s`, false);
-    this.#idleness = this.#limit(idleTimeoutSec, `It timed out, silent for ${idleTimeoutSec} s,`, true);
+    const ranMs = this.adopted ? monotonicMs() - this.startedAt : 0;
+    this.#timeouts = new Timeouts(this.plan, ranMs, (timedOut, idle) => void this.#expire(timedOut, idle));
   }
 
-  #limit(seconds: number | undefined, timedOut: string, idle: boolean): NodeJS.Timeout | undefined {
-    const expire = async (): Promise<void> => {
-      const activity = await watchActivity(this)();
-      if (this.#exit) return;
-      const doing = activity ? ` ${activitySentence(activity.text)}` : "";
-      const survivors = await this.stop({ reason: "timeout", idle, detail: `${timedOut} and was killed.${doing}` });
-      if (!survivors.some(({ pid }) => pid === this.child.pid)) return;
-      const stop: Stop = { reason: "timeout", idle, detail: `${timedOut} and could not be ended.${doing}` };
-      this.#ending ??= this.#end({ kind: "stopped", stop });
-    };
-    return seconds ? setTimeout(expire, seconds * 1000) : undefined;
+  async #expire(timedOut: string, idle: boolean): Promise<void> {
+    const activity = await watchActivity(this)();
+    if (this.#exit) return;
+    const doing = activity ? ` ${activitySentence(activity.text)}` : "";
+    const survivors = await this.stop({ reason: "timeout", idle, detail: `${timedOut} and was killed.${doing}` });
+    if (!survivors.some(({ pid }) => pid === this.child.pid)) return;
+    const stop: Stop = { reason: "timeout", idle, detail: `${timedOut} and could not be ended.${doing}` };
+    this.#ending ??= this.#end({ kind: "stopped", stop });
   }
 
   async #end(facts: Facts & { kind: "exited" | "stopped" }): Promise<void> {
     const { finalize, observer, endsWithHost } = this.#options;
     const { tree } = this.child;
-    clearTimeout(this.#lifetime);
-    clearTimeout(this.#idleness);
+    this.#timeouts?.stop();
     while (this.#stopping) await this.#stopping;
     let hasLeftovers = !tree.isEmpty();
     if (hasLeftovers && facts.exit) hasLeftovers = await this.#windDown();
