@@ -17,6 +17,11 @@ export function locationOf(values: Values): Location {
   return { scope: values.scope, config: values.config, stateDir: values["state-dir"] } as Location;
 }
 
+export function portOf(flag: string, text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new HawserError("invalid_params", `${flag} takes a port from 0 to 65535, not "${text}".`);
+}
+
 export interface Invocation<Name extends OperationName> {
   params: Params<Name>;
   location: Location;

@@ -7,6 +7,7 @@ const JOB_COMMANDS: OperationName[] = ["run", "exec", ...actionNames, "attach", 
 const OTHER_COMMANDS = [
   ["setup", "Make Hawser the shell of Claude Code, Codex, Gemini CLI, opencode and pi"],
   ["up, down", "Start or stop the services in hawser.yaml or a Procfile"],
+  ["ui", "Watch every project's jobs in a browser, stop them, or type a password for one"],
   ["mcp", "Serve the tools over MCP"],
   ["keeper status | restart | stop", "See, replace or stop the process that owns the jobs"],
   ["doctor", "Check that Hawser works here"],

@@ -37,6 +37,7 @@ const commands: Record<string, Command> = {
   audit: lazy(() => import("./commands/audit.js")),
   setup: lazy(() => import("./commands/setup.js")),
   "check-write": lazy(() => import("./commands/check-write.js")),
+  ui: lazy(() => import("./commands/ui.js")),
   mcp: lazy(() => import("./commands/mcp.js")),
 };
 

@@ -23,7 +23,12 @@ export interface LinkSettings extends Location, Omit<Settings, "sandbox" | "mirr
 }
 
 /** A link that connects on first use. */
-export function createLink(options: LinkSettings, via: Interface, more: Pick<Opening, "readersEndWith"> = {}): Link {
+export function createLink(
+  options: LinkSettings,
+  via: Interface,
+  more: Pick<Opening, "readersEndWith"> = {},
+  dial = dialOrStart,
+): Link {
   const { stateDir: _, scope: __, config, root, ephemeral, approve, sandbox, mirror, ...rest } = options;
   const host = isHostMirror(mirror) ? mirror : undefined;
   const settings = mirror === undefined || isHostMirror(mirror) ? rest : { ...rest, mirror: anchored(mirror) };
@@ -35,7 +40,7 @@ export function createLink(options: LinkSettings, via: Interface, more: Pick<Ope
 
   return new Link({
     stateDir,
-    dial: () => dialOrStart(ephemeral ? mkdtempSync(join(tmpdir(), "hawser-")) : stateDir, ephemeral),
+    dial: () => dial(ephemeral ? mkdtempSync(join(tmpdir(), "hawser-")) : stateDir, ephemeral),
     opening: {
       ...place,
       ...more,

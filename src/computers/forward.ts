@@ -13,7 +13,7 @@ import { discard, stateOf } from "./launch.js";
 import { deadlineOf, relay, supplyCaller, withLastState } from "./relay.js";
 import type { RemoteExecution } from "./remote-execution.js";
 
-const INPUTS: OperationName[] = ["write", "submit", "send-keys", "paste", "feed"];
+const INPUTS: OperationName[] = ["write", "submit", "send-keys", "paste", "feed", "submit-secret"];
 const STREAMS: OperationName[] = ["attach", "stream", "follow", "follow-raw"];
 const CONSUMING: OperationName[] = ["poll", "kill", "write", "submit", "send-keys", "paste"];
 /** A list is about every computer, so one that is down must not hold it up for long. */

@@ -140,7 +140,7 @@ export class Execution {
       (reply) => this.#replaying || this.input.reply(reply),
       this.adopted,
     );
-    this.input = new InputWriter(this.child, this.output.redactor, this.journal, () => this.#noteActivity());
+    this.input = new InputWriter(this.child, this.output, this.journal, () => this.#noteActivity());
     this.prompts = new PromptProbe(this.child, {
       quietMs: () => this.quietMs,
       looksLikePrompt: () => this.output.log.endsMidLine || this.output.emulator?.alternate === true,

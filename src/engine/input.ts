@@ -14,7 +14,7 @@ const LINE_END = /[\r\n\x04]/;
 /** Sends input to a program, and tells its redactor of what is typed at a password prompt. */
 export class InputWriter {
   readonly #child: Child;
-  readonly #redactor: Redactor;
+  readonly #redactor: Pick<Redactor, "addSecret">;
   readonly #journal: Journal;
   readonly #onSend: () => void;
   /** What the kernel has not taken yet. */
@@ -23,11 +23,17 @@ export class InputWriter {
   /** The unfinished line that is being typed with echo off. */
   #hiddenLine = "";
 
-  constructor(child: Child, redactor: Redactor, journal: Journal, onSend: () => void) {
+  constructor(child: Child, redactor: Pick<Redactor, "addSecret">, journal: Journal, onSend: () => void) {
     this.#child = child;
     this.#redactor = redactor;
     this.#journal = journal;
     this.#onSend = onSend;
+  }
+
+  /** The terminal takes a line, and does not echo it. */
+  get isAtPasswordPrompt(): boolean {
+    const mode = this.#child.terminalMode();
+    return mode?.cooked === true && !mode.echo;
   }
 
   /** Masks this text in the output from now on. */
@@ -73,8 +79,7 @@ export class InputWriter {
   }
 
   #notePasswords(bytes: Buffer, eof: boolean): void {
-    const mode = this.#child.terminalMode();
-    const atPasswordPrompt = mode?.cooked && !mode.echo && bytes.length <= MAX_PASSWORD_CHARS;
+    const atPasswordPrompt = this.isAtPasswordPrompt && bytes.length <= MAX_PASSWORD_CHARS;
     const lines = atPasswordPrompt ? `${this.#hiddenLine}${bytes}${eof ? "\n" : ""}`.split(LINE_END) : [];
     const hiddenLine = lines.pop()?.slice(-MAX_PASSWORD_CHARS) ?? "";
     // The program may get the line as typed or as corrected, depending on the terminal's editing keys.

@@ -128,6 +128,11 @@ export class JobOutput {
     return () => this.#matches(text, pattern, position);
   }
 
+  addSecret(value: string, kind: string): void {
+    this.redactor.addSecret(value, kind);
+    this.#streamRedactors?.stderr.addSecret(value, kind);
+  }
+
   get hasMasked(): boolean {
     return this.redactor.hasMasked || this.#streamRedactors?.stderr.hasMasked === true;
   }

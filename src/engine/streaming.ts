@@ -45,7 +45,7 @@ export function streamLive(execution: Execution, consumer: Consumer, sent = 0): 
  * ahead, because it is more often the end of a prompt or the echo of a key.
  */
 export function streamRedacted(execution: Execution, consumer: Consumer, sent = 0): Promise<void> {
-  const { output, sinks } = execution;
+  const { output } = execution;
   return streamWith(execution, consumer, { sent, redacted: true }, (sink) => {
     const ahead = { stdout: EMPTY, stderr: EMPTY };
     const sendNew = (bytes: Buffer, stream: StreamName): void => {
@@ -60,8 +60,7 @@ export function streamRedacted(execution: Execution, consumer: Consumer, sent = 
         ahead[stream] = held;
       }
     }, PAUSE_MS);
-    const onOutput = (): unknown => pause.refresh();
-    sinks.add(onOutput);
+    const unwatch = execution.watch(() => pause.refresh());
     output.onRedacted = (bytes, stream) => {
       sendNew(bytes, stream);
       ahead[stream] =
@@ -69,7 +68,7 @@ export function streamRedacted(execution: Execution, consumer: Consumer, sent = 
     };
     return () => {
       clearTimeout(pause);
-      sinks.delete(onOutput);
+      unwatch();
       output.onRedacted = undefined;
     };
   });

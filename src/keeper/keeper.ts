@@ -7,6 +7,7 @@ import { serveRelay } from "../computers/serve.js";
 import { RELAY } from "../computers/wire.js";
 import type { Jobs } from "../jobs/jobs.js";
 import { disown, recoverJobs } from "../jobs/local.js";
+import { Refusals } from "../jobs/refusals.js";
 import { DEFAULT_RETENTION } from "../jobs/retention.js";
 import { Shells } from "../jobs/shells.js";
 import type { Call, Fit, KeeperParts, LaunchParams, Runtime } from "../operations/call.js";
@@ -79,7 +80,8 @@ export class Keeper implements Runtime {
     const shells = new Shells(store, readers, join(home.stateDir, "shells"), holder);
     this.jobs = jobs;
     const services = new Services(this, store.services, holder);
-    this.keeper = { store, readers, events, shells, remote, services, warm: () => (this.#warm ??= loadWarm()) };
+    const warm = (): Promise<WarmExtension> => (this.#warm ??= loadWarm());
+    this.keeper = { store, readers, events, shells, remote, services, refusals: new Refusals(), warm };
 
     trace.note(`keeper ${process.pid} of version ${this.#version} began`);
     const earlier = store.jobs.withProcesses().map((record) => jobs.restore(record));

@@ -1,8 +1,10 @@
 import { KIB } from "../protocol/limits.js";
+import type { Omitted } from "../protocol/results.js";
 import { atOnce, inSlices } from "../protocol/slices.js";
 import type { Redactor } from "../secrets/redactor.js";
 import { EMPTY } from "../text/bytes.js";
 import type { Pattern } from "../text/pattern.js";
+import { colouredLines, droppedLines } from "./coloured-lines.js";
 import { digestOf } from "./digest/digest.js";
 import { type Excerpt, excerptOf, type Range } from "./excerpt.js";
 import type { Point } from "./log-index.js";
@@ -168,6 +170,16 @@ export class JobLog {
       ...excerptOf(view, { start, end, lines: { first: fromLine, last: fromLine + limit - 1 } }, budget),
       fromLine,
     };
+  }
+
+  /** For a person: each line on its own, with its colours. `offset` is as for `page`. */
+  async coloured(offset: number, limit: number, signal?: AbortSignal): Promise<{ fromLine: number; lines: string[] }> {
+    const fromLine = this.#lineAt(offset);
+    return { fromLine, lines: await inSlices(colouredLines(this.#look(), fromLine, limit), "read", signal) };
+  }
+
+  get droppedLines(): Omitted | undefined {
+    return droppedLines(this.#look());
   }
 
   tail(lines: number, budget: number): string {

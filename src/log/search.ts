@@ -94,7 +94,7 @@ function lineOf(view: LogView, line: number, maxBytes: number): string | undefin
   return Buffer.byteLength(text) <= maxBytes ? text : `${firstBytes(text, maxBytes - Buffer.byteLength("…"))}…`;
 }
 
-function oneLine(lines: Line[]): string {
+export function oneLine(lines: Line[]): string {
   return textOf(lines).replace(/\n$/, "").replaceAll("\n", " ");
 }
 

@@ -17,6 +17,8 @@ import type { JobTasks } from "./tasks.js";
 const PROGRESS_EVERY_MS = 5000;
 
 /** What all of a process's servers share: over HTTP there is one for each session or request. */
+const MAX_NAME_CHARS = 100;
+
 interface Offer {
   tools: Tool[];
   approvals: Approvals;
@@ -36,7 +38,11 @@ export function createServer({ tools, approvals, tasks, conversationOf }: Offer)
   server.setRequestHandler("tools/call", ({ params: { name, arguments: input = {} } }, context) => {
     const progress = reportProgress(context);
     const answer = approvals.attempt(context, canAsk(server, context), async (effectId) => {
-      const from = { signal: context.mcpReq.signal, effectId, conversationId: conversationOf(server, context) };
+      const asker = {
+        agentId: server.getClientVersion()?.name.slice(0, MAX_NAME_CHARS),
+        conversationId: conversationOf(server, context),
+      };
+      const from = { signal: context.mcpReq.signal, effectId, ...asker };
       const call = (given: unknown) => callAdmitted(tools, name, given, from);
       return name === "exec" && tasks?.suits(input, context)
         ? tasks.run(input, context, call)

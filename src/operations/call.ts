@@ -7,6 +7,7 @@ import type { Events } from "../jobs/events.js";
 import type { Job } from "../jobs/job.js";
 import type { Jobs } from "../jobs/jobs.js";
 import type { Readers } from "../jobs/readers.js";
+import type { Refusals } from "../jobs/refusals.js";
 import type { Requester } from "../jobs/requester.js";
 import type { Shells } from "../jobs/shells.js";
 import type { Backend } from "../process/backend.js";
@@ -45,6 +46,7 @@ export interface KeeperParts {
   readonly shells: Shells;
   readonly remote: RemoteRunner;
   readonly services: ServiceRunner;
+  readonly refusals: Refusals;
   warm(): Promise<WarmExtension>;
 }
 
@@ -133,6 +135,7 @@ export interface ServiceRunner extends Runner {
   /** A service's latest job. */
   named(scope: string, name: string): Job | undefined;
   restart(job: Job, call: Call): Promise<Restarted>;
+  canRestart(job: Job): boolean;
   /** Keeps how to restart a job that is being handed back. */
   remember(started: Started, params: LaunchParams, call: Call): void;
   /** No crash of this job leads to a restart any more. Whether one was on its way. */

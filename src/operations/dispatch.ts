@@ -18,6 +18,8 @@ import { poll, pollAll, pollAny } from "./poll.js";
 import { attach, digest, follow, followRaw, log, raw, screen, search, stream } from "./read.js";
 import type { Session } from "./session.js";
 import { validateContext, validateParams } from "./validation.js";
+import { inspect, lines, members, submitSecret } from "./view/job.js";
+import { overview } from "./view/overview.js";
 
 type Answer<Name extends OperationName> = Result<Name> | Promise<Result<Name>>;
 
@@ -38,6 +40,7 @@ const scopeHandlers: { [Name in ScopeOperation]: (params: Params<Name>, call: Ca
   events: (_, call) => ({ events: keeperOf(call).events.peek(call.scope) }),
   ack: ({ id }, call) => ({ consumed: keeperOf(call).events.consume(id, call) }),
   "follow-events": followEvents,
+  overview,
   reach: (params, call) => keeperOf(call, "Another computer").remote.reach(params, call),
 };
 
@@ -63,6 +66,10 @@ const jobHandlers: { [Name in JobOperation]: (job: Job, params: Params<Name>, ca
   raw,
   "follow-raw": followRaw,
   follow,
+  inspect,
+  lines,
+  members,
+  "submit-secret": submitSecret,
 };
 
 /** Call it as the call arrives, so that it has the caller's state of that moment. */

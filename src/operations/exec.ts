@@ -10,6 +10,7 @@ import { conditionsOf, DEFAULT_WAIT_MS } from "./conditions.js";
 import { startOnce } from "./keys.js";
 import { launchFault } from "./launch-fault.js";
 import { localRunner } from "./local-runner.js";
+import { noteRefusal } from "./view/rows.js";
 
 const FOUND_BY_KEY = "The key named this job already, so nothing new was started.";
 const FOUND_RUNNING = "It was running already, so nothing new was started. The restart action starts it anew.";
@@ -29,7 +30,14 @@ export async function exec(given: LaunchParams, call: Call): Promise<JobResult> 
   }
 
   const runner = runnerFor(params, call);
-  return answerLaunch(await startOnce(params, call, runner), params, call, runner);
+  let started: Started;
+  try {
+    started = await startOnce(params, call, runner);
+  } catch (error) {
+    await noteRefusal(error, params, call);
+    throw error;
+  }
+  return answerLaunch(started, params, call, runner);
 }
 
 export async function restart(job: Job, { waitMs }: Params<"restart">, call: Call): Promise<JobResult> {

@@ -37,10 +37,11 @@ export function write(job: Job, { data, eof, ...params }: Params<"write">, call:
 }
 
 export function submit(job: Job, { data = "", ...params }: Params<"submit">, call: Call): Promise<JobResult> {
-  return exchange(job, params, call, (terminal) => ({
-    bytes: Buffer.from(data + (terminal ? "\r" : "\n")),
-    told: "Submitted.",
-  }));
+  return exchange(job, params, call, () => ({ bytes: Buffer.from(data + enterKeyOf(job)), told: "Submitted." }));
+}
+
+export function enterKeyOf({ facts }: Job): string {
+  return facts.terminal ? "\r" : "\n";
 }
 
 export function sendKeys(
@@ -122,7 +123,7 @@ async function exchange(
   return collect(job, call, { ...waited, afterInput: true, note: joinNotes(told, fate) });
 }
 
-function takingInput(job: Job): Execution {
+export function takingInput(job: Job): Execution {
   if (job.execution?.takesInput) return job.execution;
   const why = job.ended ? "has ended" : "has no open stdin";
   const remedy = joinNotes(

@@ -62,7 +62,7 @@ export async function stopToReplace(job: Job, how: "restarted" | "replaced", cal
   call.signal.throwIfAborted();
   if (obstacle) throw new HawserError("keeper_busy", `Job ${job.id} was not ${how}. ${obstacle}`);
   // A crash stays news, whoever starts it again.
-  if (call.reader !== OBSERVER && !job.crashed) consumeEvent(job, call);
+  if (!job.crashed) consumeEvent(job, call);
 }
 
 export async function remove(job: Job, _: Params<"remove">, call: Call): Promise<JobResult> {
@@ -99,6 +99,7 @@ async function terminate(
 /** The agent that started the job reads this too, and must not take the kill for its own. */
 function byWhom(reader: string, { facts }: Job): string {
   if (reader === facts.reader) return "";
+  if (reader === OBSERVER) return " by someone who was watching it";
   return ` by someone ${reader === "cli" ? "at the command line" : "other than its starter"}`;
 }
 

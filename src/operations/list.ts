@@ -102,12 +102,16 @@ function glanceAt(job: Job, reader: string, root: string): Pick<JobSummary, "wor
   const { log } = job.output;
   const { cwd } = job.facts;
   const position = job.positionOf(reader);
-  const lines = log.size === 0 ? "" : log.tail(LAST_LINE.within, LAST_LINE.bytes).trimEnd();
   return {
     workdir: cwd === root ? undefined : cwd.startsWith(`${root}/`) ? relative(root, cwd) : cwd,
     unreadLines: position < log.size ? log.totalLines + 1 - log.pointAt(position).line : 0,
-    lastLine: abridge(lines.slice(lines.lastIndexOf("\n") + 1), LAST_LINE.chars) || undefined,
+    lastLine: lastLineOf(job),
   };
+}
+
+export function lastLineOf({ output: { log } }: Job): string | undefined {
+  const lines = log.size === 0 ? "" : log.tail(LAST_LINE.within, LAST_LINE.bytes).trimEnd();
+  return abridge(lines.slice(lines.lastIndexOf("\n") + 1), LAST_LINE.chars) || undefined;
 }
 
 /** Marks the jobs that have outlived their directories, and says how to end them. */

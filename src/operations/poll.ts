@@ -3,6 +3,7 @@ import type { Waited } from "../engine/waiting.js";
 import { firstOf } from "../engine/watchers.js";
 import { deliver, summarize, waitForJob } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
+import { OBSERVER } from "../jobs/readers.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import type { Params } from "../protocol/operations.js";
 import type { JobResult, JobSummary, ListResult } from "../protocol/results.js";
@@ -30,7 +31,7 @@ export function collect(job: Job, call: Call, waited: Waited): JobResult | Promi
 /** The event stays for the reader that started the job, if that is another and still there. */
 export function consumeEvent(job: Job, call: Call): void {
   const { keeper } = call.runtime;
-  if (!keeper || !job.ended || !job.handedBack || job.saveFailure) return;
+  if (!keeper || !job.ended || !job.handedBack || job.saveFailure || call.reader === OBSERVER) return;
   try {
     if (job.facts.reader === call.reader || keeper.readers.isGone(job.facts)) keeper.events.consume(job.id, call);
   } catch {

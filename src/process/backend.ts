@@ -1,4 +1,5 @@
 import type { ProcessActivity } from "./activity.js";
+import type { ProcessUsage } from "./usage.js";
 
 /** What Hawser needs from an operating system. `linux` and `portable` both implement it. */
 export interface Backend {
@@ -25,6 +26,8 @@ export interface Backend {
   ownedListeners(port?: number): Promise<Listener[]>;
   /** Starts to measure a tree's use of the CPU. The function that it gives says what each member is doing by then. */
   watchActivity(tree: ProcessTree): () => Promise<ProcessActivity[]>;
+  /** The CPU and memory of every process that may be a job's, in one look. */
+  usage(): Promise<ProcessUsage[]>;
 }
 
 /** By port, the `socket` of each listener. */

@@ -1,5 +1,6 @@
 import type { ParameterName, ValueOf } from "./parameters.js";
 import type { JobEvent, JobRecord, JobResult, ListResult } from "./results.js";
+import type { ColouredLines, Inspection, Members, OverviewUpdate } from "./view.js";
 
 export interface Operation {
   summary: string;
@@ -202,6 +203,27 @@ export const operations = {
     repeatable: true,
     endless: true,
   },
+  overview: { summary: "Stream the changes of every scope's jobs", required: [], optional: [], endless: true },
+  inspect: {
+    summary: "Say how a job's output stands, once it has changed",
+    required: JOB,
+    optional: ["revision", "withScreen", "waitMs"],
+    repeatable: true,
+    endless: true,
+  },
+  lines: {
+    summary: "Read lines of a job's output with their colours",
+    required: ["jobId", "offset", "limit"],
+    optional: [],
+    repeatable: true,
+  },
+  members: { summary: "List a job's processes", required: JOB, optional: [], repeatable: true },
+  "submit-secret": {
+    summary: "Send a line that is masked in the output from then on",
+    required: ["jobId", "data"],
+    optional: [],
+    changesJob: true,
+  },
   reach: {
     summary: "Say what answers on another computer",
     required: ["computer"],
@@ -233,6 +255,11 @@ interface OtherResults {
   feed: { accepted: boolean };
   /** A document is source code, prose or a listing, of which this is only the start and the end. */
   digest: { output: string; isDocument: boolean };
+  overview: Record<string, never>;
+  inspect: Inspection;
+  lines: ColouredLines;
+  members: Members;
+  "submit-secret": { accepted: boolean };
   reach: { found: string };
   "follow-events": Record<string, never>;
 }
@@ -243,7 +270,8 @@ export type Result<Name extends OperationName> = Name extends keyof OtherResults
 export type Item =
   | { kind: "started"; jobId: string; unlogged?: boolean }
   | { kind: "bytes"; stream: "stdout" | "stderr"; bytes: Buffer; position?: number }
-  | { kind: "event"; event: JobEvent };
+  | { kind: "event"; event: JobEvent }
+  | OverviewUpdate;
 
 export const actionNames = (Object.keys(operations) as OperationName[]).filter(
   (name): name is ActionName => "action" in operations[name],

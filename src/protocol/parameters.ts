@@ -90,6 +90,8 @@ export const parameters = {
   view: { type: "string", description: "Long output as digest or ends", enum: ["digest", "ends"] },
   image: { type: "boolean", description: "Also give a PNG" },
   data: { type: "string", description: "Text to send", maxBytes: LIMITS.inputBytes },
+  revision: { type: "string", description: "How the output stood at the last look", maxBytes: 256, hostOnly: true },
+  withScreen: { type: "boolean", description: "Also give the screen, with its colours", hostOnly: true },
   base64: { type: "string", description: "Bytes to send", hostOnly: true },
   eof: { type: "boolean", description: "Then send end of file" },
   literal: { type: "string", description: "Text to type", maxBytes: LIMITS.inputBytes },

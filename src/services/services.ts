@@ -115,6 +115,10 @@ export class Services implements ServiceRunner {
     this.#supervise(this.#runs.add(job, newRun(job, recipeOf(params, plan(), call)), call.session));
   }
 
+  canRestart(job: Job): boolean {
+    return this.#runs.of(job) !== undefined && !runsOnlyOnce(job.facts);
+  }
+
   keepDown(job: Job): boolean {
     const entry = this.#runs.of(job);
     if (!entry) return false;
@@ -186,7 +190,7 @@ export class Services implements ServiceRunner {
   #restartable(job: Job): Entry {
     const { facts } = job;
     const entry = this.#runs.of(job);
-    if (entry && !runsOnlyOnce(facts)) return entry;
+    if (entry && this.canRestart(job)) return entry;
     const why =
       (runsOnlyOnce(facts) && "a job with a key runs only once") ||
       (facts.remote && "it is on another computer") ||

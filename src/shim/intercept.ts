@@ -7,7 +7,7 @@ import type { Link } from "../client/link.js";
 import { sharesOutput } from "../process/own-output.js";
 import { type ErrorCode, isHawserError, messageOf } from "../protocol/errors.js";
 import type { Item, Params } from "../protocol/operations.js";
-import type { JobResult } from "../protocol/results.js";
+import type { JobResult, Origin } from "../protocol/results.js";
 import { markersIn } from "../secrets/markers.js";
 import type { Settings } from "../settings/settings.js";
 import type { HostShell } from "../setup/host.js";
@@ -26,7 +26,7 @@ const GRACE_SEC = 3;
 /** What a plain shell would not have minded. Each comes before a launch. */
 const CANNOT_TAKE: ErrorCode[] = ["invalid_params", "invalid_workdir", "limit_exceeded", "store_failed"];
 
-export async function intercept(shell: HostShell, argv: string[]): Promise<Ending> {
+export async function intercept(host: string, shell: HostShell, argv: string[]): Promise<Ending> {
   const terminal = [0, 1, 2].every(isatty) ? await takeTerminal() : undefined;
   const script = argv.at(-1) ?? "";
   const { command = script, report } = shell.unwrap?.(script) ?? {};
@@ -36,7 +36,7 @@ export async function intercept(shell: HostShell, argv: string[]): Promise<Endin
   const link = createLink({}, "cli");
   const { sandbox } = await chooseRuntime(link, shell);
   const reachable = sandbox && report ? [reserve(report)] : undefined;
-  return new Interception(link, shell, { argv, command, reachable, ...io }).run();
+  return new Interception(link, host, shell, { argv, command, reachable, ...io }).run();
 }
 
 /** A sandbox can only let through a file that exists. One that stays empty would be a false report. */
@@ -75,17 +75,17 @@ function settingsOrFault(link: Link): Promise<Settings | string> {
 class Interception {
   readonly #link: Link;
   readonly #params: Params<"intercept">;
-  readonly #conversationId: string | undefined;
+  readonly #origin: Origin;
   readonly #output: BudgetedOutput;
   #jobId: string | undefined;
   /** The job's id, where it has a log that `hawser log` can find. */
   #logId: string | undefined;
   #marked = false;
 
-  constructor(link: Link, shell: HostShell, params: Params<"intercept">) {
+  constructor(link: Link, host: string, shell: HostShell, params: Params<"intercept">) {
     this.#link = link;
     this.#params = params;
-    this.#conversationId = shell.conversation(process.env) || undefined;
+    this.#origin = { agentId: host, conversationId: shell.conversation(process.env) || undefined };
     const outlet = { write: this.#write.bind(this), announcement: () => announcement(this.#logId) };
     this.#output = new BudgetedOutput(shell.cut, outlet, params.cols);
   }
@@ -109,9 +109,8 @@ class Interception {
   }
 
   async #launch(): Promise<JobResult> {
-    const context = { conversationId: this.#conversationId };
     const launch = (): Promise<JobResult> =>
-      this.#link.call("intercept", this.#params, context, (item) => this.#receive(item));
+      this.#link.call("intercept", this.#params, this.#origin, (item) => this.#receive(item));
     try {
       return await launch().catch((error) => {
         if (error.code !== "version_mismatch" || this.#jobId) throw error;

@@ -23,9 +23,9 @@ for (const [kept, value] of Object.entries(process.env)) {
 
 async function main(): Promise<Ending> {
   try {
-    const shell = hosts.find((host) => host.name === name)?.shell;
-    if (!shell) throw new NotStarted(`this version does not know the host ${name}`);
-    return await intercept(shell, argv);
+    const host = hosts.find((host) => host.name === name);
+    if (!host?.shell) throw new NotStarted(`this version does not know the host ${name}`);
+    return await intercept(host.name, host.shell, argv);
   } catch (error) {
     if (error instanceof NotStarted) return runPlainly(error.message);
     process.stderr.write(`hawser: ${messageOf(error)}\n`);

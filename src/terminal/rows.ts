@@ -1,5 +1,6 @@
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless";
 import type { Steps } from "../protocol/slices.js";
+import type { Run, Style } from "../protocol/view.js";
 import { markerOf } from "../secrets/markers.js";
 import type { SecretSpan } from "../secrets/mask.js";
 import { BACKGROUND, FOREGROUND, paletteColour, rgbColour } from "./palette.js";
@@ -9,22 +10,7 @@ export interface SecretFinder {
   spans(text: string): readonly SecretSpan[];
 }
 
-/** Colours are `#rrggbb`, with inverse video applied. What is as by default is left out. */
-export interface Style {
-  fg?: string;
-  bg?: string;
-  bold?: true;
-  dim?: true;
-  italic?: true;
-  underline?: true;
-  strike?: true;
-}
-
-/** Neighbouring cells of one style. A wide character is a run of its own. */
-export interface Run extends Style {
-  text: string;
-  cells: number;
-}
+export type { Run };
 
 export interface Row {
   line: IBufferLine;

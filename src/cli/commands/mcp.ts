@@ -7,7 +7,7 @@ import { takeToken } from "../../mcp/token.js";
 import { HawserError } from "../../protocol/errors.js";
 import type { Approve } from "../../settings/settings.js";
 import type { TurnType } from "../../tools/tool.js";
-import { LOCATION_FLAGS, locationOf } from "../flags.js";
+import { LOCATION_FLAGS, locationOf, portOf } from "../flags.js";
 import { printHelp } from "../print.js";
 
 const HELP = `Usage: hawser mcp [flags]
@@ -43,7 +43,9 @@ export async function main(args: string[]): Promise<number> {
   }
   const location = { ...locationOf(values), root };
   const http =
-    values.http === undefined ? undefined : { port: portOf(values.http), ...takeToken(locate(location).stateDir) };
+    values.http === undefined
+      ? undefined
+      : { port: portOf("--http", values.http), ...takeToken(locate(location).stateDir) };
   const names = values.tools === undefined ? {} : { tools: values.tools.split(/[\s,]+/).filter(Boolean) };
   const loading = import("../../mcp/serve.js");
   const approve: Approve = async (request) => (await loading).approvals.approve(request);
@@ -58,9 +60,4 @@ export async function main(args: string[]): Promise<number> {
   const turn = { turnType: values["turn-type"] as TurnType | undefined, role };
   await serve(link, { turn, http, ephemeral, host: { ...location, approve } });
   return 0;
-}
-
-function portOf(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
-  throw new HawserError("invalid_params", `--http takes a port from 0 to 65535, not "${text}".`);
 }

@@ -40,21 +40,25 @@ export function watchActivity(tree: ProcessTree): () => Promise<ProcessActivity[
       .map(({ stat, command, cpuPercent }) => ({
         command,
         cpuPercent,
-        residentBytes: 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`/proc/${stat.pid}/status`) ?? "")?.[1] ?? 0),
+        residentBytes: residentBytesOf(stat.pid),
         blockedOn: blockerOf(stat, tables),
         readsPipe: linkOf(stat.pid, 0).startsWith("pipe:"),
       }));
   };
 }
 
+export function residentBytesOf(pid: number): number {
+  return 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`/proc/${pid}/status`) ?? "")?.[1] ?? 0);
+}
+
 /** Children that came and went count for their parent, so that a loop of short commands is seen as work. */
-function share(now: Stat, earlier: Stat, reaped: Stat[], windowMs: number): number {
+export function share(now: Stat, earlier: Stat, reaped: Stat[], windowMs: number): number {
   const countedEarlier = reaped.reduce((sum, { ticks, childTicks }) => sum + ticks + childTicks, earlier.childTicks);
   const ticks = now.ticks - earlier.ticks + Math.max(0, now.childTicks - countedEarlier);
   return (100 * ticks * TICK_MS) / windowMs;
 }
 
 /** All that can be said at one glance. What a sleeper did earlier is no news. */
-function lifetimeShare({ state, ticks, started }: Stat): number {
+export function lifetimeShare({ state, ticks, started }: Stat): number {
   return state === "R" ? (100 * ticks * TICK_MS) / Math.max(TICK_MS, uptime() * 1000 - started * TICK_MS) : 0;
 }

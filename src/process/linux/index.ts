@@ -15,6 +15,7 @@ import { adoptOrphans, onExit } from "./reaper.js";
 import { spawn } from "./spawn.js";
 import { wireTerminal } from "./terminal.js";
 import { LinuxTree } from "./tree.js";
+import { usage } from "./usage.js";
 
 /** Throws where the kernel or a sandbox withholds something that this back end needs. */
 export function linuxBackend(): Backend {
@@ -39,6 +40,7 @@ export function linuxBackend(): Backend {
     listeners,
     ownedListeners,
     watchActivity,
+    usage,
   };
 }
 

@@ -2,7 +2,7 @@ import type { Backend, Child, ChildListener, Exit, LaunchRequest } from "../back
 import { RunningChild, type Streams } from "../child.js";
 import { checkedProgramOf, environOf, failLaunch } from "../launch-checks.js";
 import { MARK_VARIABLE } from "../mark.js";
-import { watchActivity } from "./activity.js";
+import { usage, watchActivity } from "./activity.js";
 import { startOnPipes } from "./pipes.js";
 import { listeners, ownedListeners } from "./ports.js";
 import { blindSpot } from "./process-table.js";
@@ -37,6 +37,7 @@ export const portableBackend: Backend = {
   listeners,
   ownedListeners,
   watchActivity,
+  usage,
 };
 
 function launch(request: LaunchRequest, listener: ChildListener): Child {

@@ -1,0 +1,110 @@
+import { once } from "node:events";
+import { chmodSync, existsSync } from "node:fs";
+import { request } from "node:http";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { connected, world } from "../support/hawser.js";
+import { startView } from "./support.js";
+
+async function ask(url, method, path, headers) {
+  const [response] = await once(request(new URL(path, url), { method, headers }).end(), "response");
+  response.destroy();
+  return response;
+}
+
+test("every call needs the token and the page's own Host and Origin, the stream too", async () => {
+  const { url, headers } = await startView(world());
+  expect(url.hostname).toBe("127.0.0.1");
+  for (const [method, path, allowed] of [
+    ["GET", "/api/overview", 200],
+    ["POST", "/api/start", 200],
+    ["POST", "/api/call", 400],
+  ]) {
+    const statusOf = async (given) => (await ask(url, method, path, given)).statusCode;
+    expect(await statusOf({})).toBe(401);
+    expect(await statusOf({ authorization: `${headers.authorization}x` })).toBe(401);
+    expect(await statusOf({ ...headers, host: `example.com:${url.port}` })).toBe(403);
+    expect(await statusOf({ ...headers, host: `localhost.example.com:${url.port}` })).toBe(403);
+    for (const origin of ["https://example.com", "null", "http://127.0.0.1:1"])
+      expect(await statusOf({ ...headers, origin })).toBe(403);
+    expect(await statusOf({ ...headers, origin: url.origin })).toBe(allowed);
+  }
+  expect((await ask(url, "GET", "/", { host: "example.com" })).statusCode).toBe(403);
+  const page = await ask(url, "GET", "/", {});
+  expect(page.headers["content-security-policy"]).toMatch(/default-src 'none'.*frame-ancestors 'none'/);
+  expect(page.headers["set-cookie"]).toBeUndefined();
+});
+
+test("the page cannot launch a command", async () => {
+  const place = world();
+  const { call } = await startView(place);
+  expect(await call("exec", { command: "touch ran" })).toMatchObject({ code: "invalid_params" });
+  expect(existsSync(join(place.dir, "ran"))).toBe(false);
+});
+
+test("a desktop's browser gets an address that works once, and not the token", async () => {
+  const opener = '#!/bin/sh\necho "$1" > opening; mv opening opened\n';
+  const place = world({ "xdg-open": opener, open: opener });
+  for (const name of ["xdg-open", "open"]) chmodSync(join(place.dir, name), 0o755);
+  const desktop = { DISPLAY: ":99", SSH_CONNECTION: "", PATH: `${place.dir}:${process.env.PATH}` };
+  const { url, headers } = await startView(place, [], desktop);
+  await expect.poll(() => place.read("opened")).toContain(`${url.origin}/#ticket=`);
+
+  const ticket = { authorization: `Bearer ${place.read("opened").trim().split("=")[1]}` };
+  expect((await ask(url, "GET", "/api/overview", ticket)).statusCode).toBe(401);
+  const redeem = () => fetch(new URL("/api/token", url), { method: "POST", headers: ticket });
+  expect(`Bearer ${await (await redeem()).json()}`).toBe(headers.authorization);
+  expect((await redeem()).status).toBe(401);
+});
+
+test("--port names the port, a bad or taken one is an error, and Ctrl-C ends no job", async () => {
+  const place = await connected();
+  const { jobId } = await place.hawser.exec({ command: "sleep 600", background: true });
+  const { url, child, exited } = await startView(place);
+  expect((await place.cli(["ui", "--port", url.port])).stderr).toContain(`Cannot serve on port ${url.port}`);
+  expect((await place.cli(["ui", "--port", "web"])).stderr).toContain('--port takes a port from 0 to 65535, not "web"');
+  child.kill("SIGINT");
+  expect(await exited).toEqual([0, null]);
+  expect((await startView(place, ["--no-open", "--port", url.port])).url.port).toBe(url.port);
+  expect(await place.hawser.job(jobId).poll({ waitMs: 0 })).toMatchObject({ status: "running" });
+});
+
+test("stopping a job leaves its event, though the agent that started it has gone", async () => {
+  const place = await connected();
+  const { jobId } = await place.hawser.exec({ command: "sleep 600", background: true }, { conversationId: "early" });
+  const { call } = await startView(place);
+  await call("kill", { jobId });
+  expect(JSON.parse((await place.cli(["events", "--json"])).stdout).events).toMatchObject([
+    { jobId, text: expect.stringContaining("killed by someone who was watching it") },
+  ]);
+});
+
+test("a secret is masked on stderr too, where that is kept apart", async () => {
+  const place = await connected();
+  const command = "read code; echo out $code; echo err $code >&2";
+  const { jobId } = await place.hawser.exec({ command, background: true, streams: "separate" });
+  await (await startView(place)).call("submit-secret", { jobId, data: "481516" });
+  expect(await place.hawser.job(jobId).poll({ untilOutput: "err .*\n" })).toMatchObject({
+    stdout: "out [REDACTED:password]\n",
+    stderr: "err [REDACTED:password]\n",
+  });
+});
+
+test("a secret that could not be hidden is not sent", async () => {
+  const place = await connected({ redact: false });
+  const { call } = await startView(place);
+  const { jobId } = await place.hawser.exec({ command: "read code; echo got $code", pty: true });
+  expect((await call("submit-secret", { jobId, data: "481516" })).message).toContain("turn redaction off");
+  expect((await call("submit-secret", { jobId, data: "a\nb" })).message).toContain("one line");
+  expect((await place.hawser.job(jobId).submit({ data: "nothing", untilOutput: "got .*" })).output).toContain(
+    "got nothing",
+  );
+});
+
+test("lines keep their colours and nothing else, and read as they were last drawn", async () => {
+  const place = await connected();
+  const printed = String.raw`\e[31mred\e[0m\n\e]0;title\a\e[?25lplain\n 10%%\r\e[K\e[32m100%%\n\e[1mabc\b\bX\n%09000d\nlast`;
+  const { jobId } = await place.hawser.exec({ command: `printf '${printed}'`, pty: true });
+  const { lines } = await (await startView(place)).call("lines", { jobId, offset: 1, limit: 10 });
+  expect(lines).toEqual(["\x1b[31mred\x1b[0m", "plain", "\x1b[32m100%", "aXc", `${"0".repeat(8192)}…`, "last"]);
+});
