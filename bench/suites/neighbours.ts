@@ -16,7 +16,8 @@ async function beside(name: string): Promise<Row> {
   await using world = new World();
   const hi = echo(await world.connect("neighbour"));
   const caller = fork(join(import.meta.dirname, "../support/heavy-caller.ts"), [name, world.dir, world.stateDir]);
-  const failed = once(caller, "exit").then(() => Promise.reject(new Error(`The caller of ${name} ended.`)));
+  const exited = once(caller, "exit");
+  const failed = exited.then(() => Promise.reject(new Error(`The caller of ${name} ended.`)));
   const heard = (): Promise<unknown> => Promise.race([once(caller, "message"), failed]);
   try {
     await heard();
@@ -31,7 +32,9 @@ async function beside(name: string): Promise<Row> {
     const slow = times.sort((a, b) => a - b)[Math.ceil(0.99 * times.length) - 1] as number;
     return compare(`\`echo hi\` beside ${name}, 99th percentile`, slow, ["its idle median", idle], 10);
   } finally {
-    caller.kill();
+    // It finishes its round, since a call that is cut short could start another keeper.
+    if (caller.connected) caller.disconnect();
+    await exited;
   }
 }
 

@@ -1,5 +1,4 @@
 // Work that cannot be paused runs on a thread, where it holds up no other call and can be ended at any point.
-import { getPriority, setPriority } from "node:os";
 import { parentPort, Worker } from "node:worker_threads";
 import { HawserError, messageOf } from "./errors.js";
 import { packageFile } from "./package.js";
@@ -7,7 +6,6 @@ import { packageFile } from "./package.js";
 const MOST_THREADS = 4;
 /** A thread is slow to start and takes much memory, so one stays this long for the next task. */
 const LINGER_MS = 3000;
-const NICENESS = 10;
 
 /** Runs tasks on the threads of one module, which calls `serveTasks`. */
 export class Threads<Task, Result> {
@@ -88,7 +86,5 @@ export class Threads<Task, Result> {
 
 /** For the module of a thread. What `perform` throws ends the thread, and fails that one task. */
 export function serveTasks<Task>(perform: (task: Task) => unknown): void {
-  // Elsewhere this would lower the priority of the whole process.
-  if (process.platform === "linux" && getPriority() < NICENESS) setPriority(NICENESS);
   parentPort?.on("message", (task: Task) => parentPort?.postMessage(perform(task)));
 }

@@ -25,8 +25,8 @@ export function parse(source: string): SyntaxNode {
   if (source.length > MAX_LENGTH) {
     throw new Miss(source, `is longer than the ${formatBytes(MAX_LENGTH)} that a policy reads`);
   }
-  const deadline = performance.now() + MAX_MS;
-  const tree = parser.parse(source, null, { progressCallback: () => performance.now() > deadline });
+  const deadline = cpuMs() + MAX_MS;
+  const tree = parser.parse(source, null, { progressCallback: () => cpuMs() > deadline });
   if (!tree) {
     parser.reset();
     throw new Miss(source, "takes too long to parse");
@@ -39,6 +39,12 @@ export function parse(source: string): SyntaxNode {
     cursor.delete();
     tree.delete();
   }
+}
+
+/** Not the wall clock, by which a busy machine would have a good command refused. */
+function cpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
 }
 
 function copy(cursor: TreeCursor, source: string, depth: number): SyntaxNode {
