@@ -5,7 +5,7 @@ import type { Tool } from "../tools/tool.js";
 const ADVICE = {
   exec: "Use Hawser's exec for builds, tests and other long output: it keeps the failures, and masks secrets. A built-in shell will do for a quick command.",
   process:
-    "Use exec too for whatever keeps running or asks for input: a server or watcher (background, with untilPort or untilOutput), or a REPL, debugger or prompt (pty). Go on with process: poll waits, so never sleep. Jobs outlive this conversation: kill those that you no longer need.",
+    "Use exec too for whatever keeps running or asks for input: a server or watcher (give it a name, and untilPort or untilOutput), or a REPL, debugger or prompt (pty). Go on with process: poll waits, so never sleep. Jobs outlive this conversation: kill those that you no longer need.",
 };
 
 export function instructionsFor(tools: Tool[]): string | undefined {

@@ -39,8 +39,9 @@ export class JobTasks implements TaskStore {
 
   /** A job that the model means to work with, such as a server or a terminal, has to come back to it. */
   suits(input: Input, context: ServerContext): boolean {
-    const { background, pty, untilOutput, untilPort } = input;
-    return !(background || pty || untilOutput || untilPort) && declaresTasksExtension(context);
+    const { background, pty, name, untilOutput, untilPort, untilHttp } = input;
+    const leavesItRunning = background || pty || (name ?? untilOutput ?? untilPort ?? untilHttp ?? null) !== null;
+    return !leavesItRunning && declaresTasksExtension(context);
   }
 
   async run(

@@ -46,7 +46,7 @@ export const parameters = {
   untilHttp: { type: "string", description: "Wait for this path to answer", maxBytes: 4096, urlPath: true },
   fromNow: { type: "boolean", description: "untilOutput skips earlier output" },
   name: { type: "string", description: "Run as a service with $PORT; works as jobId", maxBytes: 64 },
-  restartOn: { type: "string", description: "Restart after a crash", enum: ["never", "failure"] },
+  restartOn: { type: "string", description: "failure: restart it after a crash", enum: ["never", "failure"] },
   alert: { type: "string", description: "Failure pattern for notices; '': none", maxBytes: 4096 },
   timeoutSec: {
     type: "number",

@@ -209,7 +209,7 @@ export class Services implements ServiceRunner {
     const launcher = { ...call, session, caller: recipe?.caller ?? call.caller };
     // A person who restarts an agent's service does not take it from the agent.
     const reader = again && isPerson(call.reader) ? again.job.facts.reader : readerFor(call);
-    const replaces = previous !== undefined && !previous.ended;
+    const replaces = !again && previous?.ended === false;
     let portNote: string | undefined;
 
     const started = await startLocally(params, launcher, {

@@ -43,6 +43,7 @@ test("a short command, a background job and a terminal are answered directly", a
   for (const input of [
     { command: "true", waitMs: 30_000 },
     { command: WAITS, background: true },
+    { command: WAITS, name: "web" },
     { command: WAITS, pty: true, waitMs: 50 },
   ]) {
     expect((await exec(input)).kind).toBe("result");

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { networkInterfaces } from "node:os";
 import { describe, expect, test } from "vitest";
 import { renderResult } from "../../src/index.js";
+import { loopbackOf } from "../../src/process/ports.js";
 import { connected } from "../support/hawser.js";
 import { freePort, GATE, listen, openGate, start } from "../support/jobs.js";
 import { OBEDIENT, obey, printed, server } from "./support.js";
@@ -87,6 +88,13 @@ describe("untilHttp", () => {
     const waiting = api.poll({ untilHttp: "/hé ?a=1" });
     openGate(dir);
     expect(await waiting).toMatchObject({ met: true });
+  });
+
+  test("asks nothing but loopback", () => {
+    const asked = ["0.0.0.0", "::", "::ffff:127.0.0.1", "192.0.2.1", "2001:db8::1"].map((address) =>
+      loopbackOf({ address }),
+    );
+    expect(asked).toEqual(["127.0.0.1", "::1", "127.0.0.1", undefined, undefined]);
   });
 
   test("follows no redirect", async () => {

@@ -65,6 +65,8 @@ testWith(
   expect((await visit(two)).visits).toBe(1);
 
   expect((await hawserIn(main, "down")).stdout).toBe("web: stopped\napi: stopped\ncache: stopped\ndb: stopped\n");
+  // These two would write there while it is deleted.
+  await hawserIn(feature, "down", "web", "db");
   git("worktree", "remove", "--force", feature);
   expect((await hawserIn(main, "list", "--all")).stderr).toContain(`hawser kill --all --scope ${feature}`);
   await hawserIn(main, "kill", "--all", "--scope", feature);
