@@ -50,7 +50,7 @@ async function main(): Promise<number> {
   const text = textAskedFor();
   if (text !== undefined) return printHelp(text);
   // A job's `pkill -f` would find this process by the command in its arguments.
-  if (process.platform === "linux" && (name === "exec" || name === "run")) process.title = `hawser ${name}`;
+  if (name === "exec" || name === "run") process.title = `hawser ${name}`;
   const command = Object.hasOwn(commands, name) && commands[name];
   if (command) return command(args);
   throw unknownCommand(name, Object.keys(commands));

@@ -109,7 +109,7 @@ test("what needs a keeper is refused, with the cause and the remedy", async () =
 test("run passes input, both streams, signals and the exit code", async () => {
   const place = sandboxed();
   const script = 'trap "exit 7" TERM; read line; echo "$line" >&2; echo $PPID; sleep 600 & wait';
-  const child = place.begin(CLI, "run", "bash", "-c", script);
+  const child = place.begin(CLI, "run", "bash", "--norc", "-c", script);
   child.stdin.write("typed\n");
   expect(String((await once(child.stderr, "data"))[0])).toBe("typed\n");
   process.kill(await said(child), "SIGTERM");

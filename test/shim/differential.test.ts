@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { shellQuote } from "../../src/protocol/quote.js";
 import { gemini } from "../../src/setup/hosts/gemini.js";
+import { tuned } from "../support/jobs.js";
 import { findProgram, testWith } from "../support/programs.js";
 import { launch, setUp } from "../support/user.js";
 import { COMMANDS } from "./commands.js";
@@ -67,6 +68,9 @@ async function observe(who, { argv, env }, { input, limited, direct }) {
 
 const BATCH = 25;
 
+/** The one variable that the portable back end adds. */
+const TREE_VARIABLE = /^.*HAWSER_TREE=.*\n/m;
+
 // Every command runs in each shell. The route, the input, the limits and direct mode take turns.
 for (const [name, hosts] of [
   ["bash", ["claude", "codex", "gemini", "opencode"]],
@@ -93,6 +97,10 @@ for (const [name, hosts] of [
         const [without, through] = routes[host](shell, command, who.home);
         const expected = await observe(who, without, conditions);
         const seen = await observe(who, through, conditions);
+        if (!tuned && /^(env \| sort|export -p)$/.test(command)) {
+          expect(seen.stdout).toMatch(TREE_VARIABLE);
+          seen.stdout = seen.stdout.replace(TREE_VARIABLE, "");
+        }
         expect.soft(seen, `${host}, ${JSON.stringify(conditions)}: ${command.slice(0, 200)}`).toEqual(expected);
       }
       // A route that caught nothing would pass the comparison too.

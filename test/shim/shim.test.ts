@@ -234,6 +234,15 @@ test("beside a keeper of version 0.1, the command runs in direct mode", async ()
 for (const HAWSER_BACKEND of ["linux", "portable"]) {
   // A sandbox on macOS does not let `ps` run either.
   const title = `with nowhere to write and no ps, it still masks and digests, and offers no log, on ${HAWSER_BACKEND}`;
+  test(`where TMPDIR does not exist, it still masks, on ${HAWSER_BACKEND}`, async () => {
+    const who = await setUp("claude", FILES, { HAWSER_BACKEND });
+    const env = { SANDBOX_RUNTIME: "1", TMPDIR: "/dev/null/absent" };
+    expect(await who.shell("claude", "cat .env", { env })).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^DB_PASSWORD=\[REDACTED/),
+    });
+  });
+
   testWith("bwrap")(title, async () => {
     const who = await setUp("pi", FILES, { HAWSER_BACKEND });
     const sandbox = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--ro-bind", "/dev/null", findProgram("ps")];

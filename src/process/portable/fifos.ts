@@ -1,15 +1,13 @@
 import { constants, mkdtempSync, openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { errnoOf } from "../../protocol/errors.js";
-import { runUtility } from "./utilities.js";
+import { isShortage, runUtility } from "./utilities.js";
 
 export interface Pipe {
   read: number;
   write: number;
 }
 
-const FORBIDDEN = ["EROFS", "EPERM", "EACCES"];
 const BATCH = 32;
 const ready: Pipe[] = [];
 
@@ -24,8 +22,9 @@ export function canMakePipes(): boolean {
     if (ready.length === 0) makeBatch();
     return true;
   } catch (error) {
-    if (FORBIDDEN.includes(errnoOf(error) ?? "")) return false;
-    throw error;
+    if (isShortage(error)) throw error;
+    // A sandbox forbids it, or there is no `mkfifo`, no temporary directory or no room in it.
+    return false;
   }
 }
 

@@ -18,7 +18,8 @@ const LIMITATIONS = [
   `Every job has one more variable, ${MARK_VARIABLE}, by which its processes are found.`,
   "Processes are listed with ps, which holds up other jobs when one ends, and are signalled by pid.",
   "What a job is doing comes from ps, which cannot tell what it waits for.",
-  "Ports are seen with ss or netstat, and where neither works, by connecting to them. Their processes take ss or lsof.",
+  "Ports are seen with ss, netstat or lsof, and where none works, by connecting to them. Their processes take ss or lsof.",
+  "There is no holder, so jobs and services end with their keeper, which restarts only when it is idle.",
   "On Linux, stdin text cannot be opened as /dev/stdin, and death by a real-time signal shows as code 0.",
 ];
 

@@ -44,7 +44,8 @@ export async function listeners(port?: number): Promise<Listeners> {
 export async function ownedListeners(port?: number): Promise<Listener[]> {
   const all = (await sockets(port)).filter((listener) => (port ?? listener.port) === listener.port);
   if (all.length === 0) return [];
-  const owners = ((await list(OWNER_LISTERS)) ?? []).filter(({ owner }) => owner);
+  const named = all.every(({ owner }) => owner) ? all : await list(OWNER_LISTERS);
+  const owners = (named ?? []).filter(({ owner }) => owner);
   const pids = owners.flatMap(({ owner }) => owner?.pid ?? []);
   if (!pids.every((pid) => knownMarks.has(pid))) {
     knownMarks = new Map(marksOf(pids).map((marks, index) => [pids[index] as number, marks]));
@@ -54,10 +55,12 @@ export async function ownedListeners(port?: number): Promise<Listener[]> {
   return [...owners.filter(({ port }) => listening.has(port)), ...all.filter(({ port }) => !owned.has(port))];
 }
 
-/** A connection would use up a server that accepts only one, and a trial bind could take the port from the job. */
+/** Connecting comes last, since it uses up a server that accepts only once. A trial bind could take the job's port. */
 async function sockets(port?: number): Promise<Listener[]> {
   const listed = await list(LISTERS);
-  if (listed || port === undefined) return listed ?? [];
+  if (listed) return listed;
+  const own = (await list(OWNER_LISTERS)) ?? [];
+  if (port === undefined || byPort(own).has(port)) return own;
   for (const address of ["127.0.0.1", "::1"]) if (await accepts(address, port)) return [{ port, address, socket: "" }];
   return [];
 }

@@ -2,7 +2,7 @@
 import { errnoOf } from "../../protocol/errors.js";
 import { CannotLook, type Relations } from "../tree.js";
 import { systemCalls } from "./system-calls.js";
-import { runUtility, runUtilityAsync } from "./utilities.js";
+import { isShortage, runUtility, runUtilityAsync } from "./utilities.js";
 
 export interface Row extends Relations {
   /** With the environment after it, if that was asked for. */
@@ -13,9 +13,6 @@ const EVERY_PROCESS = process.platform === "darwin" ? "-Aww" : "axww";
 const ENVIRONMENT = process.platform === "darwin" ? "-E" : "e";
 const COLUMNS = ["pid", "ppid", "pgid", "sess", "stat", "lstart", "command"].flatMap((name) => ["-o", `${name}=`]);
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\S+) +(\w+ \w+ +\d+ [\d:]+ \d+) (.*)$/gm;
-
-/** These pass. Any other failure means that there is no usable `ps` here. */
-const SHORTAGES = ["EAGAIN", "EMFILE", "ENFILE", "ENOMEM", "ENOBUFS", "ETIMEDOUT"];
 
 let tried = false;
 let missing: string | undefined;
@@ -28,7 +25,7 @@ export function readTable(withEnvironment: boolean): Row[] | undefined {
     rows = parse(runUtility("ps", [EVERY_PROCESS, ...(withEnvironment ? [ENVIRONMENT] : []), ...COLUMNS]));
   } catch (error) {
     cause = errnoOf(error) ?? "it fails";
-    if (SHORTAGES.includes(cause)) throw new CannotLook(`ps could not run: ${cause}`);
+    if (isShortage(error)) throw new CannotLook(`ps could not run: ${cause}`);
   }
   tried = true;
   missing = rows.length > 0 ? undefined : cause;

@@ -1,4 +1,5 @@
 import { execFile, execFileSync } from "node:child_process";
+import { errnoOf } from "../../protocol/errors.js";
 import { MIB } from "../../protocol/limits.js";
 import { findProgram } from "../find-program.js";
 
@@ -11,6 +12,13 @@ const UTILITY_OPTIONS = {
   timeout: 10_000,
   killSignal: "SIGKILL",
 } as const;
+
+const SHORTAGES = ["EAGAIN", "EMFILE", "ENFILE", "ENOMEM", "ENOBUFS", "ETIMEDOUT"];
+
+/** A shortage passes. Any other failure means that the utility is of no use here. */
+export function isShortage(error: unknown): boolean {
+  return SHORTAGES.includes(errnoOf(error) ?? "");
+}
 
 export function runUtility(name: string, args: string[], stdin: number | "ignore" = "ignore"): string {
   return execFileSync(name, args, { ...UTILITY_OPTIONS, stdio: [stdin, "pipe", "pipe"] });

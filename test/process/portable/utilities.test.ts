@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { isAlive } from "../../support/hawser.js";
+import { testWith } from "../../support/programs.js";
 import { describeBackends, TERMINAL } from "../harness.js";
 
 const system = vi.hoisted(() => ({ answer: undefined, runs: [] }));
@@ -71,12 +72,21 @@ describeBackends((start, backend) => {
     expect(system.runs).toEqual(["ps off the thread"]);
   });
 
-  test("a port is found by connecting, where netstat lists nothing", async () => {
-    system.answer = (name) => (name === "ss" || name === "netstat" ? "" : undefined);
+  test("a port is found by connecting, where no program lists it", async () => {
+    system.answer = (name) => (["ss", "netstat", "lsof"].includes(name) ? "" : undefined);
     const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
     onTestFinished(() => server.close());
     await once(server, "listening");
     const { port } = server.address();
     expect((await backend.listeners(port)).has(port)).toBe(true);
+  });
+
+  testWith("lsof")("a job's ports are found by lsof, where netstat lists nothing", async () => {
+    system.answer = (name) => (name === "ss" || name === "netstat" ? "" : undefined);
+    const script = 'const s = net.createServer().listen(0, "127.0.0.1", () => console.log(s.address().port))';
+    const job = start([process.execPath, "-e", script]);
+    await job.printed("\n");
+    const listener = (await backend.ownedListeners()).find(({ port }) => port === Number(job.text()));
+    expect(listener.owner).toMatchObject({ pid: job.child.pid, marks: expect.arrayContaining([job.child.tree.mark]) });
   });
 }, "portable");
