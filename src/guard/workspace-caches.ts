@@ -1,7 +1,8 @@
 import { join, resolve } from "node:path";
+import { realPathOf } from "../protocol/real-path.js";
 import type { Launch } from "./launch.js";
 import type { Layout } from "./workspace-layout.js";
-import { realPathOf, ruleAt } from "./workspace-mounts.js";
+import { ruleAt } from "./workspace-mounts.js";
 
 /** The variable that moves each tool's cache, and where that is by default. Starting with an empty one only costs time. */
 const CACHES = {

@@ -2,9 +2,10 @@
 // and checks the paths in them against the sandbox's rules: a missing file is blamed on the sandbox only if it is hidden.
 import { existsSync, statSync } from "node:fs";
 import { dirname, relative } from "node:path";
+import { realPathOf } from "../protocol/real-path.js";
 import { resolveFrom } from "../protocol/state-dir.js";
 import type { Layout } from "./workspace-layout.js";
-import { isWithin, type Rule, realPathOf, ruleAt } from "./workspace-mounts.js";
+import { isWithin, type Rule, ruleAt } from "./workspace-mounts.js";
 
 export interface Confinement extends Layout {
   network: boolean;

@@ -1,8 +1,9 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { realPathOf } from "../protocol/real-path.js";
 import { resolveFrom } from "../protocol/state-dir.js";
 import { readGitFile, repositoryAt } from "../settings/repository.js";
-import { isWithin, realPathOf } from "./workspace-mounts.js";
+import { isWithin } from "./workspace-mounts.js";
 
 /** What a sandbox must know of the project's repository. The paths need not exist. */
 export interface GitPaths {

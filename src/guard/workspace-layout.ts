@@ -6,12 +6,13 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { join } from "node:path";
 import { packageFile } from "../protocol/package.js";
+import { realPathOf } from "../protocol/real-path.js";
 import { resolveFrom } from "../protocol/state-dir.js";
 import type { WorkspaceSandbox } from "../settings/settings.js";
 import type { Launch } from "./launch.js";
 import { credentialPaths, listeningSockets, registrySettings } from "./workspace-credentials.js";
 import { gitPathsOf } from "./workspace-git.js";
-import { existing, isVisible, isWithin, type Rule, realPathOf, ruleAt } from "./workspace-mounts.js";
+import { existing, isVisible, isWithin, type Rule, ruleAt } from "./workspace-mounts.js";
 
 export interface Layout {
   rules: Rule[];

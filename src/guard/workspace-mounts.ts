@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname } from "node:path";
 
 /** What a sandboxed command may do at a real path and below it. The deepest rule wins, and of equals the last. */
 export interface Rule {
@@ -35,10 +35,6 @@ function resolveLinks(path: string): string[] {
 }
 
 /** Resolves the links in as much of a path as exists. */
-export function realPathOf(path: string): string {
-  return existing([path])[0] ?? join(realPathOf(dirname(path)), basename(path));
-}
-
 export function ruleAt(path: string, rules: Rule[]): Rule {
   return rules.reduce(
     (best, rule) => (rule.path.length >= best.path.length && isWithin(path, rule.path) ? rule : best),

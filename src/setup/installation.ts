@@ -1,8 +1,8 @@
-import { existsSync, realpathSync } from "node:fs";
-import { resolve } from "node:path";
 import { findProgram } from "../process/find-program.js";
 import { HawserError } from "../protocol/errors.js";
 import { packageFile } from "../protocol/package.js";
+import { realPathOf } from "../protocol/real-path.js";
+import { resolveFrom } from "../protocol/state-dir.js";
 
 /** This copy of Hawser, by absolute paths, since a host's PATH may lead to no Node or to another. */
 export interface Installation {
@@ -15,25 +15,28 @@ export interface Installation {
   variables: Record<string, string>;
 }
 
-/** Homebrew moves the real file with each upgrade, and keeps these links. */
-const STABLE_NODES = ["/opt/homebrew/bin/node", "/usr/local/bin/node", "/home/linuxbrew/.linuxbrew/bin/node"];
-
 export function thisInstallation(env: NodeJS.ProcessEnv): Installation {
   const bash = findProgram("bash", `/bin:/usr/bin:${env.PATH}`, "/");
   if (!bash) throw new HawserError("unsupported", "Setting up a host needs bash, and there is none on the PATH.");
   const { HAWSER_HOME, HAWSER_CONFIG, HAWSER_SCOPE, HAWSER_BACKEND } = env;
   const variables = {
-    HAWSER_HOME: HAWSER_HOME && resolve(HAWSER_HOME),
-    HAWSER_CONFIG: HAWSER_CONFIG && resolve(HAWSER_CONFIG),
+    HAWSER_HOME: HAWSER_HOME && resolveFrom(".", HAWSER_HOME),
+    HAWSER_CONFIG: HAWSER_CONFIG && resolveFrom(".", HAWSER_CONFIG),
     HAWSER_SCOPE,
     HAWSER_BACKEND,
   };
   return {
-    node: STABLE_NODES.find((link) => existsSync(link) && realpathSync(link) === process.execPath) ?? process.execPath,
+    node: lastingPathOf(process.execPath),
     cli: packageFile("dist/cli/hawser.cjs"),
     shim: packageFile("dist/shim/shim.cjs"),
     skill: packageFile("SKILL.md"),
     bash,
     variables: Object.fromEntries(Object.entries(variables).filter((entry): entry is [string, string] => !!entry[1])),
   };
+}
+
+/** Homebrew deletes a version's directory at each upgrade, and keeps a link to the current one. */
+function lastingPathOf(program: string): string {
+  const link = program.replace(/\/Cellar\/([^/]+)\/[^/]+\//, "/opt/$1/");
+  return realPathOf(link) === program ? link : program;
 }

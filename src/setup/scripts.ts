@@ -42,6 +42,7 @@ fi
 
 # Hawser cannot run the command. The shell still does, unless that would get round a guard.
 _hawser=\${HAWSER_CONFIG:-\${HAWSER_HOME:-$HOME/.hawser}/config.json}
+[[ $_hawser != "~/"* ]] || _hawser=$HOME\${_hawser:1}
 if [[ $HAWSER_CONFIG || -e $_hawser || -L $_hawser ]]; then
   if [[ ! -r $_hawser || $(<"$_hawser") =~ (policy|sandbox)[\\"\\']?[[:space:]]*: ]]; then
     echo "hawser: Not run: $_hawser may set a policy or a sandbox, and Hawser cannot start." \\

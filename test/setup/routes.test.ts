@@ -51,6 +51,14 @@ test("once Hawser is uninstalled each host's shell works plainly, unless a polic
   }
 });
 
+test("a HAWSER_HOME that starts with ~ keeps its policy, with Hawser and without", async () => {
+  const files = { "state/config.json": '{"policy":{"security":"deny"}}' };
+  const who = await setUp("pi cursor", files, { HAWSER_HOME: "~/state" });
+  expect(JSON.parse(who.read(".cursor/mcp.json")).mcpServers.hawser.env.HAWSER_HOME).toBe(join(who.home, "state"));
+  const plainly = launch([join(who.home, ".pi/agent/hawser/bash"), "--plainly", "true"], { env: who.env });
+  expect((await plainly.ended).code).toBe(125);
+});
+
 test("doctor runs a command through each route, and reports one that is broken or missing", async () => {
   const who = await setUp(HOSTS.join(" "), { ".cursor/mcp.json": "{}" });
   const ok = { status: "ok", detail: expect.stringContaining("came back masked") };

@@ -1,21 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
-import {
-  createReadStream,
-  existsSync,
-  lstatSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  type Stats,
-} from "node:fs";
+import { createReadStream, lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { resolveWorkdir } from "../../engine/environment.js";
 import type { Environment } from "../../process/backend.js";
 import { errnoOf } from "../../protocol/errors.js";
 import { KIB, MIB } from "../../protocol/limits.js";
+import { realPathOf } from "../../protocol/real-path.js";
 import type { FileState } from "../format.js";
 import { isGitObject, readGitObject } from "../git-objects.js";
 import { escapeRegExp } from "../normalize.js";
@@ -89,10 +81,6 @@ export async function takeSnapshot(
     if (snapshot.files.size > scenario.limits.files) return { ...snapshot, exceededLimit: true };
   }
   return snapshot;
-}
-
-function realPathOf(path: string): string {
-  return existsSync(path) ? realpathSync(path) : path;
 }
 
 async function stateOf(path: string, stats: Stats, signal: AbortSignal | undefined): Promise<FileState> {

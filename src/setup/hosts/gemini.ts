@@ -89,7 +89,7 @@ function inDotenv({ directory, home, text }: Context, bashEnv: string): Change[]
 
 /** A project's own `.env` hides the user's, and that is where its secrets are. */
 function inTerminal({ home, env }: Context, bashEnv: string): Feature {
-  const startup = { bash: join(home, ".bashrc"), zsh: join(env.ZDOTDIR || home, ".zshrc") };
+  const startup = { bash: bashStartup(home), zsh: join(env.ZDOTDIR || home, ".zshrc") };
   const file = startup[basename(env.SHELL ?? "bash") as keyof typeof startup];
   const setting = `BASH_ENV=${shellQuote(bashEnv)}`;
   if (!file) return { summary: `In a project that has a .env, start it with ${setting}.`, changes: [] };
@@ -98,6 +98,13 @@ function inTerminal({ home, env }: Context, bashEnv: string): Feature {
     summary: "Open a new terminal: a gemini function there keeps this so in a project that has a .env.",
     changes: [{ kind: "line", file, text: `typeset -f gemini >/dev/null || function gemini { ${body}; } # ${NOTICE}` }],
   };
+}
+
+/** Terminals on macOS open login shells, which read the first of these profiles and no `.bashrc`. */
+function bashStartup(home: string): string {
+  if (process.platform !== "darwin") return join(home, ".bashrc");
+  const profiles = [".bash_profile", ".bash_login", ".profile"].map((name) => join(home, name));
+  return profiles.find(existsSync) ?? join(home, ".bash_profile");
 }
 
 /** A rule to ask would outrank the user's own rule to deny. */

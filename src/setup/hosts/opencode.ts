@@ -31,7 +31,8 @@ export const opencode: Host = {
       throw new HawserError("unsupported", `opencode's shell is ${chosen}. Hawser stands in only for a POSIX shell.`);
     }
     const named = chosen ?? (POSIX_SHELL.test(env.SHELL ?? "") ? env.SHELL : undefined);
-    const real = (named && findProgram(named, env.PATH, "/")) ?? hawser.bash;
+    const fallback = process.platform === "darwin" ? "/bin/zsh" : hawser.bash;
+    const real = (named && findProgram(named, env.PATH, "/")) ?? fallback;
     // opencode goes by the file's name: for the flags that it passes, and for what it tells the model.
     const script = join(own, basename(real));
     const { command, args, env: environment } = server(context);
