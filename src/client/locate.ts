@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { HawserError } from "../protocol/errors.js";
+import { realPathOf } from "../protocol/real-path.js";
 import { resolveFrom } from "../protocol/state-dir.js";
 import { findRepository } from "../settings/repository.js";
 
@@ -25,16 +26,21 @@ export interface Located {
 export function locate({ stateDir, scope, config, root }: Location): Located {
   const { HAWSER_HOME, HAWSER_SCOPE, HAWSER_CONFIG } = process.env;
   const directory = root === undefined ? currentDirectory() || "/" : resolve(root);
-  const project = findRepository(directory)?.root ?? directory;
+  const project = projectOf(directory);
   // As from `--config "$UNSET"`, which must not run without the policy that was meant.
   if (config === "") throw new HawserError("invalid_settings", "The path of the settings file is empty.");
   const settingsFile = config || HAWSER_CONFIG;
   return {
     stateDir: absolute(stateDir || HAWSER_HOME || join(homedir(), ".hawser")),
-    scope: scope ?? (HAWSER_SCOPE || project),
+    // A process's own directory has no links in it, and a `root` that has some must see the same jobs.
+    scope: scope ?? (HAWSER_SCOPE || (root === undefined ? project : projectOf(realPathOf(directory)))),
     project,
     settingsFile: settingsFile ? absolute(settingsFile) : undefined,
   };
+}
+
+function projectOf(directory: string): string {
+  return findRepository(directory)?.root ?? directory;
 }
 
 /** No shell expands the `~` in a host's configuration. Taken as it is, it would lead past the user's settings. */

@@ -25,6 +25,7 @@ export function conditionsOf(
     port: untilPort ?? (untilHttp === undefined ? undefined : 0),
     http: untilHttp,
     jobWith: (marks) => describeJobWith(marks, call),
+    throughLeftovers: job.facts.name !== undefined,
   });
 }
 

@@ -1,8 +1,10 @@
+import { resolveWorkdir } from "../engine/environment.js";
 import type { Plan } from "../engine/plan.js";
 import type { Job } from "../jobs/job.js";
 import type { Failure } from "../log/digest/judge.js";
 import { type Call, callerOf, type LaunchParams } from "../operations/call.js";
 import { fingerprintOf } from "../operations/keys.js";
+import { realPathOf } from "../protocol/real-path.js";
 import type { Origin } from "../protocol/results.js";
 import type { Caller, Opening } from "../protocol/session.js";
 import type { Settings } from "../settings/settings.js";
@@ -81,7 +83,10 @@ export function identityOf({ env = {}, ...params }: LaunchParams, call: Call): s
   const variables = Object.keys(env)
     .sort()
     .map((name) => [name, env[name]]);
-  return JSON.stringify([fingerprintOf({ ...params, stdin: undefined }, call), variables]);
+  const caller = callerOf(call);
+  const inShell = params.shell !== undefined && params.workdir === undefined;
+  const workdir = inShell ? undefined : realPathOf(resolveWorkdir(params.workdir ?? ".", caller.cwd, caller.env));
+  return JSON.stringify([fingerprintOf({ ...params, workdir, stdin: undefined }, call), variables]);
 }
 
 export function newRun(job: Job, recipe: Recipe, crashes = 0, readers: string[] = []): Run {

@@ -14,6 +14,9 @@ import type { News, Run } from "./run.js";
 const MOST_ENDED = 200;
 /** The kernel does not signal a port that closes. */
 const PORT_CHECK_MS = 500;
+/** Where a look is dear, as with `lsof`, the pause is this many times as long as the look, up to a limit. */
+const PAUSE_PER_LOOK = 20;
+const LONGEST_PAUSE_MS = 3000;
 
 export interface Entry {
   readonly job: Job;
@@ -117,8 +120,13 @@ export class Runs {
   }
 
   async #checkPorts(): Promise<void> {
+    const startedAt = performance.now();
     await lookAtPorts([...this.#watched.values()].map(({ execution }) => execution));
     for (const health of this.#watched.values()) health.checkPorts();
-    this.#portCheck = this.#watched.size > 0 ? this.#portCheck?.refresh() : undefined;
+    const pauseMs = Math.min(
+      Math.max(PORT_CHECK_MS, PAUSE_PER_LOOK * (performance.now() - startedAt)),
+      LONGEST_PAUSE_MS,
+    );
+    this.#portCheck = this.#watched.size > 0 ? setTimeout(() => this.#checkPorts(), pauseMs) : undefined;
   }
 }

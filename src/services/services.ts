@@ -170,12 +170,14 @@ export class Services implements ServiceRunner {
     return this.#runs.watch(watcher);
   }
 
-  /** A repeat starts nothing, but its caller is told the notices too, and may say anew what to do about a failure. */
-  #join(entry: Entry, { restartOn, alert }: LaunchParams, call: Call): void {
+  /** A repeat starts nothing, but its caller is told the notices too, and may say anew when it is ready, and what to do about a failure. */
+  #join(entry: Entry, repeat: LaunchParams, call: Call): void {
+    const { restartOn, alert, untilOutput, untilPort, untilHttp, waitMs } = repeat;
+    const until = hasCondition(repeat) && !repeat.fromNow && { untilOutput, untilPort, untilHttp, waitMs };
     const { run } = entry;
     const { params } = run.recipe;
     run.readers = withReader(run.readers, readerFor(call));
-    run.recipe.params = { ...params, restartOn: restartOn ?? params.restartOn, alert: alert ?? params.alert };
+    run.recipe.params = { ...params, ...until, restartOn: restartOn ?? params.restartOn, alert: alert ?? params.alert };
     if (run.recipe.params.alert !== params.alert) this.#runs.watchHealth(entry);
     this.#runs.changed(entry);
   }

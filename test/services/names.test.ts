@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -48,6 +48,33 @@ describe("a name", () => {
       repeated: true,
       output: "",
     });
+  });
+
+  test("is the same service from a root or a directory that is reached through a link", async () => {
+    callerHas({ HAWSER_SCOPE: undefined });
+    const place = world({ "app/file": "" });
+    const [app, link] = ["app", "link"].map((name) => join(place.dir, name));
+    symlinkSync(app, link);
+    const [direct, linked] = await Promise.all([app, link].map((root) => place.connect({ scope: undefined, root })));
+    const { jobId } = await direct.exec(SLEEP);
+    expect(await direct.exec({ ...SLEEP, workdir: link })).toMatchObject({ jobId, repeated: true });
+    expect(await linked.exec(SLEEP)).toMatchObject({ jobId, repeated: true });
+  });
+
+  test("is restarted with the condition of its latest repeat", async () => {
+    const { hawser } = await connected();
+    const params = { name: "web", command: server('console.log("up")') };
+    await hawser.exec({ ...params, untilOutput: "mistyped", waitMs: 0 });
+    await hawser.exec({ ...params, untilPort: 0 });
+    await hawser.exec(params);
+    expect(await hawser.job("web").restart()).toMatchObject({ met: true });
+  });
+
+  test("is waited for after its launcher has left it in the background", async () => {
+    const { hawser } = await connected();
+    const command = `(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; ${server()}) &`;
+    expect(await hawser.exec({ name: "web", command, untilHttp: "/" })).toMatchObject({ met: true, exitCode: 0 });
+    expect(await hawser.exec({ name: "web", command: "true", untilPort: 0 })).toMatchObject({ met: false });
   });
 
   test.each([{ command: "sleep 601" }, { workdir: "sub" }, { env: { A: "1" } }])(

@@ -47,6 +47,22 @@ describe("up", () => {
     });
   });
 
+  test("gives those that need a service its own port, though another opens first", async () => {
+    const late = 'setTimeout(() => net.createServer().listen(process.env.PORT, "127.0.0.1"), 300)';
+    const db = { command: `: $PORT; ${server(late, "0")}`, untilPort: 0 };
+    const api = { command: "echo $DB_PORT", needs: "db", background: false };
+    const { hawser } = await connected({}, stackOf({ db, api }));
+    const { services } = await hawser.up();
+    expect(services[1].job.output).toBe(`${services[0].job.port}\n`);
+  });
+
+  test("gives them the port that it has, if it ignores PORT", async () => {
+    const db = { command: server("", "0"), untilPort: 0 };
+    const { hawser } = await connected({}, stackOf({ db, api: { command: "true", needs: "db" } }));
+    const { ok, services } = await hawser.up();
+    expect([ok, await get(services[0].port)]).toEqual([true, "ok"]);
+  });
+
   test("starts those that need nothing of each other together", async () => {
     const meeting = (own, other) => ({
       command: `touch ${own}; until [ -e ${other} ]; do sleep 0.01; done; echo ready; sleep 600`,

@@ -8,6 +8,10 @@ import { portVariable, type ServiceEntry } from "./stack.js";
 const READY_MS = 60_000;
 /** A service with no condition is ready once it has lasted this long, which a mistyped command does not. */
 const SURVIVES_MS = 300;
+/** How long after its first port a service may still open the one that it was given. */
+const OWN_PORT_MS = 2000;
+/** Those of Node, the JVM, debugpy and Delve, which open before the program has begun. */
+const DEBUGGER_PORTS = [9229, 5005, 5678, 2345];
 
 type Used = "exec" | "poll" | "kill" | "list";
 
@@ -23,7 +27,8 @@ export async function up(services: ServiceEntry[], driver: Driver): Promise<Stac
   const results = new Map<string, Promise<ServiceResult>>();
   const bringUp = async (service: ServiceEntry): Promise<ServiceResult> => {
     const needed = await Promise.all(service.needs.map((name) => results.get(name) as Promise<ServiceResult>));
-    const result = await settled(service.name, () => start(service, needed, collecting(driver, events)));
+    const isNeeded = services.some(({ needs }) => needs.includes(service.name));
+    const result = await settled(service.name, () => start(service, needed, isNeeded, collecting(driver, events)));
     driver.onService?.(result);
     return result;
   };
@@ -52,6 +57,7 @@ export async function down(services: ServiceEntry[], driver: Driver): Promise<St
 async function start(
   { name, params }: ServiceEntry,
   needed: ServiceResult[],
+  isNeeded: boolean,
   { call }: Driver,
 ): Promise<ServiceResult> {
   const missing = needed.filter(({ state }) => state !== "ready").map((service) => service.name);
@@ -66,15 +72,45 @@ async function start(
     const wait = { jobId: job.jobId, waitMs: background ? SURVIVES_MS : waitMs, view: "digest" } as const;
     job = (await call("poll", wait)) as JobResult;
   }
+  if (isNeeded && untilPort === 0 && params.untilHttp === undefined) job = await withOwnPort(job, params, call);
   const succeeded = job.status === "completed" && job.exitCode === 0;
   const ready = hasEnded(job) ? succeeded && job.met !== false : (job.met ?? background);
   return { name, state: ready ? "ready" : "failed", port: ready ? untilPort || portOf(job, params) : undefined, job };
 }
 
+/** The first port to open may be a debugger's or a helper's, which is not the one that others need. */
+async function withOwnPort(first: JobResult, params: Params<"exec">, call: Driver["call"]): Promise<JobResult> {
+  const given = givenPort(first, params);
+  const isNamed = /\$\{?PORT\b/.test(params.command ?? "");
+  const deadline = performance.now() + (params.waitMs ?? READY_MS);
+  let job = first;
+  const lacksIt = (): boolean => !hasEnded(job) && !job.ports?.some((port) => port === given);
+  const mustWait = (): boolean => isNamed || servingPorts(job).length === 0;
+  if (given === undefined || !first.met || (first.repeated && !mustWait())) return first;
+  while (lacksIt() && (job === first || mustWait()) && performance.now() < deadline) {
+    job = (await call("poll", {
+      jobId: job.jobId,
+      untilPort: given,
+      waitMs: OWN_PORT_MS,
+      view: "digest",
+    })) as JobResult;
+  }
+  if (hasEnded(job) || (lacksIt() && mustWait())) return { ...job, met: false, output: `${first.output}${job.output}` };
+  return { ...first, ports: job.ports };
+}
+
+function givenPort({ port }: JobResult, { env }: Params<"exec">): number | undefined {
+  return port ?? (Number(env?.PORT) || undefined);
+}
+
+function servingPorts({ ports = [] }: JobResult): number[] {
+  return ports.filter((port) => !DEBUGGER_PORTS.includes(port));
+}
+
 /** The port that it was given, unless it has opened only others. */
-function portOf({ port, ports = [] }: JobResult, { env }: Params<"exec">): number | undefined {
-  const given = port ?? (Number(env?.PORT) || undefined);
-  return given !== undefined && ports.includes(given) ? given : (ports[0] ?? given);
+function portOf(job: JobResult, params: Params<"exec">): number | undefined {
+  const given = givenPort(job, params);
+  return given !== undefined && job.ports?.includes(given) ? given : (servingPorts(job)[0] ?? given);
 }
 
 /** A refusal, as by the policy, is that service's failure. The others go on. */
