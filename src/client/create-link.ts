@@ -49,6 +49,7 @@ export function createLink(
       interface: via,
       keeperProgram: keeperProgram(),
       confinement: confinement(),
+      pid: process.pid,
       attributes: ownAttributes(),
       settingsFile: settingsFile ?? sharedFile,
       settings: custom ? settings : { ...settings, sandbox },

@@ -214,7 +214,7 @@ export class Execution {
   }
 
   /** Ends the whole tree. The first reason stands. Resolves with the processes that would not end. */
-  stop(stop: Stop, graceSec?: number): Promise<ProcessInfo[]> {
+  stop(stop: Stop, graceSec?: number, signalled = false): Promise<ProcessInfo[]> {
     if (!this.#exit && !this.#stop) {
       this.journal.note({ stop, graceSec });
       this.#stop = stop;
@@ -222,7 +222,8 @@ export class Execution {
     // A stop with a grace of its own may be in more of a hurry than the one that is under way.
     if (this.#stopping && graceSec === undefined) return this.#stopping;
     this.#options.observer?.stopping?.(stop);
-    const stopping = this.child.tree.terminate(millisecondsOf(graceSec ?? this.#options.graceSec?.())).finally(() => {
+    const graceMs = millisecondsOf(graceSec ?? this.#options.graceSec?.());
+    const stopping = this.child.tree.terminate(graceMs, signalled).finally(() => {
       if (this.#stopping === stopping) this.#stopping = undefined;
     });
     this.#stopping = stopping;
@@ -290,13 +291,14 @@ export class Execution {
     });
   }
 
-  #resume({ notes, checkpoint }: Past): void {
+  #resume(past: Past): void {
+    const { notes, checkpoint } = past;
+    this.input.restore(past);
     for (const note of notes) {
-      this.input.restore(note);
       if ("signal" in note) this.#signalledAt.set(note.signal, note.at);
       if ("timeoutLifted" in note) this.liftDefaultTimeout();
       if ("published" in note) this.published.set(...note.published);
-      if ("stop" in note) void this.stop(note.stop, note.graceSec);
+      if ("stop" in note) void this.stop(note.stop, note.graceSec, true);
     }
     this.#replaying = true;
     this.output.resume(checkpoint, this.plan.redact !== false);

@@ -2,7 +2,8 @@ import type { Child } from "../process/backend.js";
 import { HawserError } from "../protocol/errors.js";
 import { formatBytes, KIB, LIMITS } from "../protocol/limits.js";
 import type { Redactor } from "../secrets/redactor.js";
-import type { Journal, Note } from "./journal.js";
+import { EMPTY } from "../text/bytes.js";
+import type { Journal, Past } from "./journal.js";
 
 const MAX_QUEUED_BYTES = 2 * LIMITS.inputBytes;
 const MAX_QUEUED_REPLY_BYTES = 64 * KIB;
@@ -19,7 +20,9 @@ export class InputWriter {
   readonly #onSend: () => void;
   /** What the kernel has not taken yet. */
   #queuedBytes = 0;
+  #queuedInputs = 0;
   #queuedReplyBytes = 0;
+  #earlierInput = Promise.resolve(true);
   /** The unfinished line that is being typed with echo off. */
   #hiddenLine = "";
 
@@ -43,10 +46,27 @@ export class InputWriter {
   }
 
   /** Takes in what an earlier keeper noted. */
-  restore(note: Note): void {
-    if ("secret" in note) this.#redactor.addSecret(note.secret, note.kind);
-    if ("hiddenLine" in note) this.#hiddenLine = note.hiddenLine;
-    if ("inputEnded" in note) this.#child.endInput();
+  restore({ notes, calls }: Past): void {
+    // An empty write waits behind what that keeper had spooled, and so stands for it.
+    if (calls.pendingInputs > 0) {
+      this.#begin(0);
+      this.#earlierInput = this.#child.write(EMPTY).finally(() => this.#finish(0));
+    }
+    for (const note of notes) {
+      if ("secret" in note) this.#redactor.addSecret(note.secret, note.kind);
+      if ("hiddenLine" in note) this.#hiddenLine = note.hiddenLine;
+      if ("inputEnded" in note) this.#child.endInput();
+    }
+  }
+
+  /** Resolves as `send` does, for the input that an earlier keeper had begun to send. */
+  get earlierInput(): Promise<boolean> {
+    return this.#earlierInput;
+  }
+
+  /** Whether some input would be lost with this process. Only the first that a pipe has no room for is spooled. */
+  get isOnlyInMemory(): boolean {
+    return this.#queuedInputs > (this.#child.terminalMode() ? 0 : 1);
   }
 
   /** Queues input. Resolves once the kernel has it all, or with false if the program closed its input first. */
@@ -57,16 +77,12 @@ export class InputWriter {
     }
     this.#notePasswords(bytes, eof);
     this.#onSend();
-    this.#queuedBytes += bytes.length;
-    this.#journal.noteCall(callId, 1);
+    this.#begin(bytes.length, callId);
     // A terminal's end of file is a key like any other, which must not be typed again.
     if (eof && !this.#child.terminalMode()) this.#journal.note({ inputEnded: true });
     const sent = bytes.length > 0 ? this.#child.write(bytes) : Promise.resolve(true);
     if (eof) this.#child.endInput();
-    return sent.finally(() => {
-      this.#queuedBytes -= bytes.length;
-      this.#journal.noteCall(undefined, -1);
-    });
+    return sent.finally(() => this.#finish(bytes.length));
   }
 
   /** Sends the terminal's answers to queries. A program that has left very many unread gets no more until it reads. */
@@ -76,6 +92,18 @@ export class InputWriter {
     void this.#child.write(bytes).finally(() => {
       this.#queuedReplyBytes -= bytes.length;
     });
+  }
+
+  #begin(length: number, callId?: string): void {
+    this.#queuedBytes += length;
+    this.#queuedInputs++;
+    this.#journal.noteCall(callId, 1);
+  }
+
+  #finish(length: number): void {
+    this.#queuedBytes -= length;
+    this.#queuedInputs--;
+    this.#journal.noteCall(undefined, -1);
   }
 
   #notePasswords(bytes: Buffer, eof: boolean): void {

@@ -16,7 +16,7 @@ interface Parked {
 
 const parked = new Map<string, Parked>();
 
-export function parkStreams(execution: Execution, { calls }: Past, waitMs: number): void {
+export function parkStreams(execution: Execution, { calls }: Past, givenUp: Promise<void>): void {
   for (const [callId, { sent, redacted }] of Object.entries(calls.streams)) {
     const controller = new AbortController();
     let arrive: (consumer?: Consumer) => void;
@@ -31,13 +31,12 @@ export function parkStreams(execution: Execution, { calls }: Past, waitMs: numbe
       sent,
     );
     const unpark = (consumer?: Consumer): void => {
-      clearTimeout(expiry);
       parked.delete(callId);
       arrive(consumer);
       if (consumer) consumer.signal.addEventListener("abort", () => controller.abort());
       else controller.abort();
     };
-    const expiry = setTimeout(unpark, waitMs).unref();
+    void givenUp.then(() => parked.has(callId) && unpark());
     parked.set(callId, { sent, streamed, unpark });
   }
 }

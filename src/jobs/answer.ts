@@ -128,13 +128,18 @@ async function digest(
 }
 
 /** Moves a reader's position in the log, and moves it back if the answer does not arrive. */
-export function advance(job: Job, { reader, unlessReceived }: Requester, position: number): void {
+export function advance(job: Job, { reader, unlessReceived, noteStep }: Requester, position: number): void {
   if (reader === OBSERVER) return;
   const before = job.positionOf(reader);
-  job.apply({ type: "read", reader, position });
   // A foreground job that has ended is the commonest answer, and nobody could ask for it again.
-  if (job.ended && !job.handedBack) return;
-  unlessReceived(() => job.apply({ type: "read", reader, position: Math.min(before, job.positionOf(reader)) }));
+  const mayComeAgain = !job.ended || job.handedBack;
+  if (mayComeAgain && position !== before) noteStep?.({ type: "read", jobId: job.id, position: before });
+  job.apply({ type: "read", reader, position });
+  if (mayComeAgain) unlessReceived(() => rewind(job, reader, before));
+}
+
+export function rewind(job: Job, reader: string, position: number): void {
+  job.apply({ type: "read", reader, position: Math.min(position, job.positionOf(reader)) });
 }
 
 function markPromptShown({ execution }: Job, { reader, unlessReceived }: Requester): void {

@@ -62,12 +62,18 @@ export class Events {
   /** Whether there was an event to consume. */
   consume(jobId: string, requester: Requester): boolean {
     const ending = this.#table.byJob(jobId);
-    if (ending?.scope !== requester.scope || !this.#table.delete(jobId)) return false;
-    requester.unlessReceived(() => {
-      this.#table.save(ending);
-      this.#noteNews(ending);
-    });
+    if (ending?.scope !== requester.scope) return false;
+    requester.noteStep?.({ type: "told", ending });
+    this.#table.delete(jobId);
+    requester.unlessReceived(() => this.untell(ending));
     return ending.event !== undefined;
+  }
+
+  /** Puts an ending back as it was, since the answer that told it has not arrived. */
+  untell(ending: Ending): void {
+    this.#table.save(ending);
+    if (ending.event && !ending.announced) this.#table.setAnnounced(ending.jobId, false);
+    this.#noteNews(ending);
   }
 
   /** For an answer that shows this job's outcome, and leaves its event standing. */
@@ -104,7 +110,8 @@ export class Events {
     }
   }
 
-  #markAnnounced(ending: Ending, { unlessReceived }: Requester): void {
+  #markAnnounced(ending: Ending, { unlessReceived, noteStep }: Requester): void {
+    noteStep?.({ type: "told", ending });
     this.#table.setAnnounced(ending.jobId, true);
     unlessReceived(() => {
       this.#table.setAnnounced(ending.jobId, false);

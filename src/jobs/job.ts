@@ -54,6 +54,8 @@ export class Job {
   saveFailure: string | undefined;
   /** By `monotonicMs`, for a job that this process began or adopted. */
   startedAt: number | undefined;
+  /** The process whose call launched it. */
+  callerPid: number | undefined;
   #state: Lifecycle;
   #output: JobOutput | undefined;
   #title: string | undefined;

@@ -1,5 +1,9 @@
 import type { HawserError } from "../protocol/errors.js";
 import type { ValueOf } from "../protocol/parameters.js";
+import type { Ending } from "../store/ending-table.js";
+
+/** What another keeper must know of a call that is sent again: where it read or waited from, and whose end it tells. */
+export type CallStep = { type: "read" | "waited"; jobId: string; position: number } | { type: "told"; ending: Ending };
 
 /** Who makes a call, as far as jobs care. */
 export interface Requester {
@@ -13,4 +17,8 @@ export interface Requester {
   signal: AbortSignal;
   /** Runs `undo` if the answer never arrives. */
   unlessReceived(undo: (reason: HawserError) => void): void;
+  /** Those that were noted so far, under earlier keepers too. */
+  steps?: readonly CallStep[];
+  /** Call it before the step is taken. */
+  noteStep?(step: CallStep): void;
 }

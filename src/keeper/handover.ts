@@ -59,6 +59,8 @@ export class Handover {
       departure.refuseIfLeaving();
       const unheld = departure.dependents().filter((job) => job.execution && !survival?.hold(job));
       refuseIfAny(unheld, "These jobs could not be handed to the holder, so a restart would end them:");
+      const unread = departure.dependents().filter(({ execution }) => execution?.input.isOnlyInMemory);
+      refuseIfAny(unread, "These jobs have yet to read input that a restart would lose. Try again once they have:");
     };
     this.#underway ??= this.installation
       .vet(program, stateDir, holdAll)

@@ -28,6 +28,7 @@ import { type NoKeeper, type Opened, type Opening, PROTOCOL_VERSION } from "../p
 import { joinNotes } from "../protocol/text.js";
 import { Services } from "../services/services.js";
 import { readSettings } from "../settings/read-settings.js";
+import { AbsentCallers } from "./absent-callers.js";
 import { Departure, refuseIfAny } from "./departure.js";
 import { type DurableJobs, openJobs } from "./durable-jobs.js";
 import { enclosureWarning } from "./enclosure.js";
@@ -35,6 +36,7 @@ import { CallerFit } from "./fit.js";
 import { Handover } from "./handover.js";
 import type { Home } from "./home.js";
 import { Survival } from "./survival.js";
+import { UnansweredCalls } from "./unanswered-calls.js";
 import { isNewer } from "./versions.js";
 
 const SWEEP_MS = 60_000;
@@ -60,6 +62,8 @@ export class Keeper implements Runtime {
   readonly #departure: Departure;
   readonly #handover: Handover;
   readonly #durable: DurableJobs;
+  readonly #unanswered: UnansweredCalls;
+  readonly #absent = new AbsentCallers();
   readonly #fit = new CallerFit(() => this.#departure.makeWayIfIdle());
   readonly #version = packageVersion();
   #warm: Promise<WarmExtension> | undefined;
@@ -71,6 +75,7 @@ export class Keeper implements Runtime {
     this.generation = held.recover().get("generation") ?? randomUUID();
     this.#home = home;
     this.#holder = holder;
+    this.#unanswered = new UnansweredCalls(holder);
     this.stateDir = home.stateDir;
     this.notDurable = home.ephemeral ? EPHEMERAL : undefined;
     this.backend = backend;
@@ -86,7 +91,7 @@ export class Keeper implements Runtime {
     trace.note(`keeper ${process.pid} of version ${this.#version} began`);
     const earlier = store.jobs.withProcesses().map((record) => jobs.restore(record));
     for (const job of earlier) if (job.facts.remote) remote.adopt(job);
-    const survival = holder && new Survival(this, holder);
+    const survival = holder && new Survival(this, holder, this.#absent);
     const unheld = earlier.filter((job) => !job.facts.remote && !survival?.adopt(job));
     if (home.copied) for (const job of unheld) disown(job);
     else void recoverJobs(unheld, backend);
@@ -151,6 +156,7 @@ export class Keeper implements Runtime {
   async #dispatch(session: Session, incoming: IncomingCall): Promise<unknown> {
     const call = callOf(this, session, incoming);
     if (incoming.name === RELAY) return serveRelay(incoming, call);
+    this.#unanswered.follow(call, incoming);
     return this.keeper.readers.during(call, session.lifeline, () => dispatch(call, incoming));
   }
 
@@ -169,6 +175,7 @@ export class Keeper implements Runtime {
     this.refuseIfLeaving();
 
     const session = new Session(peer, opening, this.stateDir);
+    this.#absent.connected(opening.pid);
     this.#readRetention();
     setImmediate(() => runOwedFinalizers(this, session));
     if (opening.callbacks.mirror) this.#durable.mirror.addHost(peer, opening.scope);

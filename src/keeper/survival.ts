@@ -11,32 +11,34 @@ import { startJob } from "../jobs/local.js";
 import type { Runtime } from "../operations/call.js";
 import { adoptedFinalizer } from "../operations/finalizers.js";
 import type { Holder } from "../process/backend.js";
+import type { AbsentCallers } from "./absent-callers.js";
 
 /** What a keeper can take over from the one before. A later one has to take every earlier format too. */
 export const HANDOVER_FORMAT = 1;
 
 /** A command that is shorter pays nothing for the holder. */
 const HOLD_AFTER_MS = 50;
-/** How long a job whose call was in flight waits for that call to come again. */
-const RECLAIM_MS = 10_000;
 
 const INPUT_LOST = "Its keeper ended while input was on its way, so some of that may not have arrived.";
 
 interface Header {
   plan: AdmittedPlan;
   pid: number;
+  callerPid?: number;
   startedAt: number;
   log: LogOptions;
   earlierListeners?: [number, string[]][];
 }
 
 export class Survival {
+  readonly #absent: AbsentCallers;
   readonly #runtime: Runtime;
   readonly #holder: Holder;
   readonly #timers = new Map<Job, NodeJS.Timeout>();
   readonly #held = new Map<Job, JournalFiles>();
 
-  constructor(runtime: Runtime, holder: Holder) {
+  constructor(runtime: Runtime, holder: Holder, absent: AbsentCallers) {
+    this.#absent = absent;
     this.#runtime = runtime;
     this.#holder = holder;
     runtime.jobs.subscribe((transition) => this.#follow(transition));
@@ -67,6 +69,7 @@ export class Survival {
     const io = job.facts.terminal ? { ...plan.io, ...job.facts.terminal } : plan.io;
 
     job.startedAt = startedAt;
+    job.callerPid = header.callerPid;
     startJob(
       job,
       { ...plan, io },
@@ -80,11 +83,12 @@ export class Survival {
         beforeOutcome: () => reporter?.collect(plan),
       },
     );
-    if (job.execution) parkStreams(job.execution, past, RECLAIM_MS);
+    const givenUp = this.#absent.givenUp(job.handedBack ? undefined : job.callerPid);
+    if (job.execution) parkStreams(job.execution, past, givenUp);
     if (past.calls.pendingInputs > Number(spooled))
       job.apply({ type: "amended", facts: { inputIncomplete: INPUT_LOST } });
     this.#holdJournal(job);
-    if (!job.handedBack) setTimeout(() => abandonIfUnclaimed(job), RECLAIM_MS).unref();
+    if (!job.handedBack) void givenUp.then(() => abandonIfUnclaimed(job));
     return true;
   }
 
@@ -108,6 +112,7 @@ export class Survival {
     const header: Header = {
       plan: { ...plan, stdin: undefined },
       pid: child.pid,
+      callerPid: job.callerPid,
       startedAt,
       log: logOptions,
       earlierListeners: earlierListeners && [...earlierListeners],

@@ -21,7 +21,7 @@ export function conditionsOf(
     reader,
     signal,
     waitMs,
-    output: pattern && { pattern, from: fromNow ? endOfOutput(job) : from, echo },
+    output: pattern && { pattern, from: fromNow ? startOfWait(job, call) : from, echo },
     port: untilPort ?? (untilHttp === undefined ? undefined : 0),
     http: untilHttp,
     jobWith: (marks) => describeJobWith(marks, call),
@@ -31,6 +31,14 @@ export function conditionsOf(
 
 export function hasCondition({ untilOutput, untilPort, untilHttp }: Until): boolean {
   return (untilOutput ?? untilPort ?? untilHttp) !== undefined;
+}
+
+/** For a call that is sent again, "now" is when it first came. */
+function startOfWait(job: Job, { steps, noteStep }: Call): number {
+  for (const step of steps ?? []) if (step.type === "waited" && step.jobId === job.id) return step.position;
+  const position = endOfOutput(job);
+  noteStep?.({ type: "waited", jobId: job.id, position });
+  return position;
 }
 
 function endOfOutput({ execution, output }: Job): number {

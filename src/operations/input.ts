@@ -71,10 +71,9 @@ export async function feed(job: Job, { base64 = "", eof }: Params<"feed">, call:
   const { execution } = job;
   if (!execution?.takesInput) return { accepted: false };
   const { callId } = call;
-  return {
-    accepted:
-      execution.journal.hasActed(callId) || (await execution.input.send(Buffer.from(base64, "base64"), eof, callId)),
-  };
+  const { journal, input } = execution;
+  const sent = journal.hasActed(callId) ? input.earlierInput : input.send(Buffer.from(base64, "base64"), eof, callId);
+  return { accepted: await sent };
 }
 
 export function resize(job: Job, { cols, rows }: Params<"resize">): JobResult {

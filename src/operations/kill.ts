@@ -23,7 +23,9 @@ export async function kill(job: Job, { signal, waitMs, graceSec }: Params<"kill"
   else if (!job.released) {
     const detached = detachedOf(job);
     const longest = waitMs ?? (graceSec ?? job.graceSec) * 1000 + DEFAULT_WAIT_MS.afterGrace;
-    const obstacle = await terminate(job, { waitMs: longest, graceSec }, call);
+    // A grace of its own would begin a second stop.
+    const isUnderWay = call.resumed && job.execution?.stopping;
+    const obstacle = await terminate(job, { waitMs: longest, graceSec: isUnderWay ? undefined : graceSec }, call);
     const alsoEnded = detached.length > 0 && `It also ended detached processes: ${listOf(detached)}.`;
     note = joinNotes(obstacle ?? alsoEnded, call.runtime.backend.blindSpot?.());
   }

@@ -110,6 +110,7 @@ async function launch(
   const alsoRecord = writes.length > 0 ? () => writes.map((write) => write(jobId)) : undefined;
   // A relayed intent is safe with the near keeper, and a power cut here would move the generation.
   const job = jobs.create(record, { synced: !call.relayed && (background || params.key !== undefined), alsoRecord });
+  job.callerPid = session.opening.pid;
   const offer = warm?.offer(plan.env, handlers);
   const env = offer?.env ?? plan.env;
   // `hawser warm` passes on the tool's output and nothing else.

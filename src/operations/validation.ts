@@ -46,6 +46,7 @@ const openingSchema = z.object({
   project: text,
   interface: z.enum(["library", "cli", "mcp"]),
   confinement: text,
+  pid: z.int().positive().optional(),
   readersEndWith: z.int().positive().optional(),
   attributes,
   keeperProgram: z.array(text).min(2).optional(),

@@ -139,8 +139,11 @@ export interface ProcessTree {
   isEmpty(): boolean;
   /** Sends one signal to each member. */
   signal(signal: NodeJS.Signals): void;
-  /** SIGTERM, and SIGKILL after the grace (2 s). Resolves as soon as all are gone, or with those that would not end. */
-  terminate(graceMs?: number): Promise<ProcessInfo[]>;
+  /**
+   * SIGTERM, and SIGKILL after the grace (2 s). Resolves as soon as all are gone, or with those that would not end.
+   * If they were `signalled` already, they get no second SIGTERM, which many take as an order to quit without saving.
+   */
+  terminate(graceMs?: number, signalled?: boolean): Promise<ProcessInfo[]>;
   /** After the first process's exit: whether a member, such as `tee`, is about to pass on its last output and end. */
   isWindingDown(): boolean;
   /** Resolves once a look shows no member. It does not keep the event loop alive. */

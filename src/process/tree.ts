@@ -85,10 +85,10 @@ export abstract class Tree<Member extends Relations> implements ProcessTree {
     this.#signalAll(this.#look(), signal);
   }
 
-  async terminate(graceMs: number = GRACE_MS): Promise<ProcessInfo[]> {
+  async terminate(graceMs: number = GRACE_MS, signalled = false): Promise<ProcessInfo[]> {
     let members = this.#look();
     // Only once: what a handler starts in order to clean up is left to run for the rest of the grace.
-    this.#signalAll(members, "SIGTERM");
+    if (!signalled) this.#signalAll(members, "SIGTERM");
     this.#signalAll(members, "SIGCONT");
     for (const end = performance.now() + graceMs; members[0] && performance.now() < end; members = this.#look()) {
       await this.#change(members[0], end);

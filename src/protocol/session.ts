@@ -25,6 +25,7 @@ export interface Opening {
   project: string;
   interface: Interface;
   confinement: string;
+  pid?: number;
   /** The pid of a server on stdio, whose readers have gone once its connection closes. */
   readersEndWith?: number;
   attributes?: Attributes;

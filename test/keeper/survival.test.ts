@@ -1,11 +1,12 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, chownSync, cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished } from "vitest";
-import { keeperStatus, stopKeeper } from "../../src/client/keeper-control.js";
+import { keeperStatus, restartKeeper, stopKeeper } from "../../src/client/keeper-control.js";
 import { loadBackend } from "../../src/process/load.js";
 import { packageFile } from "../../src/protocol/package.js";
 import { CLI, connected, gone, isAlive, world } from "../support/hawser.js";
@@ -182,6 +183,111 @@ test("run goes on with its input, both streams and its exit code", async () => {
   expect(got).toEqual({ stdout: "out 1\nout 2\n", stderr: "err 1\nerr 2\n" });
 });
 
+test("a program that is saving after SIGTERM does not get another from the next keeper", async () => {
+  const place = await connected();
+  const script = `trap 'echo saving' TERM; echo up; until [ -e gate ]; do sleep 0.01; done 2>/dev/null`;
+  const job = await start(place.hawser, script, { untilOutput: "up" });
+  const killed = job.kill({ graceSec: 60 });
+  await job.poll({ untilOutput: "saving" });
+  await place.crashKeeper();
+  await job.poll({ untilOutput: "saving", waitMs: 300 });
+  writeFileSync(join(place.dir, "gate"), "");
+  await killed;
+  expect((await job.log()).output).toBe("up\nsaving\n");
+});
+
+test("an answer that dies with its keeper is given by the next, with its output and its news", async () => {
+  const place = world();
+  const preload = `import { existsSync, rmSync } from "node:fs";
+    import { Socket } from "node:net";
+    const { write } = Socket.prototype;
+    Socket.prototype.write = function (frame, ...rest) {
+      const fuse = ${JSON.stringify(join(place.dir, "fuse"))};
+      if (!frame.includes("wantsReceipt") || !existsSync(fuse)) return write.call(this, frame, ...rest);
+      rmSync(fuse);
+      setImmediate(() => setImmediate(() => process.kill(process.pid, "SIGKILL")));
+    };`;
+  await startHeldKeeperWith(place, preload);
+  const { pid } = await place.keeper();
+  const hawser = await place.connect();
+  const first = await start(hawser, `${GATE}; echo first; exit 3`);
+  const second = await start(hawser, `${GATE}; echo second; exit 4`);
+  openGate(place.dir);
+  await expect.poll(async () => (await hawser.events.peek()).length).toBe(2);
+  writeFileSync(join(place.dir, "fuse"), "");
+  expect(await first.poll()).toMatchObject({ output: "first\n", events: [{ jobId: second.jobId }] });
+  expect(isAlive(pid)).toBe(false);
+  expect(await first.poll()).toMatchObject({ output: "" });
+  expect(await hawser.events.peek()).toMatchObject([{ jobId: second.jobId }]);
+});
+
+test("a wait from now sees the text that came between two keepers", async () => {
+  const place = await connected();
+  const job = await start(place.hawser, `${GATE}; echo ready; sleep 600`);
+  const waiting = job.poll({ untilOutput: "ready", fromNow: true, waitMs: 5000 });
+  await job.log();
+  const { pid } = await place.keeper();
+  process.kill(pid, "SIGKILL");
+  openGate(place.dir);
+  // This caller is busy until the next keeper has read the text.
+  spawnSync(process.execPath, [CLI, "poll", job.jobId, "--until-output", "ready"], {
+    cwd: place.dir,
+    env: place.env,
+  });
+  expect(await waiting).toMatchObject({ met: true, output: "ready\n" });
+});
+
+test("run's input arrives whole through several restarts while its job does not read", async () => {
+  const place = await connected();
+  const input = randomBytes(500_000);
+  const child = spawn(process.execPath, [CLI, "run", "bash", "-c", `${GATE}; md5sum`], {
+    cwd: place.dir,
+    env: place.env,
+  });
+  child.stdin.end(input);
+  await held(place);
+  for (let count = 0; count < 3; count++) await restartKeeper(place.stateDir);
+  openGate(place.dir);
+  expect(await text(child.stdout)).toBe(`${createHash("md5").update(input).digest("hex")}  -\n`);
+});
+
+test.for([
+  ["a terminal", true, 1],
+  ["a pipe", false, 2],
+])("a restart is refused while it would lose input that %s has no room for", async ([, pty, writes]) => {
+  const place = await connected();
+  const job = await start(place.hawser, `stty -echo; echo up; ${GATE}; head -${writes}0000 | wc -l`, {
+    pty,
+    untilOutput: "up",
+  });
+  for (let count = 0; count < writes; count++) await job.write({ data: "123456789\n".repeat(10_000), waitMs: 0 });
+  await expect(restartKeeper(place.stateDir)).rejects.toMatchObject(failure("keeper_busy", job.jobId));
+  openGate(place.dir);
+  expect((await (await ended(job)).log()).output).toContain(`${writes}0000\n`);
+});
+
+test("a caller that is suspended while its keeper is replaced keeps its job and its output", async () => {
+  const place = await connected();
+  const child = spawn(process.execPath, [CLI, "run", "bash", "-c", `${GATE}; echo done`], {
+    cwd: place.dir,
+    env: place.env,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  const host = place.host(`await (await connect()).exec({ command: "sleep 600" });`);
+  const jobs = async () => (await place.hawser.list()).jobs;
+  await expect.poll(async () => (await jobs()).filter(({ durationMs }) => durationMs > 100).length).toBe(2);
+  child.kill("SIGSTOP");
+  const { pid } = await place.keeper();
+  process.kill(pid, "SIGSTOP");
+  host.kill("SIGKILL");
+  process.kill(pid, "SIGKILL");
+  await expect.poll(async () => (await jobs()).some(({ status }) => status === "failed")).toBe(true);
+  openGate(place.dir);
+  child.kill("SIGCONT");
+  expect(await Promise.all([text(child.stdout), once(child, "exit")])).toEqual(["done\n", [0, null]]);
+});
+
 test("a job whose caller went with the keeper is killed in the end", async () => {
   const place = await connected();
   const host = place.host(`await (await connect()).exec({ command: "sleep 600" });`);
@@ -255,7 +361,7 @@ test("neither process passes for Node, or minds the signals that are aimed at it
   expect(owners.filter((owner) => owner === pid || owner === holderPid)).toEqual([]);
 });
 
-test("the holder keeps nothing of a job that is over, and leaves with its keeper", async () => {
+test("the holder keeps nothing of a job that is removed, and leaves with its keeper", async () => {
   const place = await connected();
   await place.hawser.exec({ command: "true" });
   const { holderPid } = await place.keeper();
@@ -264,7 +370,7 @@ test("the holder keeps nothing of a job that is over, and leaves with its keeper
   const jobs = [await start(place.hawser, "sleep 600"), await atPrompt(place.hawser, "cat")];
   await expect.poll(descriptors).toBeGreaterThan(before);
   await place.crashKeeper();
-  for (const job of jobs) await job.kill();
+  for (const job of jobs) await job.remove();
   await expect.poll(descriptors).toBe(before);
   await stopKeeper(place.stateDir, false);
   await gone(holderPid);
