@@ -8,7 +8,7 @@ import type { Span } from "../../text/pattern.js";
 import { type Excerpt, gapNote } from "../excerpt.js";
 import type { LogView } from "../log-view.js";
 import { fillWithDiff, siftFiles } from "./diff.js";
-import { fillWithLog } from "./fill.js";
+import { fillWithDocument, fillWithLog } from "./fill.js";
 import { genreOf, isDiff, isHistory } from "./genre.js";
 import { Page } from "./page.js";
 import { partsOf, readEntries } from "./read.js";
@@ -38,9 +38,9 @@ export function* digestOf(view: LogView, range: Span, budget: number, isLog = fa
     if (!(yield* fillWithDiff(page, entries, budget))) notes.push(TOO_MANY_FILES);
   } else {
     const genre = isLog ? "log" : yield* genreOf(entries);
-    if (genre === "document") return undefined;
     const traits = { isListing: genre === "listing", isSifted: middle.start < middle.end };
-    if (!(yield* fillWithLog(page, entries, budget, traits))) notes.push(TOO_MANY_FAILURES);
+    if (genre === "document") fillWithDocument(page, entries, budget);
+    else if (!(yield* fillWithLog(page, entries, budget, traits))) notes.push(TOO_MANY_FAILURES);
   }
   if (page.shown.length === 0) return undefined;
   const stored = view.stretches(range.start, range.end);

@@ -1,6 +1,7 @@
 import { KIB } from "../../protocol/limits.js";
 import { each, type Steps } from "../../protocol/slices.js";
 import type { Entry } from "./entry.js";
+import { isSystemError } from "./genre.js";
 import type { Page } from "./page.js";
 import { rankLog } from "./rank.js";
 import { type Group, Tally } from "./tally.js";
@@ -33,7 +34,7 @@ export function* fillWithLog(
     if (!page.add(index, limit, needsCount ? countMarker(group.lines, isSifted).length : 0)) break;
     if (needsCount) counted.add(group);
   }
-  if (isListing) entries.every((_, index) => page.add(index, budget) && page.add(entries.length - 1 - index, budget));
+  if (isListing) fillWithEnds(page, entries, budget);
   page.closeSmallGaps();
 
   const shown = new Map<Group, Entry[]>([...counted].map((group) => [group, []]));
@@ -45,6 +46,16 @@ export function* fillWithLog(
   const unshown = new Set(entries.filter(({ kind }) => kind === "failure").map(({ shape }) => shape));
   for (const { shape } of page.shown) unshown.delete(shape);
   return unshown.size === 0;
+}
+
+/** Shows the start and the end, and the system's errors in between. If there are none it shows nothing. */
+export function fillWithDocument(page: Page, entries: Entry[], budget: number): void {
+  entries.every((entry, index) => !isSystemError(entry) || page.add(index, budget / 4));
+  if (page.shown.length > 0) fillWithEnds(page, entries, budget);
+}
+
+function fillWithEnds(page: Page, entries: Entry[], budget: number): void {
+  entries.every((_, index) => page.add(index, budget) && page.add(entries.length - 1 - index, budget));
 }
 
 /** The share of the budget that may be in use when a line of this value is added. Only a failure itself can take it all. */

@@ -73,6 +73,11 @@ export function* genreOf(entries: Entry[]): Steps<"log" | "listing" | "document"
   return isOutweighed || count.sinceFailure < ENDING ? "log" : "document";
 }
 
+/** As in `cat: a.txt: No such file or directory`. Unlike other failures, it is hardly ever a document's own text. */
+export function isSystemError(entry: Entry): boolean {
+  return isReported(entry) && COMPLAINT.test(entry.body) && /: .+: [A-Z][a-z ]+$/.test(entry.body);
+}
+
 /** A failure that has happened, and not one that code raises or that a document quotes, indented. */
 function isReported({ kind, body, indent }: Entry): boolean {
   return DIAGNOSTIC.test(body) || (kind === "failure" && indent < 4 && !body.startsWith("\t") && !CODE.test(body));

@@ -217,6 +217,13 @@ test("source is not picked apart for one file that could not be read", async () 
   expect(output.startsWith(source.slice(0, 5000)) && output.endsWith(source.slice(-5000))).toBe(true);
 });
 
+test("a file that could not be read is named among documents that speak of failures", async () => {
+  const prose = lines(600, (n) => (n % 100 === 50 ? "Error handling" : `const ${nameOf(n)} = load(${n});`));
+  expect((await digest(prose + prose)).note).not.toMatch(/digest/);
+  const { output } = await digest(`${prose}cat: gone.md: No such file or directory\n${prose}`);
+  expect(output).toContain("cat: gone.md: No such file or directory\n");
+});
+
 test("any output gives whole lines in order, true line numbers, and no more than the budget", async () => {
   const line = fc.oneof(
     fc.constantFrom(...FAILURE.split("\n"), ...TRACEBACK("a", "KeyError: 1").split("\n"), "ok 1", "warning: old"),
