@@ -19,6 +19,24 @@ const leaders = new Map<number, number>();
 
 let snapshot: Row[] | undefined;
 
+interface Listing {
+  rows: Row[] | undefined;
+  takenAt: number;
+}
+
+/** Those of this turn of the event loop, with environments and without. Many jobs that end together share them. */
+const listings = new Map<boolean, Listing>();
+/** By then a first process has its own group and mark. */
+const SETTLED_MS = 100;
+
+function list(withEnvironment: boolean): Row[] | undefined {
+  const takenAt = performance.now();
+  const rows = readTable(withEnvironment);
+  listings.set(withEnvironment, { rows, takenAt });
+  setImmediate(() => listings.clear());
+  return rows;
+}
+
 export async function takeSnapshot(): Promise<<Result>(read: () => Result) => Result> {
   const rows = await readTableAsync();
   return (read) => {
@@ -70,8 +88,22 @@ export class PortableTree extends Tree<Relations> {
   protected scan(): Relations[] {
     // Before the listing, which may take longer than this holds.
     const { ownsLeaderId } = this;
-    const rows = snapshot ?? readTable(true);
-    if (!rows?.length) return this.presumed();
+    // A snapshot shows no marks, and may be older than what is known.
+    if (snapshot) return snapshot.length > 0 ? this.#membersIn(snapshot, ownsLeaderId) : this.presumed();
+    const shared = this.#sharedRows(true);
+    const members = shared && this.#membersIn(shared, ownsLeaderId);
+    // One that has gone since may have left a child that is not listed.
+    if (members?.every(({ pid }) => kill(pid, 0) !== "gone")) return this.remember(members);
+    const rows = list(true);
+    return rows ? this.remember(this.#membersIn(rows, ownsLeaderId)) : this.presumed();
+  }
+
+  #sharedRows(withEnvironment: boolean): Row[] | undefined {
+    const listing = listings.get(withEnvironment);
+    return listing && this.ageMs - (performance.now() - listing.takenAt) > SETTLED_MS ? listing.rows : undefined;
+  }
+
+  #membersIn(rows: Row[], ownsLeaderId: boolean): Relations[] {
     const label = `${MARK_VARIABLE}=${this.mark}`;
     const certain: Relations[] = [];
     const others: Relations[] = [];
@@ -82,9 +114,7 @@ export class PortableTree extends Tree<Relations> {
         (ownsLeaderId && [row.pgid, row.sid].includes(this.leader));
       (ours ? certain : others).push(row);
     }
-    const members = withRelatives(certain, others);
-    // A snapshot shows no marks, and may be older than what is known.
-    return snapshot ? members : this.remember(members);
+    return certain.length > 0 ? withRelatives(certain, others) : [];
   }
 
   protected override presumed(): Relations[] {
@@ -96,8 +126,12 @@ export class PortableTree extends Tree<Relations> {
   protected commandsOf(members: Relations[]): (string | undefined)[] {
     if (members.every(isWholeGroup)) return ["its process group"];
     try {
-      const commands = new Map((snapshot ?? readTable(false))?.map(({ pid, command }) => [pid, command]));
-      return members.map(({ pid }) => commands.get(pid));
+      const namesIn = (rows: Row[] = []): (string | undefined)[] => {
+        const commands = new Map(rows.map(({ pid, command }) => [pid, command]));
+        return members.map(({ pid }) => commands.get(pid));
+      };
+      const names = namesIn(snapshot ?? this.#sharedRows(false));
+      return snapshot || !names.includes(undefined) ? names : namesIn(list(false));
     } catch {
       // The members are known, and only their names are not.
       return [];

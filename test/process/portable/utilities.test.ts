@@ -72,6 +72,17 @@ describeBackends((start, backend) => {
     expect(system.runs).toEqual(["ps off the thread"]);
   });
 
+  test("trees that are looked at together share their runs of ps", async () => {
+    const jobs = [60, 61, 62].map((seconds) => start(`sleep 0.2; exec sleep ${seconds}`));
+    for (const job of jobs) await expect.poll(job.commands).toEqual([expect.stringMatching(/^sleep 6/)]);
+    await new Promise(setImmediate);
+    system.runs = [];
+    expect(jobs.flatMap((job) => job.commands())).toEqual(["sleep 60", "sleep 61", "sleep 62"]);
+    expect(system.runs).toEqual(["ps", "ps"]);
+    await Promise.all(jobs.map((job) => job.child.tree.terminate()));
+    expect(jobs.flatMap((job) => job.commands())).toEqual([]);
+  });
+
   test("a port is found by connecting, where no program lists it", async () => {
     system.answer = (name) => (["ss", "netstat", "lsof"].includes(name) ? "" : undefined);
     const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
