@@ -208,9 +208,10 @@ export class Services implements ServiceRunner {
     const { session, alsoPasses } = again
       ? guardsOfRestart(again, call)
       : { session: call.session, alsoPasses: undefined };
-    const launcher = { ...call, session, caller: recipe?.caller ?? call.caller };
     // A person who restarts an agent's service does not take it from the agent.
-    const reader = again && isPerson(call.reader) ? again.job.facts.reader : readerFor(call);
+    const { reader, origin } =
+      again && isPerson(call.reader) ? again.job.facts : { reader: readerFor(call), origin: call.origin };
+    const launcher = { ...call, session, origin, caller: recipe?.caller ?? call.caller };
     const replaces = !again && previous?.ended === false;
     let portNote: string | undefined;
 

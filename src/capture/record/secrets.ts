@@ -1,10 +1,8 @@
 import type { StreamName } from "../../process/backend.js";
+import { editorEchoesOf } from "../../secrets/editor-echoes.js";
 import { createRedactor, type Redactor } from "../../secrets/redactor.js";
 import { encodeKeys } from "../../terminal/keys.js";
 import { actionOf, HIDDEN_INPUT, isInput, type Scenario, type Step } from "../scenario.js";
-
-const SHORTEST_HIDDEN_PREFIX = 4;
-const LONGEST_EDITED_INPUT = 128;
 
 /** What must appear nowhere in a capture: the secrets of any job, and the scenario's sensitive input. */
 export class Secrets {
@@ -25,13 +23,8 @@ export class Secrets {
   /** To be called just before a step's input is sent. */
   willType(step: Step, mode: { echo: boolean; cooked: boolean } | undefined): void {
     if (mode?.cooked && !mode.echo) this.#hide(step);
-    const typed = typedBy(step);
-    if (!step.sensitive || mode?.cooked !== false || typed.length > LONGEST_EDITED_INPUT) return;
-    // A line editor echoes for itself: it may redraw the line after each character, and it breaks it where it wraps.
-    for (let length = 1; length < typed.length; length++) {
-      if (length >= SHORTEST_HIDDEN_PREFIX) this.streams.stdout.addSecret(typed.slice(0, length), "input");
-      this.streams.stdout.addSecret(`${typed.slice(0, length)} \r${typed.slice(length)}`, "input");
-    }
+    if (!step.sensitive || mode?.cooked !== false) return;
+    for (const echo of editorEchoesOf(typedBy(step))) this.streams.stdout.addSecret(echo, "input");
   }
 
   /** The scenario as it may be stored. */

@@ -6,6 +6,7 @@ import { HawserError } from "../../protocol/errors.js";
 import type { Params, Result } from "../../protocol/operations.js";
 import { inSlices, type Steps } from "../../protocol/slices.js";
 import type { ColouredLines, Inspection, Members, StyledScreen } from "../../protocol/view.js";
+import { editorEchoesOf } from "../../secrets/editor-echoes.js";
 import { visibleRows } from "../../terminal/frame.js";
 import { styledRuns } from "../../terminal/rows.js";
 import type { Call } from "../call.js";
@@ -52,6 +53,8 @@ export function submitSecret(job: Job, { data }: Params<"submit-secret">, call: 
   ].find(Boolean);
   if (exposure)
     throw new HawserError("unsupported", `The secret cannot be hidden in this job: ${exposure}. Nothing was sent.`);
+  if (execution.child.terminalMode()?.cooked === false)
+    for (const echo of editorEchoesOf(secret)) input.addSecret(echo, "password");
   return feed(job, { jobId: job.id, base64: Buffer.from(data + enterKeyOf(job)).toString("base64") }, call);
 }
 
