@@ -46,7 +46,7 @@ test("a second kill with no grace does not wait for the first", async () => {
   expect(await job.kill({ graceSec: 0 })).toMatchObject({ exitReason: "manual-cancel", signal: "SIGKILL" });
 });
 
-tunedTest("kill names the detached processes that it ended", async () => {
+test("kill names the detached processes that it ended", async () => {
   const { hawser } = await connected();
   const job = await start(hawser, "setsid sh -c 'echo $$; sleep 600; :' & sleep 601", { untilOutput: "\\d\\n" });
   const pid = Number((await job.log()).output);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { renderResult } from "../../src/index.js";
 import { CLI, connected, isAlive, world } from "../support/hawser.js";
-import { callerHas, GATE, openGate, start, tunedTest } from "../support/jobs.js";
+import { callerHas, GATE, openGate, start, tuned } from "../support/jobs.js";
 import { get, printed, server } from "./support.js";
 
 const stackOf = (services) => ({ "hawser.yaml": JSON.stringify({ services }) });
@@ -37,14 +37,11 @@ describe("up", () => {
     expect(renderResult(await hawser.poll({}, agent))).toMatch(/Service api .*ReferenceError: missing is not defined/s);
   });
 
-  tunedTest("does not wait for a watcher whose program has crashed", async () => {
-    const { hawser, dir } = await withExample();
-    appendFileSync(join(dir, "api.mjs"), "missing();\n");
-    const [, api] = (await hawser.up()).services;
-    expect(api).toMatchObject({
-      state: "failed",
-      job: { note: expect.stringContaining("waits for a file to change") },
-    });
+  test("fails a watcher whose program has crashed, and on the portable back end only once its wait is over", async () => {
+    const api = { command: "node --watch api.js", untilPort: 0, waitMs: tuned ? 600_000 : 3000 };
+    const { hawser } = await connected({}, { ...stackOf({ api }), "api.js": "missing();" });
+    const [{ state, job }] = (await hawser.up()).services;
+    expect([state, job.met, /waits for a file to change/.test(job.note)]).toEqual(["failed", false, tuned]);
   });
 
   test("gives those that need a service its own port, though another opens first", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { renderResult } from "../../src/index.js";
 import { connected, isAlive } from "../support/hawser.js";
-import { callerHas, GATE, openGate, start, tunedTest } from "../support/jobs.js";
+import { callerHas, GATE, openGate, start, tuned, tunedTest } from "../support/jobs.js";
 import { OBEDIENT, obey, printed, server } from "./support.js";
 
 tunedTest(
@@ -56,6 +56,11 @@ tunedTest("after its keeper's death, a service that was killed between two runs 
   await hawser.job("api").kill();
   await crashKeeper();
   expect((await hawser.list()).jobs.filter((job) => job.restarting || job.status === "running")).toEqual([]);
+});
+
+test("doctor says so where services do not outlive their keeper", async () => {
+  const { stdout } = await (await connected()).cli(["doctor"]);
+  expect(stdout.includes("jobs and services end with their keeper")).toBe(!tuned);
 });
 
 test("with no holder to outlive the keeper, exec ends what is left of a service and takes its port", async () => {

@@ -93,7 +93,7 @@ test("a secret is masked on stderr too, where that is kept apart", async () => {
 test("a secret that could not be hidden is not sent", async () => {
   const place = await connected({ redact: false });
   const { call } = await startView(place);
-  const { jobId } = await place.hawser.exec({ command: "read code; echo got $code", pty: true });
+  const { jobId } = await place.hawser.exec({ command: "read -p Code: code; echo got $code", pty: true });
   expect((await call("submit-secret", { jobId, data: "481516" })).message).toContain("turn redaction off");
   expect((await call("submit-secret", { jobId, data: "a\nb" })).message).toContain("one line");
   expect((await place.hawser.job(jobId).submit({ data: "nothing", untilOutput: "got .*" })).output).toContain(
