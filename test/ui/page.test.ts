@@ -119,6 +119,29 @@ test("a failure opens on its digest, and its output can be searched", async () =
   await shows(pane.locator('.found[data-line="6000"]')).toBe("ok 2999");
 });
 
+test("output follows its end until the person scrolls, and a tall screen shows its prompt", async () => {
+  const { page, hawser } = await watched();
+  await hawser.exec({ command: "while :; do seq 500; sleep 0.05; done", background: true });
+  const pane = await openJob(page, "while");
+  const firstLine = async () => Number(await pane.locator("[data-line]").first().getAttribute("data-line"));
+  const total = async () => Number((await pane.locator(".total").innerText()).replace(/\D/g, ""));
+  await expect.poll(firstLine).toBeGreaterThan(2000);
+  await pane.locator(".log").hover();
+  await page.mouse.wheel(0, -600);
+  await pane.getByRole("button", { name: "Latest" }).waitFor();
+  const held = await firstLine();
+  await expect.poll(total).toBeGreaterThan(held + 3000);
+  expect(await firstLine()).toBe(held);
+  await pane.getByRole("button", { name: "Latest" }).click();
+  await expect.poll(firstLine).toBeGreaterThan(held + 2500);
+
+  await hawser.exec({ command: "seq 200; read -p Ready", pty: true, rows: 90 });
+  await openJob(page, "read -p");
+  const prompt = pane.locator(".xterm-rows > div", { hasText: "Ready" });
+  const [frame, row] = [pane.locator(".screen"), prompt].map((it) => () => it.boundingBox());
+  await expect.poll(async () => (await row()).y - (await frame()).y < (await frame()).height).toBe(true);
+});
+
 test("restart and stop are one click, stopping a project asks first, and the agent is told", async () => {
   const { page, hawser, connect } = await watched();
   const spared = await (await connect({ scope: "other" })).exec({ command: "sleep 602", background: true });

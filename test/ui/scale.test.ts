@@ -1,5 +1,5 @@
 import { readdirSync, readlinkSync } from "node:fs";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { connected } from "../support/hawser.js";
 import { testWith } from "../support/programs.js";
 import { openJob, shows, startView, withBrowser } from "./support.js";
@@ -41,7 +41,12 @@ test("the lines that a log dropped take one row", async () => {
 test("of 1,000 running jobs only those in sight are drawn, and a closed page leaves no connection", async () => {
   const place = await connected();
   const start = (index) => place.hawser.exec({ argv: ["sleep", String(5000 + index)], background: true });
-  for (let index = 0; index < 1000; index++) await start(index);
+  const jobs = [];
+  // One by one, since a keeper that stops a thousand at once can seem not to answer.
+  onTestFinished(async () => {
+    for (const { jobId } of jobs) await place.hawser.job(jobId).kill();
+  });
+  for (let index = 0; index < 1000; index++) jobs.push(await start(index));
   const view = await startView(place);
   const descriptors = `/proc/${view.child.pid}/fd`;
   const isSocket = (fd) => readlinkSync(`${descriptors}/${fd}`).startsWith("socket:");
@@ -53,6 +58,8 @@ test("of 1,000 running jobs only those in sight are drawn, and a closed page lea
   expect(await page.locator(".row").count()).toBeLessThan(30);
   await page.locator(".list").evaluate((list) => list.scrollTo(0, list.scrollHeight));
   await shows(page.locator(".row").last()).toMatch(/sleep 5000.*\d+ MB/s);
+  await place.hawser.exec({ command: "read -p 'Name? '", pty: true });
+  await shows(page.getByRole("button", { name: "Waiting" })).toMatch(/1$/);
   await page.getByLabel("Filter jobs").fill("sleep 5432");
   await shows(page.locator(".row code")).toBe("sleep 5432");
   await page.getByTitle("Stop").click();

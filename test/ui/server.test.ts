@@ -2,7 +2,10 @@ import { once } from "node:events";
 import { chmodSync, existsSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { expect, test } from "vitest";
+import { farSide } from "../computers/support.js";
+import { mcpClient, PROTOCOLS } from "../mcp/support.js";
 import { connected, world } from "../support/hawser.js";
 import { startView } from "./support.js";
 
@@ -10,6 +13,13 @@ async function ask(url, method, path, headers) {
   const [response] = await once(request(new URL(path, url), { method, headers }).end(), "response");
   response.destroy();
   return response;
+}
+
+async function firstUpdate(url, headers) {
+  const [response] = await once(request(new URL("/api/overview", url), { headers }).end(), "response");
+  const [line] = await once(createInterface(response), "line");
+  response.destroy();
+  return line;
 }
 
 test("every call needs the token and the page's own Host and Origin, the stream too", async () => {
@@ -69,14 +79,52 @@ test("--port names the port, a bad or taken one is an error, and Ctrl-C ends no 
   expect(await place.hawser.job(jobId).poll({ waitMs: 0 })).toMatchObject({ status: "running" });
 });
 
-test("stopping a job leaves its event, though the agent that started it has gone", async () => {
-  const place = await connected();
-  const { jobId } = await place.hawser.exec({ command: "sleep 600", background: true }, { conversationId: "early" });
-  const { call } = await startView(place);
+test("a row names the MCP client, and stopping its job leaves the event though that client has gone", async () => {
+  const place = world();
+  const { client, call: callTool } = await mcpClient(place, { protocol: PROTOCOLS[0] });
+  const { jobId } = (await callTool("exec", { command: "sleep 600", background: true })).details;
+  await client.close();
+  const { call, url, headers } = await startView(place);
+  const update = await firstUpdate(url, headers);
+  expect(JSON.parse(update).changed[jobId]).toMatchObject({ host: "test", command: "sleep 600" });
   await call("kill", { jobId });
   expect(JSON.parse((await place.cli(["events", "--json"])).stdout).events).toMatchObject([
     { jobId, text: expect.stringContaining("killed by someone who was watching it") },
   ]);
+});
+
+test("a refused command is listed redacted", async () => {
+  const place = await connected({ policy: { security: "allowlist", allow: [] } });
+  const params = { command: "deploy made-up-value-1234", env: { API_TOKEN: "made-up-value-1234" } };
+  await expect(place.hawser.exec(params)).rejects.toMatchObject({ code: "denied" });
+  const { url, headers } = await startView(place);
+  const update = await firstUpdate(url, headers);
+  expect(update).toContain("deploy [REDACTED:");
+  expect(update).not.toContain("made-up-value");
+});
+
+test("a job on another computer shows its screen, and takes a secret", async () => {
+  const place = await connected({ computers: { far: { command: farSide().command } } });
+  const command = "read -p 'Code: ' code; echo got $code; sleep 600";
+  const { jobId } = await place.hawser.exec({ command, pty: true, computer: "far" });
+  const { call } = await startView(place);
+  const { styledScreen } = await call("inspect", { jobId, withScreen: true });
+  expect(styledScreen.rows[0]).toMatchObject([{ text: "Code:" }]);
+  expect(await call("submit-secret", { jobId, data: "481516" })).toMatchObject({ accepted: true });
+  const { output } = await place.hawser.job(jobId).poll({ untilOutput: "got .*\n" });
+  expect(output).toBe("[REDACTED:password]\ngot [REDACTED:password]\n");
+});
+
+test("a secret is refused while a caller reads the job's exact bytes, where it would echo", async () => {
+  const place = world();
+  const { call } = await startView(place);
+  const wrapped = place.cli(["run", "--pty", "--", "sleep", "600"]);
+  const hawser = await place.connect();
+  await expect.poll(async () => (await hawser.list()).jobs).toMatchObject([{ status: "running" }]);
+  const [{ jobId }] = (await hawser.list()).jobs;
+  expect((await call("submit-secret", { jobId, data: "481516" })).message).toContain("reading its exact bytes");
+  await call("kill", { jobId });
+  await wrapped;
 });
 
 test("a secret is masked on stderr too, where that is kept apart", async () => {

@@ -9,14 +9,14 @@ import type { Runtime } from "../call.js";
 import { lastLineOf, lookAtPortsOf } from "../list.js";
 
 /** A job is looked at less often the longer it has been silent. */
-const LOOK_MS = { soonest: 250, latest: 10_000 };
-const MEASURE_MS = 1500;
-/** After each round it rests so many times as long as the round took, which bounds its share of the keeper's time. */
-const REST = 10;
+const LOOK_MS = { soonest: 250, latest: 20_000 };
+/** Of a thousand jobs only some get a look in one round, the most overdue first. */
+const ROUND_MS = 15;
+const MEASURE_MS = { least: 1500, perJob: 5 };
 
 interface Look extends Pick<JobRow, "waitsFor" | "lastLine"> {
   activity: number;
-  dueAt: number;
+  at: number;
 }
 
 export class Vitals {
@@ -27,16 +27,21 @@ export class Vitals {
   /** It looks until `signal` aborts, and calls `changed` after each round that may have found something new. */
   constructor(runtime: Runtime, signal: AbortSignal, changed: () => void) {
     this.#runtime = runtime;
-    const repeat = async (everyMs: number, round: () => Promise<boolean>): Promise<void> => {
+    const repeat = async (restMs: () => number, round: () => Promise<boolean>): Promise<void> => {
       while (!signal.aborted) {
-        const startedAt = performance.now();
         // A round that fails, as with no descriptor left, costs only its own findings.
         if (await round().catch(() => false)) changed();
-        await delay(Math.max(everyMs, REST * (performance.now() - startedAt)));
+        await delay(restMs());
       }
     };
-    void repeat(LOOK_MS.soonest, () => inSlices(this.#lookAtDue(), "look", signal));
-    void repeat(MEASURE_MS, () => this.#measure());
+    void repeat(
+      () => LOOK_MS.soonest,
+      () => inSlices(this.#lookAtDue(), "look", signal),
+    );
+    void repeat(
+      () => MEASURE_MS.least + MEASURE_MS.perJob * runtime.jobs.liveCount,
+      () => this.#measure(),
+    );
   }
 
   of(job: Job): Partial<JobRow> {
@@ -47,21 +52,36 @@ export class Vitals {
   }
 
   *#lookAtDue(): Steps<boolean> {
+    const due = this.#runtime.jobs
+      .live()
+      .map((job) => ({ job, urgency: this.#urgencyOf(job) }))
+      .filter(({ urgency }) => urgency >= 1)
+      .sort((a, b) => b.urgency - a.urgency);
+    const deadline = performance.now() + ROUND_MS;
     let changed = false;
-    for (const job of this.#runtime.jobs.live()) {
+    for (const { job } of due) {
       const { execution } = job;
+      if (!execution) continue;
       const last = this.#looks.get(job);
-      if (!execution || job.ended) continue;
-      if (last?.activity === execution.activity && performance.now() < last.dueAt) continue;
       const waitsFor = waitOf(execution);
-      const { activity, quietMs } = execution;
+      const { activity } = execution;
       const lastLine = last?.activity === activity ? last.lastLine : lastLineOf(job);
-      const dueAt = performance.now() + Math.min(LOOK_MS.latest, quietMs / 2);
-      this.#looks.set(job, { waitsFor, lastLine, activity, dueAt });
+      this.#looks.set(job, { waitsFor, lastLine, activity, at: performance.now() });
       changed ||= waitsFor !== last?.waitsFor || lastLine !== last?.lastLine;
+      if (performance.now() > deadline) break;
       yield;
     }
     return changed;
+  }
+
+  /** From 1 on, a look is due. */
+  #urgencyOf(job: Job): number {
+    if (!job.execution || job.ended) return 0;
+    const last = this.#looks.get(job);
+    const waitedMs = last ? performance.now() - last.at : LOOK_MS.latest;
+    // A job that has printed nothing is the least likely to have asked for something.
+    const quietMs = job.facts.terminal || job.execution.activity > 0 ? job.execution.quietMs : 10 * job.durationMs;
+    return waitedMs / Math.min(LOOK_MS.latest, Math.max(LOOK_MS.soonest, quietMs / 2));
   }
 
   async #measure(): Promise<boolean> {

@@ -26,10 +26,10 @@ export function App(): VNode {
   const scopesKey = JSON.stringify([...scopes].filter(Boolean).sort());
   const projects = useMemo(() => projectNames(JSON.parse(scopesKey)), [scopesKey]);
 
-  // A job stays open after newer ones have pushed it off the list.
+  // An ended job stays open after newer ones have pushed it off the list.
   const lastOpen = useRef<Row | undefined>(undefined);
   const open = openId === undefined ? undefined : (rows?.get(openId) ?? lastOpen.current);
-  lastOpen.current = open;
+  lastOpen.current = open && STATES.Ended(open) ? open : undefined;
   useEffect(() => history.replaceState({ openId }, ""), [openId]);
 
   const waiting = entries.filter(([, row]) => STATES.Waiting(row)).length;

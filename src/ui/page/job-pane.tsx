@@ -76,7 +76,8 @@ export function RefusalPane({ row, close }: { row: RefusedRow; close(): void }):
 
 /** Follows the output while the page is in sight. Each question waits for a change, so a flood costs no more than it can draw. */
 function useInspection({ scope, jobId }: JobRow, withScreen: boolean): { inspection?: Inspection; failure?: string } {
-  const isLive = [useIsVisible(), !useContext(PageContext).isAway].every(Boolean);
+  const { isAway } = useContext(PageContext);
+  const isLive = useIsVisible() && !isAway;
   const [inspection, setInspection] = useState<Inspection>();
   const [failure, setFailure] = useState<string>();
   useTask(

@@ -9,6 +9,7 @@ import { count, duration, endOf, GROUPS, type Group, memory, stateOf, visible } 
 
 const HEIGHT = { heading: 40, row: 58 };
 const MARGIN = 4 * HEIGHT.row;
+/** From its end, since some hosts begin it with the time. */
 const CONVERSATION_CHARS = 8;
 
 type Item = { id: string; top: number } & ({ row: Row } | { group: Group; size: number });
@@ -79,7 +80,7 @@ function Cells({ row, project, now, open }: { row: Row; project?: string; now: n
   const { name, command, host, conversationId, computer, createdAt } = row;
   const job = row.status === "refused" ? undefined : row;
   const endedAt = endOf(row);
-  const asker = [host, conversationId?.slice(0, CONVERSATION_CHARS)].filter(Boolean).join(" ");
+  const asker = [host, conversationId?.slice(-CONVERSATION_CHARS)].filter(Boolean).join(" ");
   return (
     <>
       <StateIcon row={row} />
@@ -95,8 +96,8 @@ function Cells({ row, project, now, open }: { row: Row; project?: string; now: n
         {job?.failures && <span class="label bad">{count(job.failures, "failure")}</span>}
         <span>{computer ? `${project} on ${computer}` : project}</span>
         {asker && <span>{asker}</span>}
-        <samp>{visible((row.status === "refused" ? row.reason : row.lastLine) ?? "")}</samp>
       </div>
+      <samp>{visible((row.status === "refused" ? row.reason : row.lastLine) ?? "")}</samp>
       <span class="age">{endedAt ? `${duration(now - endedAt)} ago` : duration(now - createdAt)}</span>
       <span class="usage">
         {job?.residentBytes !== undefined && `${job.cpuPercent}% · ${memory(job.residentBytes)}`}

@@ -16,7 +16,7 @@ export interface Found {
 
 interface Results {
   lines: number[];
-  /** A later search has found nothing after them. */
+  /** The log has no more, so far. */
   isWhole: boolean;
   index: number;
 }
@@ -29,7 +29,8 @@ export function LogSearch({ row, show }: { row: JobRow; show(found: Found | unde
   const source = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
   const go = async (known: number[], index: number, signal?: AbortSignal): Promise<void> => {
-    let { lines, isWhole } = { lines: known, isWhole: known.length > 0 && results?.isWhole === true };
+    let lines = known;
+    let isWhole = results?.isWhole ?? false;
     if (index >= lines.length) {
       const params = { jobId: row.jobId, pattern: `(?i)${source}`, offset: (lines.at(-1) ?? 0) + 1 };
       const { matches = [], note } = await call(row.scope, "search", { ...params, limit: MATCHES_AT_ONCE }, signal);
@@ -41,7 +42,7 @@ export function LogSearch({ row, show }: { row: JobRow; show(found: Found | unde
     setResults({ lines, isWhole, index: at });
     show(line === undefined ? undefined : { line, pattern: new RegExp(`(${source})`, "iu") });
   };
-  const step = (by: number): unknown => results && go(results.lines, results.index + by || 0).catch(report);
+  const step = (by: number): unknown => results && go(results.lines, results.index + by).catch(report);
 
   useTask(
     async (signal) => {

@@ -1,5 +1,5 @@
 // A window on a log of any size: only the lines in sight are fetched and drawn. A browser cannot make an element as tall
-// as millions of lines, so past some height the scroll bar is to scale, and the wheel and the keys move by lines.
+// as millions of lines, so past some height the scroll bar is to scale. The wheel and the keys always move by lines.
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Inspection, JobRow } from "../../protocol/view.js";
@@ -61,7 +61,7 @@ export function Log({ row, inspection }: { row: JobRow; inspection: Inspection }
     moveTo(scrollTop >= range - 1 ? last : (scrollTop / range) * last);
   };
   const onWheel = (event: WheelEvent): void => {
-    if (range < TALLEST_PX || Math.abs(event.deltaX) > Math.abs(event.deltaY) || event.ctrlKey) return;
+    if (Math.abs(event.deltaX) > Math.abs(event.deltaY) || event.ctrlKey || event.shiftKey) return;
     event.preventDefault();
     moveTo((position ?? last) + event.deltaY / LINE_PX);
   };

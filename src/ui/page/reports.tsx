@@ -5,7 +5,7 @@ import { call, failureOf } from "./api.js";
 import { pause, useIsVisible, useTask } from "./hooks.js";
 import { memory, visible } from "./words.js";
 
-const DIGEST_BYTES = 6000;
+const DIGEST_BYTES = 3000;
 const MEMBERS_EVERY_MS = 2000;
 
 /** What an agent would be told of the output. */

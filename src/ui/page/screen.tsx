@@ -25,11 +25,13 @@ interface Props {
 export function Screen({ row: { scope, jobId }, screen, isTyping, stopTyping }: Props): VNode {
   const { report } = useContext(PageContext);
   const frame = useRef<HTMLDivElement>(null);
-  const { width } = useSize(frame);
+  const { width, height } = useSize(frame);
   const [terminal] = useState(newTerminal);
 
   useLayoutEffect(() => {
     terminal.open(frame.current as HTMLElement);
+    // On the main screen, xterm.js shows no cursor until it has had the focus.
+    terminal.write("\x1b[?1049h");
     // With no scrollback, xterm.js would send the wheel as arrow keys.
     terminal.attachCustomWheelEventHandler(() => false);
     return () => terminal.dispose();
@@ -42,6 +44,15 @@ export function Screen({ row: { scope, jobId }, screen, isTyping, stopTyping }: 
     terminal.resize(screen.cols, screen.rows.length);
     terminal.write(drawingOf(screen));
   }, [terminal, screen, width]);
+
+  // A screen may be taller than its frame, and a prompt is where the cursor is.
+  useLayoutEffect(() => {
+    const element = frame.current as HTMLElement;
+    if (!screen?.cursor) return;
+    const rowPx = element.scrollHeight / screen.rows.length;
+    const top = screen.cursor.y * rowPx;
+    element.scrollTop = Math.max(top + 2 * rowPx - height, Math.min(element.scrollTop, top - rowPx));
+  }, [screen?.cursor?.y, width, height]);
 
   useLayoutEffect(() => {
     terminal.options.disableStdin = !isTyping;
