@@ -121,7 +121,7 @@ test("a failure opens on its digest, and its output can be searched", async () =
 
 test("output follows its end until the person scrolls, and a tall screen shows its prompt", async () => {
   const { page, hawser } = await watched();
-  await hawser.exec({ command: "while :; do seq 500; sleep 0.05; done", background: true });
+  await hawser.exec({ command: "while :; do seq 500; sleep 0.01; done", background: true });
   const pane = await openJob(page, "while");
   const firstLine = async () => Number(await pane.locator("[data-line]").first().getAttribute("data-line"));
   const total = async () => Number((await pane.locator(".total").innerText()).replace(/\D/g, ""));

@@ -39,7 +39,10 @@ export function Log({ row, inspection }: { row: JobRow; inspection: Inspection }
       : rows.ranges(from, from + fitting + 3 * BLOCK);
   const loaded = useLines(row, ranges, revision);
 
-  const rowCount = rows.rowOf((position === undefined ? loaded.end : undefined) ?? totalLines) + 1;
+  // Fetched lines may be newer than the count, and a log that shrank would move its scroll bar to the end.
+  const mostLines = useRef(0);
+  mostLines.current = Math.max(mostLines.current, totalLines, loaded.end ?? 0);
+  const rowCount = rows.rowOf((position === undefined ? loaded.end : undefined) ?? mostLines.current) + 1;
   const last = Math.max(0, rowCount - fitting);
   const top = Math.min(last, Math.floor(position ?? last));
   const range = Math.min(TALLEST_PX, last * LINE_PX);
