@@ -27,5 +27,6 @@ module.exports = {
       to: { path: folders(layers.slice(0, above + 1).flat()) },
     })),
   ],
-  options: { parser: "swc", doNotFollow: { path: "node_modules" } },
+  // Its parser cannot read JSX, which only the top layer has.
+  options: { parser: "swc", exclude: { path: "\\.tsx$" }, doNotFollow: { path: "node_modules" } },
 };
