@@ -1,5 +1,6 @@
-// end-trees.js MARK…: ends the process trees of a host that has died. See `lifeline.ts`.
+// end-trees.js MARK[:LEADER]…: ends the process trees of a host that has died. See `lifeline.ts`.
 import { loadBackend } from "../process/load.js";
 
 const backend = await loadBackend();
-await Promise.all(process.argv.slice(2).map((mark) => backend.findTree(Number(mark)).terminate()));
+const trees = process.argv.slice(2).map((tree) => tree.split(":").map(Number) as [mark: number, leader?: number]);
+await Promise.all(trees.map((tree) => backend.findTree(...tree).terminate()));

@@ -17,7 +17,7 @@ import type { AdmittedPlan } from "./admission.js";
 import { InputWriter } from "./input.js";
 import { JobOutput, type LogOptions } from "./job-output.js";
 import { Journal, type Past } from "./journal.js";
-import { endWithHost } from "./lifeline.js";
+import { endWithHost, noteLeader } from "./lifeline.js";
 import { decideOutcome, type Facts, type Finalized, type Stop } from "./outcome.js";
 import { type Plan, redactorOf } from "./plan.js";
 import { Timeouts } from "./timeouts.js";
@@ -133,6 +133,7 @@ export class Execution {
       void options.finalize?.();
       throw error;
     }
+    noteLeader(plan.mark, this.child.pid, this.backend);
     // The log is opened while the program starts.
     this.output = JobOutput.create(
       plan,
@@ -276,6 +277,7 @@ export class Execution {
       terminalLeft: observer?.terminalLeft,
       reading: this.journal.reading,
       exit: (exit) => {
+        noteLeader(this.plan.mark, undefined, this.backend);
         this.journal.note({ exit });
         this.#exit = exit;
         observer?.exited?.(exit);

@@ -9,19 +9,28 @@ import type { Unsubscribe } from "./watchers.js";
 
 const WATCHDOG = '(while read -r line; do marks=$line; done; [ -z "$marks" ] || exec "$@" $marks) <&3 3<&- &';
 
-const marks = new Set<number>();
+/** By mark, each tree's first process while that runs. */
+const leaders = new Map<number, number | undefined>();
 let lifeline: Socket | undefined;
 
 /** Has the tree with this mark ended if this process dies, until the returned function is called. */
 export function endWithHost(mark: number, backend: Backend): Unsubscribe {
-  marks.add(mark);
+  leaders.set(mark, undefined);
   report(backend);
-  return () => marks.delete(mark) && report(backend);
+  return () => leaders.delete(mark) && report(backend);
+}
+
+/** For a back end that may not see a mark: macOS hides the environment of its own programs, and its sandboxes forbid `ps`. */
+export function noteLeader(mark: number, pid: number | undefined, backend: Backend): void {
+  if (backend.name !== "portable" || !leaders.has(mark)) return;
+  leaders.set(mark, pid);
+  report(backend);
 }
 
 function report(backend: Backend): void {
   if (!lifeline?.writable) lifeline = startWatchdog(backend);
-  lifeline?.write(`${[...marks].join(" ")}\n`);
+  const trees = [...leaders].map(([mark, pid]) => (pid === undefined ? mark : `${mark}:${pid}`));
+  lifeline?.write(`${trees.join(" ")}\n`);
 }
 
 function startWatchdog({ name }: Backend): Socket | undefined {

@@ -139,6 +139,16 @@ test.each(MODES)("after a SIGKILL of the shim, the whole tree ends, %s", async (
   for (const pid of pids) await gone(pid);
 });
 
+testWith("bwrap")("as in a sandbox of macOS, with no ps, a SIGKILL of the shim ends the command's group", async () => {
+  const who = await setUp("claude", {}, { HAWSER_BACKEND: "portable", SANDBOX_RUNTIME: "1" });
+  const sandbox = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", "/dev/null", findProgram("ps")];
+  const script = "sleep 600 & echo pids $PPID $! $$; wait && pwd -P >| /dev/null";
+  const started = launch([...sandbox, join(who.home, ".claude/hawser/shell"), script], { cwd: who.dir, env: who.env });
+  const [shim, ...pids] = await pidsIn(started);
+  process.kill(shim, "SIGKILL");
+  for (const pid of pids) await gone(pid);
+});
+
 test.each(MODES)("a leftover is named, lives on, and may keep writing, %s", async (_, env) => {
   const who = await setUp("claude", {}, env);
   const { stderr } = await who.shell("claude", "mkfifo go; (: < go; seq 100000 && : > wrote; exec sleep 600) &");
