@@ -7,6 +7,7 @@ import { expect, test } from "vitest";
 import { farSide } from "../computers/support.js";
 import { mcpClient, PROTOCOLS } from "../mcp/support.js";
 import { connected, world } from "../support/hawser.js";
+import { setUp } from "../support/user.js";
 import { startView } from "./support.js";
 
 async function ask(url, method, path, headers) {
@@ -125,6 +126,22 @@ test("a secret is refused while a caller reads the job's exact bytes, where it w
   expect((await call("submit-secret", { jobId, data: "481516" })).message).toContain("reading its exact bytes");
   await call("kill", { jobId });
   await wrapped;
+});
+
+test("a host's shell command is listed as the model wrote it, and a secret for it does not reach the host", async () => {
+  const who = await setUp("pi");
+  const command = "read -p 'Code: ' code; echo got $code";
+  const argv = ["env", "-i", `HOME=${who.home}`, join(who.home, ".pi/agent/hawser/bash"), "-c", command];
+  const host = await world().connect({ root: who.dir });
+  const shell = await host.exec({ argv, pty: true, background: true, untilOutput: "Code: " });
+  const { call, url, headers } = await startView(who);
+  const [row] = Object.values(JSON.parse(await firstUpdate(url, headers)).changed);
+  expect(row).toMatchObject({ command, host: "pi" });
+  await call("submit-secret", { jobId: row.jobId, data: "481516" }, row.scope);
+  await host.job(shell.jobId).poll({ untilOutput: "got .*\n" });
+  const { output } = await host.job(shell.jobId).log();
+  expect(output).toContain("got [REDACTED:password]");
+  expect(output).not.toContain("481516");
 });
 
 test("a secret is masked on stderr too, where that is kept apart", async () => {
