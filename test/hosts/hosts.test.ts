@@ -172,6 +172,15 @@ describe("Codex", () => {
     },
   );
 
+  for (const only of ['include_only = ["PATH", "HOME"]', 'filters = { PATH = "include", HOME = "include" }']) {
+    testIn("codex")(`masks where its environment has ${only}`, async () => {
+      const host = await session("codex", {
+        settings: `sandbox_mode = "danger-full-access"\nshell_environment_policy.${only}`,
+      });
+      expect(await host.shell("cat .env")).toContain("DB_PASSWORD=[REDACTED");
+    });
+  }
+
   testIn("codex")("keeps its workspace sandbox", async () => {
     const settings = 'sandbox_mode = "workspace-write"\nsandbox_workspace_write.exclude_slash_tmp = true';
     const host = await session("codex", {

@@ -182,3 +182,17 @@ test("Gemini's key in ~/.env is not hidden by a new ~/.gemini/.env", async () =>
   const who = await setUp("gemini", { ".env": "GEMINI_API_KEY=made-up" });
   expect(Object.keys(who.tree())).not.toContain(".gemini/.env");
 });
+
+test.for([
+  ['include_only = ["PATH"] # mine', { include_only: ["PATH", "BASH_ENV", "ZDOTDIR"] }],
+  ['filters = { PATH = "include" }', { filters: { PATH: "include", BASH_ENV: "include", ZDOTDIR: "include" } }],
+  ["include_only = []", { include_only: [] }],
+  ['filters = { "AWS_*" = "exclude" }', { filters: { "AWS_*": "exclude" } }],
+])("Codex's %s lets the route's variables through, until it is undone", async ([line, expected]) => {
+  const config = `[shell_environment_policy]\n${line}\n`;
+  const who = await setUp("codex", { ".codex/config.toml": config });
+  const { set, ...filtering } = parse(who.read(".codex/config.toml")).shell_environment_policy;
+  expect(filtering).toEqual(expected);
+  await who.hawser(["setup", "--undo"]);
+  expect(who.read(".codex/config.toml")).toBe(config);
+});

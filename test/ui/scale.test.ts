@@ -42,9 +42,9 @@ test("of 1,000 running jobs only those in sight are drawn, and a closed page lea
   const place = await connected();
   const start = (index) => place.hawser.exec({ argv: ["sleep", String(5000 + index)], background: true });
   const jobs = [];
-  // One by one, since a keeper that stops a thousand at once can seem not to answer.
+  // In batches, since a keeper that stops a thousand at once can seem not to answer.
   onTestFinished(async () => {
-    for (const { jobId } of jobs) await place.hawser.job(jobId).kill();
+    while (jobs.length > 0) await Promise.all(jobs.splice(0, 50).map(({ jobId }) => place.hawser.job(jobId).kill()));
   });
   for (let index = 0; index < 1000; index++) jobs.push(await start(index));
   const view = await startView(place);

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { shellQuote } from "../../protocol/quote.js";
+import type { Change } from "../changes.js";
 import { commandHook, FORWARDED, mcp, server, shell, skill } from "../features.js";
 import type { Context, Host } from "../host.js";
 import { NOTICE, READ_BASH_ENV, restore, shellScript } from "../scripts.js";
@@ -9,6 +10,8 @@ const IS_OUTER = "== __CODEX_SNAPSHOT*";
 
 /** Codex's own child leads a process group, or is the first in the sandbox. A shell inside a command is neither. */
 const IS_COMMAND = `[[ -n \${CODEX_TOOL_CALL_ID-} ]] && { [[ $PPID == 1 ]] || kill -0 -$$ 2>/dev/null; }`;
+
+const POLICY = "shell_environment_policy";
 
 export const codex: Host = {
   name: "codex",
@@ -20,7 +23,7 @@ export const codex: Host = {
     const { directory, env, own, read } = context;
     const file = join(directory, "config.toml");
     const [script, bashEnv] = [join(own, "shell"), join(own, "bash-env")];
-    const key = (name: string): string[] => ["shell_environment_policy", "set", name];
+    const key = (name: string): string[] => [POLICY, "set", name];
     const theirs = (name: string): string =>
       restore(
         name,
@@ -61,6 +64,7 @@ ${readZshenv}
         { kind: "file", file: join(own, ".zshenv"), text: zsh },
         { kind: "value", file, key: key("BASH_ENV"), value: bashEnv },
         { kind: "value", file, key: key("ZDOTDIR"), value: own },
+        ...throughAllowlist(context, file, ["BASH_ENV", "ZDOTDIR"]),
       ),
       { ...hook, summary: `${hook.summary} Codex runs it once you have trusted it, in /hooks.` },
       unasked ? skill(context, unasked) : mcp({ kind: "value", file, key: ["mcp_servers", "hawser"], value: entry }),
@@ -77,6 +81,18 @@ ${readZshenv}
     }),
   },
 };
+
+/** A list of the only variables to pass on, in either of its forms, also drops those that the settings set. */
+function throughAllowlist({ read }: Context, file: string, names: string[]): Change[] {
+  const [list, filters] = [
+    [POLICY, "include_only"],
+    [POLICY, "filters"],
+  ];
+  if (Object.keys(read(file, list) ?? []).length > 0)
+    return names.map((value) => ({ kind: "item", file, key: list, value }));
+  if (!Object.values(read(file, filters) ?? {}).includes("include")) return [];
+  return names.map((name) => ({ kind: "value", file, key: [...filters, name], value: "include" }));
+}
 
 /** With full access and no approvals, as under `--yolo`, Codex still keeps its rules for the shell, but calls MCP tools unasked. */
 function whyNoServer({ directory, files, text, read }: Context, config: string): string | undefined {
