@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { renderResult } from "../../src/index.js";
 import { connected, gone, isAlive, world } from "../support/hawser.js";
-import { callerHas, start } from "../support/jobs.js";
+import { callerHas, GATE, openGate, start } from "../support/jobs.js";
 import { everythingStored } from "../support/stored.js";
 import { get, server } from "./support.js";
 
@@ -71,9 +71,11 @@ describe("a name", () => {
   });
 
   test("is waited for after its launcher has left it in the background", async () => {
-    const { hawser } = await connected();
-    const command = `(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; ${server()}) &`;
-    expect(await hawser.exec({ name: "web", command, untilHttp: "/" })).toMatchObject({ met: true, exitCode: 0 });
+    const { hawser, dir } = await connected();
+    const starting = hawser.exec({ name: "web", command: `(${GATE}; ${server()}) &`, untilHttp: "/" });
+    await expect.poll(async () => (await hawser.list({}, { observer: true })).jobs[0]?.status).toBe("completed");
+    openGate(dir);
+    expect(await starting).toMatchObject({ met: true, exitCode: 0 });
     expect(await hawser.exec({ name: "web", command: "true", untilPort: 0 })).toMatchObject({ met: false });
   });
 
