@@ -59,6 +59,11 @@ function leadsSomewhere(page, link) {
   return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
 }
 
+test("the README's table lists every page", () => {
+  const table = read("README.md").match(/^\|.*/gm).join("\n");
+  expect(PAGES.filter((page) => page.startsWith("docs/") && !table.includes(`(${page})`))).toEqual([]);
+});
+
 test("the architecture lists the layers that are checked, in their order", () => {
   const layers = read(".dependency-cruiser.cjs").match(/(?<=^ {2}\[)".+"(?=\],$)/gm);
   const rows = read("docs/architecture.md").match(/(?<=^\| )`.+?`(?= +\|)/gm);

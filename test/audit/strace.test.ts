@@ -62,7 +62,7 @@ const BUN = {
   ffi: 'dlopen("libc.so.6", { system: { args: ["ptr"] } }).symbols.system(Buffer.from("TOOL WAY\\0"))',
 };
 
-/** Neither a sentinel on PATH nor a traced call is in the way of these. docs/audit.md lists them. */
+/** Neither a sentinel on PATH nor a traced call is in the way of these. docs/reference/audit.md lists them. */
 const NEED_MASK = [
   "script-path",
   "packageScript-path",
