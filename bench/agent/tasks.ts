@@ -1,6 +1,6 @@
 import type { Answer } from "../support/mcp.js";
 
-export type Call = (tool: string, input: Record<string, unknown>) => Promise<Answer>;
+export type CallTool = (tool: string, input: Record<string, unknown>) => Promise<Answer>;
 
 /**
  * Each script is the shortest that its tool allows, for an agent that knows the tool well and guesses every wait right.
@@ -16,21 +16,21 @@ export interface Task extends Scripts {
 }
 
 interface Scripts {
-  hawser(call: Call): Promise<unknown>;
-  desktopCommander(call: Call): Promise<unknown>;
+  hawser(call: CallTool): Promise<unknown>;
+  desktopCommander(call: CallTool): Promise<unknown>;
 }
 
 export const jobOf = ({ structured }: Answer): unknown => structured?.jobId;
 export const pidOf = ({ text }: Answer): number => Number(/PID (\d+)/.exec(text)?.[1]);
 const numberOfService = ({ text }: Answer): string | undefined => /(\d)\) service/.exec(text)?.[1];
-export const start = (call: Call, command: string, timeout_ms = 30_000): Promise<Answer> =>
+export const start = (call: CallTool, command: string, timeout_ms = 30_000): Promise<Answer> =>
   call("start_process", { command, timeout_ms });
 
 /**
  * Desktop Commander's first answer has no exit code, so printing it saves a second call.
  * The pause is there because it loses the output of a process whose exit it sees first.
  */
-export const startWithCode = (call: Call, command: string): Promise<Answer> =>
+export const startWithCode = (call: CallTool, command: string): Promise<Answer> =>
   start(call, `${command}; echo "code $?"; sleep 0.3`);
 
 const TESTS = "node --test --test-reporter=tap prices.test.mjs";

@@ -9,7 +9,7 @@ export interface AttributionInput {
   watch?: readonly string[];
 }
 
-interface Call {
+interface TracedSpawn {
   trace: TraceRecord;
   step: string | null;
   /** The launch of the traced program itself, unless that is a shell that nobody watches. */
@@ -24,7 +24,7 @@ export function attributeSpawns({ sentinelRecords, traceRecords, steps, watch }:
   const begun = steps.filter(({ status }) => status !== "skipped");
   const lastStep = (hasBegun: (step: StepResult) => boolean) => (begun.findLast(hasBegun) ?? begun[0])?.name ?? null;
 
-  const calls = traceRecords.map((trace): Call => {
+  const calls = traceRecords.map((trace): TracedSpawn => {
     const [program = "", ...args] = trace.cmd;
     const script = scriptOf(trace.cmd);
     const isDirect = watched.has(lastName(program)) || (script === undefined && !watch && !trace.bypasses);
@@ -60,14 +60,14 @@ export function attributeSpawns({ sentinelRecords, traceRecords, steps, watch }:
 /** Finds the call behind a sentinel in constant time, and remembers which calls the sentinels have accounted for. */
 class CallIndex {
   /** Latest first, so that `pop` takes them in order. */
-  readonly #direct = new Map<string, Call[]>();
-  readonly #bunShells = new Map<string, Call[]>();
-  readonly #shells = new Map<number, Call[]>();
-  readonly #claimed = new Set<Call>();
+  readonly #direct = new Map<string, TracedSpawn[]>();
+  readonly #bunShells = new Map<string, TracedSpawn[]>();
+  readonly #shells = new Map<number, TracedSpawn[]>();
+  readonly #claimed = new Set<TracedSpawn>();
   /** The sentinels' paths and names, for each call that may launch a watched program without one. */
   readonly #runUnder = new Map<number | null, Set<string>>();
 
-  constructor(calls: Call[]) {
+  constructor(calls: TracedSpawn[]) {
     for (const call of calls.toReversed()) {
       const { cmd, pid, childPid, bypasses } = call.trace;
       if (bypasses || call.mentions?.some(isByPath)) this.#runUnder.set(shellOf(call.trace), new Set());
@@ -83,7 +83,7 @@ class CallIndex {
     }
   }
 
-  claim(sentinel: SentinelRecord, argv: string[], step: string | null): Call | undefined {
+  claim(sentinel: SentinelRecord, argv: string[], step: string | null): TracedSpawn | undefined {
     const lineage = [sentinel.pid, ...sentinel.ancestors.map(({ pid }) => pid)];
     for (const pid of lineage)
       this.#runUnder
@@ -106,7 +106,7 @@ class CallIndex {
   }
 
   /** The launches in a call for which no sentinel ran. */
-  unseenLaunches(call: Call): string[][] {
+  unseenLaunches(call: TracedSpawn): string[][] {
     const launches = call.argv && !this.#claimed.has(call) ? [call.argv] : [];
     const named = new Set<string>();
     for (const { program, args } of call.mentions?.filter(isByPath) ?? []) {
@@ -122,7 +122,7 @@ class CallIndex {
   }
 
   /** Bun's shell has no process of its own, so the caller's id is not enough: the command must be the same too. */
-  #bunShellIn(pid: number, argv: string[]): Call | undefined {
+  #bunShellIn(pid: number, argv: string[]): TracedSpawn | undefined {
     if (this.#bunShells.size === 0) return undefined;
     const calls =
       this.#bunShells.get(keyOf(pid, argv)) ?? this.#bunShells.get(keyOf(pid, [argv[0] ?? "", ANY_ARGUMENTS]));
@@ -145,7 +145,7 @@ function keyOf(pid: number, argv: string[]): string {
   return `${pid}\0${argv.join("\0")}`;
 }
 
-function add<Key>(map: Map<Key, Call[]>, key: Key, call: Call): void {
+function add<Key>(map: Map<Key, TracedSpawn[]>, key: Key, call: TracedSpawn): void {
   const calls = map.get(key);
   if (calls) calls.push(call);
   else map.set(key, [call]);

@@ -53,7 +53,7 @@ export async function restartKeeper(stateDir: string): Promise<KeeperStatus | un
 
 function tooOldToRestart(error: HawserError): never {
   if (error.code !== "keeper_busy") throw error;
-  const why = "This keeper is too old to hand over its jobs. It makes way by itself once these have ended:";
+  const why = "This keeper is too old to hand over its jobs. It retires by itself once these have ended:";
   throw new HawserError("keeper_busy", error.message.replace(/^.*/, why));
 }
 

@@ -11,7 +11,7 @@ import { failWhenSilent } from "./silence.js";
 const MAX_ATTEMPTS = 8;
 /** An attempt that lasted this long ends the row, since a loop over the events may run for months. */
 const STEADY_MS = 10_000;
-/** A keeper may have left to make way for a newer client's, which a loop over the events must not forestall. */
+/** A keeper may have retired for a newer client's, which a loop over the events must not forestall. */
 const SUCCESSOR_MS = 1000;
 const LAST_WRITES_MS = 10_000;
 

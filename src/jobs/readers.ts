@@ -16,8 +16,8 @@ const NOT_AGENTS = ["cli", "library", OBSERVER];
 
 export type Reader = Pick<Requester, "scope" | "reader">;
 
-/** A connection that its readers last as long as. */
-export interface Lifeline {
+/** An MCP server on stdio, whose readers last as long as its connection. */
+export interface StdioServer {
   pid: number;
   closed: Promise<unknown>;
 }
@@ -25,7 +25,7 @@ export interface Lifeline {
 interface Presence extends SeenReader {
   calls: number;
   savedAt: number;
-  lifeline?: Lifeline;
+  server?: StdioServer;
   hints?: Set<string>;
 }
 
@@ -59,13 +59,13 @@ export class Readers {
   }
 
   /** Keeps the reader present for the length of a call. */
-  async during<Result>(reader: Reader, lifeline: Lifeline | undefined, call: () => Promise<Result>): Promise<Result> {
+  async during<Result>(reader: Reader, server: StdioServer | undefined, call: () => Promise<Result>): Promise<Result> {
     const id = idOf(reader);
     const presence = this.#known.get(id) ?? { id, seenAt: 0, pid: null, calls: 0, savedAt: 0 };
     this.#known.set(id, presence);
-    if (lifeline && presence.lifeline !== lifeline) this.#tie(presence, lifeline);
+    if (server && presence.server !== server) this.#attach(presence, server);
     // Its server died unseen, and the conversation goes on without one.
-    else if (!presence.lifeline && presence.pid !== null && !isPresent(presence)) presence.pid = null;
+    else if (!presence.server && presence.pid !== null && !isPresent(presence)) presence.pid = null;
     presence.calls++;
     this.#touch(presence);
     try {
@@ -98,11 +98,11 @@ export class Readers {
     return reader === owner || (!NOT_AGENTS.includes(reader) && this.isGone({ scope, reader: owner }));
   }
 
-  #tie(presence: Presence, lifeline: Lifeline): void {
-    Object.assign(presence, { lifeline, pid: lifeline.pid, savedAt: 0 });
-    void lifeline.closed.then(() => {
-      if (presence.lifeline !== lifeline) return;
-      Object.assign(presence, { lifeline: undefined, pid: null, seenAt: 0, savedAt: 0 });
+  #attach(presence: Presence, server: StdioServer): void {
+    Object.assign(presence, { server, pid: server.pid, savedAt: 0 });
+    void server.closed.then(() => {
+      if (presence.server !== server) return;
+      Object.assign(presence, { server: undefined, pid: null, seenAt: 0, savedAt: 0 });
       this.#withTable(() => this.#table.delete(presence.id));
     });
   }
@@ -129,8 +129,8 @@ export class Readers {
   }
 }
 
-function isPresent({ calls, pid, seenAt, lifeline }: Presence): boolean {
-  if (calls > 0 || lifeline) return true;
+function isPresent({ calls, pid, seenAt, server }: Presence): boolean {
+  if (calls > 0 || server) return true;
   return pid === null ? Date.now() - seenAt < IDLE_MS : kill(pid, 0) === "sent";
 }
 

@@ -71,8 +71,8 @@ export class Departure {
   }
 
   /** An idle keeper leaves, so that the caller can start one that suits it. */
-  makeWayIfIdle(): void {
-    if (this.isIdle) void this.leave("its keeper made way for another");
+  retireIfIdle(): void {
+    if (this.isIdle) void this.leave("its keeper was replaced by another");
     this.refuseIfLeaving();
   }
 

@@ -1,4 +1,4 @@
-// Whether this keeper can run a job as its caller would have. Where it cannot, it makes way if it is idle. Otherwise
+// Whether this keeper can run a job as its caller would have. Where it cannot, it retires if it is idle. Otherwise
 // it refuses with `confinement_mismatch`, before anything is recorded, and the client runs the command in direct mode.
 import { type Call, callerOf, type Fit, type LaunchParams } from "../operations/call.js";
 import { confinement, ownAttributes } from "../protocol/attributes.js";
@@ -13,10 +13,10 @@ export class CallerFit {
   readonly #own: Rights = { confinement: confinement(), attributes: ownAttributes() };
   readonly #plans = new WeakMap<Caller, LimitsPlan>();
   /** Leaves if the keeper is idle, and then throws. */
-  readonly #makeWayIfIdle: () => void;
+  readonly #retireIfIdle: () => void;
 
-  constructor(makeWayIfIdle: () => void) {
-    this.#makeWayIfIdle = makeWayIfIdle;
+  constructor(retireIfIdle: () => void) {
+    this.#retireIfIdle = retireIfIdle;
   }
 
   forLaunch(call: Call, params: LaunchParams): Fit {
@@ -25,7 +25,7 @@ export class CallerFit {
     const difference = differenceInRights(rights, this.#own);
     if (difference) {
       // A confined caller never takes the keeper from those who are not.
-      if (!isMoreConfined(rights, this.#own)) this.#makeWayIfIdle();
+      if (!isMoreConfined(rights, this.#own)) this.#retireIfIdle();
       throw mismatch(`the running keeper has other ${difference} than this caller`);
     }
     if (params.computer !== undefined) return {};
@@ -34,7 +34,7 @@ export class CallerFit {
     const fit = { wrapper: wrapper.length > 0 ? wrapper : undefined };
     if (shortfalls.length === 0) return fit;
     const lacks = shortfalls.join(", ");
-    this.#makeWayIfIdle();
+    this.#retireIfIdle();
     if (!needsKeeper(params)) throw mismatch(`a job of the running keeper would have ${lacks}`);
     return { ...fit, note: `Unlike its caller it has ${lacks}, as its keeper does.` };
   }

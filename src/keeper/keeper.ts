@@ -64,7 +64,7 @@ export class Keeper implements Runtime {
   readonly #durable: DurableJobs;
   readonly #unanswered: UnansweredCalls;
   readonly #absent = new AbsentCallers();
-  readonly #fit = new CallerFit(() => this.#departure.makeWayIfIdle());
+  readonly #fit = new CallerFit(() => this.#departure.retireIfIdle());
   readonly #version = packageVersion();
   #warm: Promise<WarmExtension> | undefined;
   #served = false;
@@ -157,7 +157,7 @@ export class Keeper implements Runtime {
     const call = callOf(this, session, incoming);
     if (incoming.name === RELAY) return serveRelay(incoming, call);
     this.#unanswered.follow(call, incoming);
-    return this.keeper.readers.during(call, session.lifeline, () => dispatch(call, incoming));
+    return this.keeper.readers.during(call, session.stdioServer, () => dispatch(call, incoming));
   }
 
   #open(peer: Peer, params: unknown): Session {
@@ -167,7 +167,7 @@ export class Keeper implements Runtime {
       const fault = `The running keeper (${this.#version}) speaks protocol ${PROTOCOL_VERSION}, and this client (${version}) speaks ${protocol}.`;
       if (!(Number(protocol) > PROTOCOL_VERSION))
         throw new HawserError("version_mismatch", `${fault} Upgrade this client.`);
-      this.#departure.makeWayIfIdle();
+      this.#departure.retireIfIdle();
       const remedy = "It has jobs, so it stays. Wait for them, or set HAWSER_HOME to a state directory of your own.";
       throw new HawserError("version_mismatch", `${fault} ${remedy}`);
     }

@@ -107,7 +107,7 @@ export async function dispatch(call: Call, { name: given, params }: IncomingCall
 /** Validates the parameters, and hands them to the operation's handler. */
 export function perform(name: OperationName, params: unknown, given: Call): unknown {
   if (!Object.hasOwn(operations, name)) {
-    const message = `This keeper has no operation "${name}". It makes way for a newer one once its jobs have ended.`;
+    const message = `This keeper has no operation "${name}". A newer one replaces it once its jobs have ended.`;
     throw new HawserError("version_mismatch", message);
   }
   const valid = validateParams(name, params);

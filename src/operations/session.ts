@@ -1,4 +1,4 @@
-import type { Lifeline } from "../jobs/readers.js";
+import type { StdioServer } from "../jobs/readers.js";
 import { HawserError } from "../protocol/errors.js";
 import type { Peer } from "../protocol/peer.js";
 import type { Caller, Opening } from "../protocol/session.js";
@@ -14,7 +14,7 @@ export class Session {
   readonly settings: Settings;
   /** For calls back to the host. */
   readonly peer: Peer;
-  readonly lifeline: Lifeline | undefined;
+  readonly stdioServer: StdioServer | undefined;
   /** Commands that were approved for "always". */
   readonly approved = new Set<string>();
   #last: { text: string; caller: Caller } | undefined;
@@ -27,7 +27,7 @@ export class Session {
   ) {
     this.peer = peer;
     this.opening = opening;
-    if (opening.readersEndWith !== undefined) this.lifeline = { pid: opening.readersEndWith, closed: peer.closed };
+    if (opening.readersEndWith !== undefined) this.stdioServer = { pid: opening.readersEndWith, closed: peer.closed };
     this.settings = settings;
     // A pattern that does not compile is refused now, and not when there is output to redact.
     createRedactor({ redact: this.settings.redact });

@@ -116,7 +116,7 @@ export interface Child {
   /** Stops reading output, so that the program waits for a slow consumer. */
   pause(): void;
   resume(): void;
-  /** Lets go of every descriptor. It ends no process, and `exit` is still reported. */
+  /** Releases every descriptor. It ends no process, and `exit` is still reported. */
   close(): void;
   /** As `close`, but what is still running can go on writing, to nowhere. */
   abandon?(): void;

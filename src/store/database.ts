@@ -124,8 +124,8 @@ export class Database {
     try {
       return fromStartOfLog();
     } catch (stillFailing) {
-      // The reserve comes last, because whatever fills the disk may take it while it is lent.
-      if (isLackOfRoom(stillFailing)) return this.#reserve.lend(fromStartOfLog);
+      // The reserve comes last, because whatever fills the disk may take it while it is freed.
+      if (isLackOfRoom(stillFailing)) return this.#reserve.whileFreed(fromStartOfLog);
       throw stillFailing;
     }
   }

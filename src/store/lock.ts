@@ -1,7 +1,7 @@
 import Sqlite from "libsql";
 import { errnoOf } from "../protocol/errors.js";
 
-/** A collected connection would let go of its lock. */
+/** A collected connection would release its lock. */
 const held: Sqlite.Database[] = [];
 
 /**

@@ -34,7 +34,7 @@ export class Reserve {
   }
 
   /** Frees the room for `work` alone: left free, it would go to the next job that prints. */
-  lend<Result>(work: () => Result): Result {
+  whileFreed<Result>(work: () => Result): Result {
     rmSync(this.#path, { force: true });
     try {
       return work();

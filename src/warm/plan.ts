@@ -36,9 +36,9 @@ export function resolveHandler(handler: string | URL, cwd: string): string {
   return isTool(handler) ? handler : resolve(cwd, handler);
 }
 
-type Call = Pick<Invocation, "args" | "cwd" | "env">;
+type CommandLine = Pick<Invocation, "args" | "cwd" | "env">;
 
-export function planCommand(handler: string, call: Call, node: string): Ways {
+export function planCommand(handler: string, call: CommandLine, node: string): Ways {
   if (!isTool(handler)) {
     const fresh: Argv = [node, FRESH_RUNNER, handler, ...call.args];
     const obstacle = ownFileIn(call.args);
@@ -63,7 +63,11 @@ function installationOf(tool: ToolName, cwd: string, path: string | undefined): 
   );
 }
 
-export function planTool({ tool, script, shim, program }: Installation, { args, env }: Call, node: string): Ways {
+export function planTool(
+  { tool, script, shim, program }: Installation,
+  { args, env }: CommandLine,
+  node: string,
+): Ways {
   const { majors, unserved } = TOOLS[tool];
   if (!program) return { fresh: [script, ...args], cold: `only version ${majors.join(" or ")} can be kept warm` };
   const fresh: Argv = shim ? [script, ...args] : [node, script, ...args];

@@ -32,12 +32,12 @@ export interface WarmSession extends AsyncDisposable {
 
 export function createWarmSession(options: WarmOptions): WarmSession {
   checkOptions(options);
-  return new Session(options);
+  return new PooledSession(options);
 }
 
 type Mode = "warm" | "fresh";
 
-class Session implements WarmSession {
+class PooledSession implements WarmSession {
   readonly #handler: string;
   readonly #settings: () => Promise<SessionSettings>;
   readonly #timeoutMs: number | undefined;

@@ -69,7 +69,7 @@ test("watch chooses the programs, and may be a shell", () => {
   expect(attempts.map(({ argv }) => argv[0])).toEqual(["sh", "curl"]);
 });
 
-test("Bun's shell lends its stack only to the commands that it holds", () => {
+test("Bun's shell gives its stack only to the commands that it holds", () => {
   const calls = ["node -v", "npm $X"].map((script) =>
     trace({ cmd: ["Bun.$", script], childPid: null, stack: [script] }),
   );

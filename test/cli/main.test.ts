@@ -62,7 +62,7 @@ test.each([
   [["exec", "--timeout", "5", "true"], "Did you mean --timeout-sec?"],
   [["exec", "ls", "--all"], "put the whole command in quotes"],
   [["exec", "--wait-ms", "1.5", "true"], "waitMs: expected a whole number"],
-])("hawser %j says how to mend the call", async (args, advice) => {
+])("hawser %j says how to fix the call", async (args, advice) => {
   expect(await world().cli(args)).toMatchObject({ code: 125, stderr: expect.stringContaining(advice) });
 });
 

@@ -24,7 +24,7 @@ function send(ticket, serve) {
   return sending;
 }
 
-test("a call that nobody comes back for lets go of its job, and is not carried out again", async () => {
+test("a call that nobody comes back for releases its job, and is not carried out again", async () => {
   const serve = vi.fn(({ emit, signal }) => emit({ kind: "started" }).then(() => signal.reason.code));
   const first = send({ id: "left" }, serve);
   first.lose("closed");

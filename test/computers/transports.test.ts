@@ -122,7 +122,7 @@ test("an incompatible Hawser is told what to install", async () => {
   });
 });
 
-test("a bridge that hears nothing for 30 s lets go of its keeper", async () => {
+test("a bridge that hears nothing for 30 s releases its keeper", async () => {
   const { env } = world();
   const hurry =
     "const { setTimeout: later } = globalThis; setTimeout = (f, ms, ...a) => later(f, ms === 30000 ? 1 : ms, ...a)";

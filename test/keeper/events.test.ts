@@ -116,7 +116,7 @@ test("many events are announced over several results, each once and in order", a
 });
 
 /** Polls from a connection that never takes the answer. Resolves with a way to drop it. */
-async function pollUnheard(place, jobId) {
+async function pollWithoutReceipt(place, jobId) {
   const { socket, peer, open } = await rawConnection(place);
   await open();
   socket.pause();
@@ -130,7 +130,7 @@ test("an answer that never arrives consumes no event and no output, and announce
   const jobs = [await start(place.hawser, `${GATE}; echo a`), await start(place.hawser, `${GATE}; echo b`)];
   openGate(place.dir);
   await Promise.all(jobs.map((job) => ended(job)));
-  (await pollUnheard(place, jobs[0].jobId))();
+  (await pollWithoutReceipt(place, jobs[0].jobId))();
 
   await expect.poll(() => standing(place.hawser)).toHaveLength(2);
   expect(await jobs[0].poll()).toMatchObject({ output: "a\n", events: [{ jobId: jobs[1].jobId }] });
@@ -141,7 +141,7 @@ test("an answer that never arrives does not bring back a job that was removed me
   const { hawser } = place;
   const job = await ended(await start(hawser, "echo a"));
   const witness = await ended(await start(hawser, "echo b"));
-  const drops = [await pollUnheard(place, job.jobId), await pollUnheard(place, witness.jobId)];
+  const drops = [await pollWithoutReceipt(place, job.jobId), await pollWithoutReceipt(place, witness.jobId)];
   // So many others come between that the job is no longer in memory.
   await Promise.all(Array.from({ length: 20 }, () => hawser.exec({ command: "true" })));
   await job.remove();

@@ -25,7 +25,7 @@ testLimits("a job has its own caller's limits, niceness and CPUs, from a keeper 
   expect(await callVia(place, LIMITED, ["run", "no-such-program"])).toMatchObject({ exitReason: "launch-error" });
 });
 
-testLimits("an idle keeper with lower limits makes way", async () => {
+testLimits("an idle keeper with lower limits retires", async () => {
   const place = world();
   await execVia(place, LIMITED, "true");
   const { pid } = await place.keeper();
@@ -115,7 +115,7 @@ testWith("setpriv")(
   },
 );
 
-testWith("setpriv")("an idle confined keeper makes way for an ordinary caller", async () => {
+testWith("setpriv")("an idle confined keeper retires for an ordinary caller", async () => {
   const place = world();
   await execVia(place, cliUnder("setpriv", "--no-new-privs"), "true");
   const job = await start(await place.connect(), "grep NoNewPrivs /proc/self/status");

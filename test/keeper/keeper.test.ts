@@ -30,7 +30,7 @@ test("a newer client works with a busy keeper that has no holder, which retires 
   expect((await place.keeper()).version).toBe("99.0.0");
 });
 
-test("an idle keeper makes way for a newer client at once", async () => {
+test("an idle keeper retires for a newer client at once", async () => {
   const place = await connected();
   expect((await place.keeper()).version).toBe(packageVersion());
   expect(await execVia(place, installation("99.0.0").cli, "echo on")).toMatchObject({ output: "on\n" });

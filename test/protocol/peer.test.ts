@@ -58,7 +58,7 @@ test("the serving side can tell an abort from a caller who is gone", async () =>
   expect((await calls).map(({ reason }) => reason.code)).toEqual(reasons);
 });
 
-test("items come in order, and the sender waits for a slow taker", async () => {
+test("items come in order, and the sender waits for a slow consumer", async () => {
   const steps = [];
   const count = async ({ emit }) => {
     for (const n of [1, 2]) await emit(n).then(() => steps.push(`sent ${n}`));

@@ -22,7 +22,7 @@ test("each turn and role is offered its own tools", async () => {
     browserUse: ["browser"],
     watchVideo: [],
     videoReview: [],
-    unheardOf: [],
+    undefinedRole: [],
     constructor: [],
   };
   for (const [role, tools] of Object.entries(roles)) {

@@ -1,7 +1,7 @@
 // Every Bun process of an audit loads this before its own code. Bun starts in a few milliseconds, so all else waits.
 import { shellQuote } from "../../protocol/quote.js";
 import { BUN_SHELL } from "../records.js";
-import type { Launch } from "./recorder.js";
+import type { Spawn } from "./recorder.js";
 import { settings } from "./settings.js";
 import { leaveMirror, traceExecve, tracer } from "./tracer.js";
 
@@ -81,12 +81,12 @@ function withOwnShell(original: typeof Bun.$, Shell: typeof Bun.$.Shell): typeof
   return Object.setPrototypeOf($, Object.getPrototypeOf(original));
 }
 
-function describeSpawn([first, options]: SpawnArguments, child?: { pid: number }): Launch {
+function describeSpawn([first, options]: SpawnArguments, child?: { pid: number }): Spawn {
   const { cmd, cwd, env } = Array.isArray(first) ? { cmd: first, cwd: options?.cwd, env: options?.env } : first;
   return { cmd, cwd, path: env ? env.PATH : PATH, childPid: child?.pid };
 }
 
-function describeShell([strings, ...values]: ShellArguments): Launch {
+function describeShell([strings, ...values]: ShellArguments): Spawn {
   return { cmd: [BUN_SHELL, String.raw(strings, ...values.map(asShellText))], path: process.env.PATH };
 }
 

@@ -1,6 +1,6 @@
 // Every Node process of an audit loads this before its own code. Nothing waits: a later `require` could meet fakes.
 import { closeSync, openSync, writeSync } from "./fs.js";
-import { type Launch, record } from "./recorder.js";
+import { record, type Spawn } from "./recorder.js";
 import { settings } from "./settings.js";
 import { leaveMirror, traceExecve, tracer } from "./tracer.js";
 
@@ -60,7 +60,7 @@ function traceBindings(): void {
   );
 }
 
-function launchOf([first, ...rest]: SpawnArguments, childPid: number | undefined, errno: number | undefined): Launch {
+function launchOf([first, ...rest]: SpawnArguments, childPid: number | undefined, errno: number | undefined): Spawn {
   const {
     file,
     args = [],

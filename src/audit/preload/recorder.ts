@@ -3,7 +3,7 @@ import type { TraceRecord } from "../records.js";
 import { launchesPastSentinels } from "./bypass.js";
 import type { PreloadSettings } from "./settings.js";
 
-export interface Launch {
+export interface Spawn {
   cmd: unknown[];
   cwd?: unknown;
   /** The `PATH` that it was given. */
@@ -13,7 +13,7 @@ export interface Launch {
 }
 
 /** A call of a launcher, just as it returns or throws. */
-export interface Call extends Launch {
+export interface SpawnCall extends Spawn {
   cmd: string[];
   ts: number;
   thrown: { error: unknown } | undefined;
@@ -24,7 +24,11 @@ export interface Call extends Launch {
 const STACK_FRAMES = 50;
 
 /** Writes the call's trace as a line, if it involves a watched program. */
-export function record(call: Call, { watch, bin, namespace }: PreloadSettings, write: (line: string) => void): void {
+export function record(
+  call: SpawnCall,
+  { watch, bin, namespace }: PreloadSettings,
+  write: (line: string) => void,
+): void {
   const watched = new Set(watch);
   const cwd = String(call.cwd || process.cwd());
   const mentions = call.cmd.some((arg) => mayName(watch, arg)) ? mentionsOf(call.cmd, watched) : [];
@@ -63,7 +67,7 @@ function codeOf(error: unknown): string {
   return String(code ?? name ?? "unknown");
 }
 
-function stackBelow(wrapper: Call["wrapper"]): string[] {
+function stackBelow(wrapper: SpawnCall["wrapper"]): string[] {
   const limit = Error.stackTraceLimit;
   const holder: { stack?: unknown } = {};
   Reflect.set(Error, "stackTraceLimit", STACK_FRAMES);

@@ -1,8 +1,8 @@
-import type { Call, Launch } from "./recorder.js";
+import type { Spawn, SpawnCall } from "./recorder.js";
 import { settings } from "./settings.js";
 
 /** Reads the launch from a call that is over. There is no result if it threw. */
-type Describe<Args, Result> = (args: Args, result: Result | undefined, receiver: { pid?: number }) => Launch;
+type Describe<Args, Result> = (args: Args, result: Result | undefined, receiver: { pid?: number }) => Spawn;
 
 type Trace = <Original extends (...args: never) => unknown, Args, Result>(
   original: Original,
@@ -17,12 +17,12 @@ type ExecArguments = [file: string, args?: string[], env?: NodeJS.ProcessEnv];
 const { now } = Date;
 
 /** Gives a function that wraps a launcher. Its proxy keeps the original's name, length and properties. */
-export function tracer(record: (call: Call) => void): Trace {
+export function tracer(record: (call: SpawnCall) => void): Trace {
   return (original, describe, when) => {
     const apply = (target: typeof original, receiver: object, args: unknown[]): unknown => {
       const ts = now();
       let result: unknown;
-      let thrown: Call["thrown"];
+      let thrown: SpawnCall["thrown"];
       const note = (): void => {
         try {
           const launch = describe(args as never, result as never, receiver);
@@ -50,7 +50,7 @@ export function tracer(record: (call: Call) => void): Trace {
 export function traceExecve(trace: Trace): void {
   const runtime = process as { execve?: (...args: ExecArguments) => never };
   if (!runtime.execve) return;
-  const describe = ([file, args = [], env = process.env]: ExecArguments): Launch => ({
+  const describe = ([file, args = [], env = process.env]: ExecArguments): Spawn => ({
     cmd: [file, ...args.slice(1)],
     path: env.PATH,
     childPid: process.pid,

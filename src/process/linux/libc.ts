@@ -3,10 +3,10 @@ import koffi from "koffi";
 
 const library = koffi.load(null);
 
-type Call<Arguments extends unknown[]> = (...args: Arguments) => number;
+type Native<Arguments extends unknown[]> = (...args: Arguments) => number;
 type Strings = (string | null)[];
 
-export function optional<Arguments extends unknown[]>(prototype: string): Call<Arguments> | undefined {
+export function optional<Arguments extends unknown[]>(prototype: string): Native<Arguments> | undefined {
   try {
     return library.func(prototype);
   } catch {
@@ -14,7 +14,7 @@ export function optional<Arguments extends unknown[]>(prototype: string): Call<A
   }
 }
 
-export function bind<Arguments extends unknown[]>(prototype: string): Call<Arguments> {
+export function bind<Arguments extends unknown[]>(prototype: string): Native<Arguments> {
   return library.func(prototype);
 }
 

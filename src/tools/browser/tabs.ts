@@ -11,7 +11,7 @@ export interface Tab {
   problems: string[];
 }
 
-interface Session {
+interface Profile {
   context: BrowserContext;
   problems: string[];
 }
@@ -19,23 +19,23 @@ interface Session {
 /** One browser, started on first use, in which each conversation has its own cookies and page. */
 export class Tabs {
   #browser: Promise<Browser> | undefined;
-  readonly #sessions = new Map<string, Promise<Session>>();
+  readonly #profiles = new Map<string, Promise<Profile>>();
 
   async open(conversation = ""): Promise<Tab> {
-    const session = this.#sessions.get(conversation) ?? this.#newSession();
+    const profile = this.#profiles.get(conversation) ?? this.#newProfile();
     // A map keeps the order of insertion, so the first is the one least recently opened.
-    this.#sessions.delete(conversation);
-    this.#sessions.set(conversation, session);
+    this.#profiles.delete(conversation);
+    this.#profiles.set(conversation, profile);
     await this.#closeOldest();
-    const { context, problems } = await session;
+    const { context, problems } = await profile;
     return { page: context.pages().at(-1) ?? (await context.newPage()), problems };
   }
 
   /** The newest page, so that a link which opens a window is followed. */
   async current(conversation = ""): Promise<Tab> {
-    const session = await this.#sessions.get(conversation);
-    const page = session?.context.pages().at(-1);
-    if (session && page) return { page, problems: session.problems };
+    const profile = await this.#profiles.get(conversation);
+    const page = profile?.context.pages().at(-1);
+    if (profile && page) return { page, problems: profile.problems };
     throw new HawserError("invalid_params", "No page is open. Use the browser's navigate action first.");
   }
 
@@ -44,7 +44,7 @@ export class Tabs {
     await browser?.close();
   }
 
-  async #newSession(): Promise<Session> {
+  async #newProfile(): Promise<Profile> {
     this.#browser ??= this.#launch();
     const context = await (await this.#browser).newContext({ acceptDownloads: false });
     const problems: string[] = [];
@@ -61,7 +61,7 @@ export class Tabs {
   async #launch(): Promise<Browser> {
     const forget = (): void => {
       this.#browser = undefined;
-      this.#sessions.clear();
+      this.#profiles.clear();
     };
     try {
       return (await launchChromium()).on("disconnected", forget);
@@ -72,9 +72,9 @@ export class Tabs {
   }
 
   async #closeOldest(): Promise<void> {
-    const [oldest] = this.#sessions;
-    if (!oldest || this.#sessions.size <= MAX_CONVERSATIONS) return;
-    this.#sessions.delete(oldest[0]);
+    const [oldest] = this.#profiles;
+    if (!oldest || this.#profiles.size <= MAX_CONVERSATIONS) return;
+    this.#profiles.delete(oldest[0]);
     await (await oldest[1]).context.close();
   }
 }
