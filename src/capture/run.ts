@@ -193,7 +193,7 @@ class Run implements CaptureRun {
   #envelope(): Pick<Capture, "schemaVersion" | "scenario" | "cleanup"> {
     return {
       schemaVersion: SCHEMA_VERSION,
-      scenario: this.#secrets.conceal(this.#scenario),
+      scenario: this.#secrets.redactScenario(this.#scenario),
       cleanup: this.#cleaner.report,
     };
   }

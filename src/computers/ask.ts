@@ -156,7 +156,7 @@ async function send(
   try {
     const reply = await connection.peer.call<Reply>(RELAY, request, { signal, onItem });
     if ("report" in reply && !execution.lastReport) connection.confirmed.push(job.id);
-    execution.absorb(reply);
+    execution.applyReply(reply);
     return reply;
   } finally {
     connection.users--;

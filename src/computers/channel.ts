@@ -122,7 +122,7 @@ export class Channel {
     try {
       transport = track(new Transport(backend, await this.route.argv(), caller));
       const late = delay(CONNECT_MS).then(() => Promise.reject(new Error("It does not answer.")));
-      const connection = await Promise.race([greet(transport), late]);
+      const connection = await Promise.race([handshake(transport), late]);
       if (connection.status.generation === this.route.generation) {
         const message = `The computer "${name}" leads back to this keeper. Give its far side a HAWSER_HOME of its own.`;
         throw new HawserError("invalid_settings", message);
@@ -159,7 +159,7 @@ export class Channel {
   }
 }
 
-async function greet(transport: Transport): Promise<Connection> {
+async function handshake(transport: Transport): Promise<Connection> {
   await transport.ready;
   const peer = new Peer(transport, () => {
     throw new HawserError("protocol_error", "A far keeper may ask nothing of a near one.");

@@ -2,7 +2,7 @@ import { streamStored } from "../engine/streaming.js";
 import { waitUntil } from "../engine/watchers.js";
 import { deliver, describe, summarize } from "../jobs/answer.js";
 import type { Job } from "../jobs/job.js";
-import type { Attended, Started } from "../operations/call.js";
+import type { AwaitedLaunch, Started } from "../operations/call.js";
 import { type Call, callerOf, keeperOf, type LaunchParams } from "../operations/call.js";
 import { answersAtOnce, hasCondition } from "../operations/conditions.js";
 import { handBack } from "../operations/exec.js";
@@ -20,7 +20,7 @@ export async function sendLaunch(
   { job, fresh }: Started,
   params: LaunchParams,
   call: Call,
-): Promise<Attended | undefined> {
+): Promise<AwaitedLaunch | undefined> {
   const execution = computers.executionOf(job);
   if (!fresh) call.runtime.admitLaunch(call, params);
   execution.place.channel.useCaller(callerOf(call));

@@ -102,8 +102,8 @@ export class RemoteExecution implements Processes {
   }
 
   /** Takes in what the far keeper said of it. */
-  absorb(reply: Reply): void {
-    if ("report" in reply) return void this.#absorbReport(reply.report);
+  applyReply(reply: Reply): void {
+    if ("report" in reply) return void this.#applyReport(reply.report);
     if (reply.absent === "not-yet") return;
     if (reply.absent === "generation-moved") this.loseTrack();
     else if (reply.absent === "deleted" || !this.starting) this.loseTrack(DELETED);
@@ -131,7 +131,7 @@ export class RemoteExecution implements Processes {
     this.interrupt();
   }
 
-  #absorbReport(report: Report): void {
+  #applyReport(report: Report): void {
     const { job } = this;
     const { state, pid, cwd, terminal, logIncomplete, durationMs, hasProcesses, log = [] } = report;
     // Answers overtake each other, so one from before the end may come after it.

@@ -2,7 +2,7 @@
 // `intent.ts` records a launch, `launch.ts` sends it, `forward.ts` relays later calls, and `reconcile.ts` follows a job
 // that no call is watching. All of them go through `ask.ts` and a `Channel`. `serve.ts` is the far side.
 import type { Job } from "../jobs/job.js";
-import type { Attended, Call, LaunchParams, RemoteRunner, Started } from "../operations/call.js";
+import type { AwaitedLaunch, Call, LaunchParams, RemoteRunner, Started } from "../operations/call.js";
 import type { Session } from "../operations/session.js";
 import type { OperationName, Params, Result } from "../protocol/operations.js";
 import type { ListResult } from "../protocol/results.js";
@@ -24,7 +24,7 @@ export class ComputerRunner implements RemoteRunner {
     return recordLaunch(this.#computers, params, call);
   }
 
-  attend(started: Started, params: LaunchParams, call: Call): Promise<Attended | undefined> {
+  awaitLaunch(started: Started, params: LaunchParams, call: Call): Promise<AwaitedLaunch | undefined> {
     return sendLaunch(this.#computers, started, params, call);
   }
 

@@ -64,11 +64,11 @@ function startKeeper(): void {
 function readMail(): void {
   for (let letter = keeper?.mailbox.receive(0); keeper && letter; letter = keeper.mailbox.receive(0)) {
     if (letter === "closed") return void keeper.watch.setActive(false);
-    obey(keeper, letter.message, letter.fd);
+    handleMessage(keeper, letter.message, letter.fd);
   }
 }
 
-function obey(sender: Keeper, message: ToHolder, fd: number | undefined): void {
+function handleMessage(sender: Keeper, message: ToHolder, fd: number | undefined): void {
   if (message.type === "served") sender.served = true;
   if (message.type === "successor") argv = message.argv;
   if (message.type === "read") {

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { tailOf } from "../log/pieces.js";
 import type { Peer } from "../protocol/peer.js";
 import type { Database } from "../store/database.js";
-import { MirrorTable, type OwedEntry } from "../store/mirror-table.js";
+import { MirrorTable, type PendingEntry } from "../store/mirror-table.js";
 import type { MirrorTarget, StoredJob } from "../store/stored-job.js";
 import type { Job } from "./job.js";
 import { type JobFacts, MIRRORED_BYTES } from "./state.js";
@@ -36,7 +36,7 @@ export class Mirror {
       const base64 = tailOf(job.output.log, MIRRORED_BYTES).toString("base64");
       const entry = { path: pathOf(job.facts), scope, jobId, writer: origin, target, base64 };
       if (target !== "host" && this.#writeFiles(entry)) return;
-      this.#table.owe(entry);
+      this.#table.add(entry);
       this.#offer(jobId, scope, target === "host");
     } catch {
       // Neither the mirror nor the store can be written, which must not keep the outcome back.
@@ -57,7 +57,7 @@ export class Mirror {
   }
 
   #flush(): void {
-    for (const { jobId, scope, toHost } of this.#table.owed()) this.#offer(jobId, scope, toHost === 1);
+    for (const { jobId, scope, toHost } of this.#table.pending()) this.#offer(jobId, scope, toHost === 1);
   }
 
   #offer(jobId: string, scope: string, toHost: boolean): void {
@@ -68,7 +68,7 @@ export class Mirror {
   async #deliver(jobId: string, host: Peer | undefined): Promise<void> {
     this.#writing.add(jobId);
     try {
-      const entry = this.#table.entry(jobId) as OwedEntry;
+      const entry = this.#table.entry(jobId) as PendingEntry;
       if (host) await host.call("mirror", { ...entry, target: undefined });
       else if (!this.#writeFiles(entry)) return this.#retryLater();
       this.#table.settle(jobId);
@@ -91,7 +91,7 @@ export class Mirror {
   }
 
   /** Whether it worked. Whoever sees the log finds it whole, and its writer beside it. */
-  #writeFiles({ path, target, base64, ...about }: OwedEntry): boolean {
+  #writeFiles({ path, target, base64, ...about }: PendingEntry): boolean {
     const file = join(this.#dirOf(target), path);
     try {
       mkdirSync(dirname(file), { recursive: true });

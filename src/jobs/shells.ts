@@ -143,7 +143,7 @@ export class Shells {
       path,
       collect: (startedWith) => {
         const report = parseReport(fifo.take());
-        if (report && startedWith) absorb(state, report, before, startedWith);
+        if (report && startedWith) mergeReport(state, report, before, startedWith);
         this.#keep(this.#idOf(state));
         if (fifo.onData) this.#heldReports.forget(jobId);
         fifo.onData = undefined;
@@ -207,7 +207,12 @@ function freshState(): ShellState {
 }
 
 /** Takes in only what the command changed, since later commands of the shell may have ended while it ran. */
-function absorb(state: ShellState, report: ShellReport, before: ShellState, start: Pick<Plan, "env" | "umask">): void {
+function mergeReport(
+  state: ShellState,
+  report: ShellReport,
+  before: ShellState,
+  start: Pick<Plan, "env" | "umask">,
+): void {
   const { cwd, umask, options, functions, functionNames, variables } = report;
   const startedWith = start.env;
   if (umask !== (before.umask ?? start.umask)) state.umask = umask;

@@ -63,7 +63,7 @@ export class Handover {
       refuseIfAny(unread, "These jobs have yet to read input that a restart would lose. Try again once they have:");
     };
     this.#underway ??= this.installation
-      .vet(program, stateDir, holdAll)
+      .verify(program, stateDir, holdAll)
       .then(() => departure.leaveTo(program))
       .finally(() => {
         this.#underway = undefined;

@@ -31,7 +31,7 @@ export class Installation {
    * Throws `keeper_busy` unless the program could take over, and then runs `prepare`. One that is half installed must
    * not cost the jobs. After a failure of either it is no candidate, so that callers are not held up by it again.
    */
-  async vet(program: string[], stateDir: string, prepare: () => void): Promise<void> {
+  async verify(program: string[], stateDir: string, prepare: () => void): Promise<void> {
     const [node = "", ...args] = program;
     const stamp = stampOf(program) ?? "";
     try {

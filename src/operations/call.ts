@@ -112,7 +112,7 @@ export interface Started extends Pick<Conditions, "whyHopeless"> {
 }
 
 /** The end of a launch's wait. */
-export interface Attended {
+export interface AwaitedLaunch {
   atPrompt: boolean;
   /** Asked once the job has been handed back, or `killed` because it could not be. */
   answer(killed: boolean): JobResult | Promise<JobResult>;
@@ -123,12 +123,12 @@ export interface Runner {
   /** Passes the guards and records the job. */
   start(params: LaunchParams, call: Call): Promise<Started>;
   /** Waits as the launch asks. Nothing, if a key's job has proved never to have run, and is gone now. */
-  attend(started: Started, params: LaunchParams, call: Call): Promise<Attended | undefined>;
+  awaitLaunch(started: Started, params: LaunchParams, call: Call): Promise<AwaitedLaunch | undefined>;
 }
 
 export type Restarted = Started & { params: LaunchParams };
 
-export type Standing = Pick<JobSummary, "restarting" | "failures">;
+export type ServiceHealth = Pick<JobSummary, "restarting" | "failures">;
 
 /** Its `start` takes a launch that has a name. Where a method has no scope, it is about every scope. */
 export interface ServiceRunner extends Runner {
@@ -142,7 +142,7 @@ export interface ServiceRunner extends Runner {
   keepDown(job: Job): boolean;
   /** The job in its place once a restart that is on its way is done, or else itself. */
   successorOf(job: Job, signal: AbortSignal): Promise<Job>;
-  standingOf(job: Job): Standing;
+  healthOf(job: Job): ServiceHealth;
   /** The services that have crashed and are about to be started again. */
   restarting(scope?: string): Job[];
   /** Of the services that were started last, those that have ended without being killed. */

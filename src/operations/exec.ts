@@ -61,12 +61,12 @@ async function answerLaunch(started: Started, params: LaunchParams, call: Call, 
   job.apply({ type: "claimed" });
   // Whoever repeats the key of a job that was killed wants a new run, and not its log.
   const budget = !fresh && job.state().exitReason === "manual-cancel" ? Math.min(call.budget, KIB) : call.budget;
-  const attended = await runner.attend(started, params, { ...call, budget });
-  if (!attended) return exec(params, call);
+  const awaited = await runner.awaitLaunch(started, params, { ...call, budget });
+  if (!awaited) return exec(params, call);
 
   const mustEnd = !job.ended && notDurable !== undefined && !call.signal.aborted;
   if (mustEnd) {
-    const state = attended.atPrompt ? "was waiting for input" : "was still running at the end of the wait";
+    const state = awaited.atPrompt ? "was waiting for input" : "was still running at the end of the wait";
     const why = `It was killed, because it ${state} and could not be handed back: ${notDurable.cause}, so ${NOT_DURABLE}.`;
     const survivors = await job.kill(why);
     if (survivors.length === 0) await waitUntil(job, () => job.ended);
@@ -74,7 +74,7 @@ async function answerLaunch(started: Started, params: LaunchParams, call: Call, 
   if (!job.ended) handBack(job, call);
   if (job.handedBack) keeper?.services.remember(started, params, call);
 
-  const result = await attended.answer(mustEnd);
+  const result = await awaited.answer(mustEnd);
   // The far side knows every job by a key, so there a launch that was sent again is no news.
   const isRepeat = !fresh && !params.wrapped && !call.relayed;
   if (!isRepeat) return result;

@@ -1,5 +1,5 @@
 // A host's sandbox has a finalizer, which runs once for each launch that it prepared. If the host is gone by then,
-// the store keeps it owed, and the next connection with that sandbox runs it.
+// the store keeps it pending, and the next connection with that sandbox runs it.
 
 import type { ExecutionOptions } from "../engine/execution.js";
 import { finalizeRequestOf, runFinalizer } from "../engine/finalizer.js";
@@ -22,7 +22,7 @@ export function finalizeUnlessLaunched({ runtime, session, scope, unlessReceived
   });
 }
 
-/** The parts of a launch that run the host's finalizer, or leave it owed to the host's next connection. */
+/** The parts of a launch that run the host's finalizer, or leave it pending for the host's next connection. */
 export function finalizing(
   { session, runtime, scope }: Call,
   jobId: string,
@@ -31,7 +31,7 @@ export function finalizing(
   const { sandbox } = session.opening.callbacks;
   if (!sandbox?.finalize) return {};
   return {
-    alsoRecord: () => runtime.keeper?.store.oweFinalizer(jobId, scope, sandbox.name),
+    alsoRecord: () => runtime.keeper?.store.addPendingFinalizer(jobId, scope, sandbox.name),
     finalize: finalizerOf(runtime, { jobId, scope, name: sandbox.name }, () => session, redact),
   };
 }
@@ -44,16 +44,16 @@ export function adoptedFinalizer(
 ): ExecutionOptions["finalize"] {
   const name = runtime.keeper?.store.sandboxOwed(id);
   if (name === undefined) return undefined;
-  const owed = { jobId: id, scope: facts.scope, name };
+  const pending = { jobId: id, scope: facts.scope, name };
   return finalizerOf(
     runtime,
-    owed,
-    () => hostFor(owed),
+    pending,
+    () => hostFor(pending),
     (text) => redactor.text(text),
   );
 }
 
-interface Owed {
+interface PendingFinalizer {
   jobId: string;
   scope: string;
   /** The sandbox's. */
@@ -62,25 +62,25 @@ interface Owed {
 
 function finalizerOf(
   runtime: Runtime,
-  owed: Owed,
+  pending: PendingFinalizer,
   host: () => Session | undefined,
   redact: (text: string) => string,
 ): ExecutionOptions["finalize"] {
   return async (exit, stop) => {
     const session = host();
     const answer =
-      session && (await callHost(runtime, session, { jobId: owed.jobId, ...finalizeRequestOf(exit, stop) }));
+      session && (await callHost(runtime, session, { jobId: pending.jobId, ...finalizeRequestOf(exit, stop) }));
     if (answer?.ran) return { finalizerError: answer.error && redact(answer.error) };
     // Once the outcome stands, a host that has come back in the meantime can clean up.
     setImmediate(() => {
-      const successor = hostFor(owed);
+      const successor = hostFor(pending);
       if (successor) runOwedFinalizers(runtime, successor).catch(() => {});
     });
-    return { remark: `Its host was gone, so the finalizer of the sandbox "${owed.name}" has not run yet.` };
+    return { remark: `Its host was gone, so the finalizer of the sandbox "${pending.name}" has not run yet.` };
   };
 }
 
-function hostFor({ scope, name }: Owed): Session | undefined {
+function hostFor({ scope, name }: PendingFinalizer): Session | undefined {
   return [...finalizingHosts].findLast(
     ({ opening }) => opening.scope === scope && opening.callbacks.sandbox?.name === name,
   );

@@ -63,7 +63,7 @@ export function summaries(jobs: Job[], call: Call, withScope = false): JobSummar
     const prompt = probed.has(job) ? (job.execution?.prompt() ?? "no") : undefined;
     const summary = job.ended || !job.execution ? rowOf(job, prompt) : runningRowOf(job, prompt, call);
     if (withScope) summary.scope = job.facts.scope;
-    return summary.name === undefined ? summary : { ...summary, ...services?.standingOf(job) };
+    return summary.name === undefined ? summary : { ...summary, ...services?.healthOf(job) };
   });
 }
 
@@ -91,14 +91,14 @@ function runningRowOf(job: Job, prompt: Prompt | undefined, { reader, scope, ses
   let known = rows.get(job);
   if (!known?.inputs.every((input, index) => input === inputs[index])) {
     // As JSON leaves it: empty fields would be copied for nothing.
-    const row: JobSummary = JSON.parse(JSON.stringify({ ...rowOf(job, prompt), ...glanceAt(job, reader, root) }));
+    const row: JobSummary = JSON.parse(JSON.stringify({ ...rowOf(job, prompt), ...previewOf(job, reader, root) }));
     known = { inputs, row };
     rows.set(job, known);
   }
   return { ...known.row, durationMs: job.durationMs };
 }
 
-function glanceAt(job: Job, reader: string, root: string): Pick<JobSummary, "workdir" | "unreadLines" | "lastLine"> {
+function previewOf(job: Job, reader: string, root: string): Pick<JobSummary, "workdir" | "unreadLines" | "lastLine"> {
   const { log } = job.output;
   const { cwd } = job.facts;
   const position = job.positionOf(reader);

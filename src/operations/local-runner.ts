@@ -15,7 +15,7 @@ import { inSlices } from "../protocol/slices.js";
 import { durationLabel, joinNotes } from "../protocol/text.js";
 import { mayHoldMarker } from "../secrets/markers.js";
 import type { StoredJob } from "../store/stored-job.js";
-import type { Attended, Runner, Started } from "./call.js";
+import type { AwaitedLaunch, Runner, Started } from "./call.js";
 import { type Call, callerOf, type LaunchParams } from "./call.js";
 import { answersAtOnce, conditionsOf } from "./conditions.js";
 import { finalizing } from "./finalizers.js";
@@ -31,7 +31,8 @@ const NOT_KEPT_AWAKE = "Nothing keeps the computer awake: the job stops if it hi
 
 export const localRunner: Runner = {
   start: (params, call) => startLocally(params, call),
-  attend: (started, params, call) => (params.wrapped ? stream(started, params, call) : wait(started, params, call)),
+  awaitLaunch: (started, params, call) =>
+    params.wrapped ? stream(started, params, call) : wait(started, params, call),
 };
 
 /** What a service's start, or a restart, adds to a launch. */
@@ -105,8 +106,8 @@ async function launch(
     separateStreams: perStream,
     ...succession.facts,
   });
-  const { alsoRecord: oweFinalizer, finalize } = finalizing(call, jobId, redact);
-  const writes = [oweFinalizer, succession.alsoRecord].filter((write) => write !== undefined);
+  const { alsoRecord: addPendingFinalizer, finalize } = finalizing(call, jobId, redact);
+  const writes = [addPendingFinalizer, succession.alsoRecord].filter((write) => write !== undefined);
   const alsoRecord = writes.length > 0 ? () => writes.map((write) => write(jobId)) : undefined;
   // A relayed intent is safe with the near keeper, and a power cut here would move the generation.
   const job = jobs.create(record, { synced: !call.relayed && (background || params.key !== undefined), alsoRecord });
@@ -128,7 +129,11 @@ async function launch(
   return { job, fresh: true, plan: again, note: joinNotes(command?.includes("\r\n") && CRLF_NOTE) };
 }
 
-async function wait({ job, fresh, note, whyHopeless }: Started, params: LaunchParams, call: Call): Promise<Attended> {
+async function wait(
+  { job, fresh, note, whyHopeless }: Started,
+  params: LaunchParams,
+  call: Call,
+): Promise<AwaitedLaunch> {
   const atOnce = answersAtOnce(params);
   if (!fresh) job.execution?.promptsShown.delete(call.reader);
   // Whoever repeats a key never had the first answer, so the output starts over for them. For a name it goes on.
@@ -160,7 +165,11 @@ function deadlineOf({ execution }: Job): string | undefined {
   return msLeft === undefined ? undefined : `Its timeout ends it in ${durationLabel(Math.round(msLeft))}.`;
 }
 
-async function stream({ job, fresh, resumed }: Started, { intercepted }: LaunchParams, call: Call): Promise<Attended> {
+async function stream(
+  { job, fresh, resumed }: Started,
+  { intercepted }: LaunchParams,
+  call: Call,
+): Promise<AwaitedLaunch> {
   void call.emit({ kind: "started", jobId: job.id, unlogged: job.logPath === undefined || undefined });
   if (resumed) {
     const note = await resumeStream(call);

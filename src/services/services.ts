@@ -9,13 +9,13 @@ import { waitForJob } from "../jobs/answer.js";
 import type { Job, Transition } from "../jobs/job.js";
 import { isPerson } from "../jobs/readers.js";
 import type {
-  Attended,
+  AwaitedLaunch,
   Call,
   LaunchParams,
   Restarted,
   Runtime,
+  ServiceHealth,
   ServiceRunner,
-  Standing,
   Started,
 } from "../operations/call.js";
 import { callingJob } from "../operations/call.js";
@@ -87,9 +87,9 @@ export class Services implements ServiceRunner {
     });
   }
 
-  attend(started: Started, params: LaunchParams, call: Call): Promise<Attended | undefined> {
+  awaitLaunch(started: Started, params: LaunchParams, call: Call): Promise<AwaitedLaunch | undefined> {
     const entry = this.#runs.of(started.job);
-    return localRunner.attend(
+    return localRunner.awaitLaunch(
       { ...started, whyHopeless: entry && (() => whyStalled(entry.run, entry.job)) },
       params,
       call,
@@ -122,7 +122,7 @@ export class Services implements ServiceRunner {
   keepDown(job: Job): boolean {
     const entry = this.#runs.of(job);
     if (!entry) return false;
-    const { restarting = false } = this.standingOf(job);
+    const { restarting = false } = this.healthOf(job);
     entry.wanted.abort();
     entry.run.keptDown = true;
     entry.run.restartAt = undefined;
@@ -132,11 +132,11 @@ export class Services implements ServiceRunner {
   }
 
   async successorOf(job: Job, signal: AbortSignal): Promise<Job> {
-    while (this.standingOf(job).restarting && !signal.aborted) await firstOf(signal, undefined, (it) => this.watch(it));
+    while (this.healthOf(job).restarting && !signal.aborted) await firstOf(signal, undefined, (it) => this.watch(it));
     return this.#turns.run(slotOf(job), async () => this.#latestOf(job));
   }
 
-  standingOf(job: Job): Standing {
+  healthOf(job: Job): ServiceHealth {
     const run = this.#runs.of(job)?.run;
     return { restarting: run?.restartAt !== undefined || undefined, failures: run?.noticed.failures || undefined };
   }

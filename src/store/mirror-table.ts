@@ -3,7 +3,7 @@ import type { Database } from "./database.js";
 import type { MirrorTarget } from "./stored-job.js";
 
 /** An entry that its mirror has not taken yet. It holds the bytes, since the job may be removed meanwhile. */
-export interface OwedEntry extends Omit<MirrorEntry, "bytes"> {
+export interface PendingEntry extends Omit<MirrorEntry, "bytes"> {
   target: MirrorTarget;
   base64: string;
 }
@@ -15,7 +15,7 @@ export class MirrorTable {
     this.#db = db;
   }
 
-  owe(entry: OwedEntry): void {
+  add(entry: PendingEntry): void {
     this.#db.run(
       "INSERT OR IGNORE INTO mirrors (job_id, scope, to_host, entry) VALUES (?, ?, ?, ?)",
       entry.jobId,
@@ -25,12 +25,12 @@ export class MirrorTable {
     );
   }
 
-  owed(): { jobId: string; scope: string; toHost: number }[] {
+  pending(): { jobId: string; scope: string; toHost: number }[] {
     return this.#db.select("json_object('jobId', job_id, 'scope', scope, 'toHost', to_host)", "mirrors");
   }
 
-  entry(jobId: string): OwedEntry | undefined {
-    return this.#db.select<OwedEntry>("entry", "mirrors WHERE job_id = ?", jobId)[0];
+  entry(jobId: string): PendingEntry | undefined {
+    return this.#db.select<PendingEntry>("entry", "mirrors WHERE job_id = ?", jobId)[0];
   }
 
   settle(jobId: string): void {

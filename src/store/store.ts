@@ -23,11 +23,11 @@ export class Store {
     this.shells = new ShellTable(this.db);
   }
 
-  oweFinalizer(jobId: string, scope: string, sandbox: string): void {
+  addPendingFinalizer(jobId: string, scope: string, sandbox: string): void {
     this.db.run("INSERT INTO finalizers (job_id, scope, sandbox) VALUES (?, ?, ?)", jobId, scope, sandbox);
   }
 
-  /** Whether it was still owed. */
+  /** Whether it was still pending. */
   settleFinalizer(jobId: string): boolean {
     return this.db.run("DELETE FROM finalizers WHERE job_id = ?", jobId) > 0;
   }

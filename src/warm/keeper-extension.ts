@@ -82,7 +82,7 @@ class KeptWorkers implements WarmExtension {
     if (!newBecause) ticket.notes.add("Served by a warm worker.");
     try {
       await connection.serve(worker, decision.invocation);
-      if (newBecause) ranCold(worker.spentBecause ?? `${newBecause}. The next run is warm`);
+      if (newBecause) ranCold(worker.retiredBecause ?? `${newBecause}. The next run is warm`);
     } finally {
       this.#release(worker);
     }
@@ -92,7 +92,7 @@ class KeptWorkers implements WarmExtension {
     // What a command has left running belongs to no job, so it ends with its worker.
     const retire = (): void => void Promise.all([worker.stop(), this.#pool.retire(worker)]);
     this.#pool.release(worker);
-    if (worker.spentBecause) retire();
+    if (worker.retiredBecause) retire();
     else this.#idleTimers.set(worker, setTimeout(() => this.#pool.idle.includes(worker) && retire(), IDLE_MS).unref());
   }
 }

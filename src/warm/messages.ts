@@ -34,7 +34,7 @@ export interface Answer {
   exitCode: number;
   residentBytes: number;
   /** Set if the command left something behind that the next one could notice. */
-  spentBecause?: string;
+  retiredBecause?: string;
   /** The files that the worker has come to depend on since its last answer. */
   dependencies: Dependency[];
   /** What a later command must have in common with this one. */

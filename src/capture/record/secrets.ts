@@ -28,7 +28,7 @@ export class Secrets {
   }
 
   /** The scenario as it may be stored. */
-  conceal(scenario: Scenario): Scenario {
+  redactScenario(scenario: Scenario): Scenario {
     const { argv, command, env, steps } = scenario;
     const redact = (text: string): string => this.redactor.text(text);
     const redactValues = <Entries extends object>(entries: Entries): Entries =>

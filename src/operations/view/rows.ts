@@ -13,7 +13,7 @@ const COMMAND_CHARS = { job: 300, refused: 4000 };
 /** What is known of a job without a look at its processes or its log. */
 export function rowOf(job: Job, services: ServiceRunner): JobRow {
   const { scope, command, name, computer, createdAt, cwd, pid, terminal, origin, reader } = job.facts;
-  const standing = services.standingOf(job);
+  const standing = services.healthOf(job);
   return {
     ...job.state(),
     ...standing,

@@ -22,7 +22,7 @@ export function assemble(
   const tree = new LinuxTree(mark, pid);
   const { inputFile, ...streams } = (open.has("screen") ? terminalStreams : pipeStreams)(descriptors);
   const child = new RunningChild(
-    { pid, tree, ...streams, inputWait: () => (inputFile ? inputWait(inputFile, () => tree.glance()) : "no") },
+    { pid, tree, ...streams, inputWait: () => (inputFile ? inputWait(inputFile, () => tree.quickScan()) : "no") },
     listener,
   );
   known.set(child, descriptors);

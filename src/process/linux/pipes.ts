@@ -25,7 +25,7 @@ class PipeInput extends DescriptorWriter implements Input, InputFile {
   constructor(descriptors: Descriptors) {
     super(descriptors, "stdin");
     const spool = descriptors.open.get("spool");
-    if (spool !== undefined) this.#inherited = this.#pour(spool).then(() => (this.#inherited = undefined));
+    if (spool !== undefined) this.#inherited = this.#flushSpool(spool).then(() => (this.#inherited = undefined));
   }
 
   override get open(): boolean {
@@ -39,7 +39,7 @@ class PipeInput extends DescriptorWriter implements Input, InputFile {
     const spool = spoolOf(data.subarray(count));
     if (spool === undefined) return writeAll(this, data.subarray(count));
     this.descriptors.add("spool", spool);
-    return this.#pour(spool);
+    return this.#flushSpool(spool);
   }
 
   async end(): Promise<void> {
@@ -47,7 +47,7 @@ class PipeInput extends DescriptorWriter implements Input, InputFile {
     this.close();
   }
 
-  async #pour(spool: number): Promise<boolean> {
+  async #flushSpool(spool: number): Promise<boolean> {
     let emptied = false;
     const splice = (): number => {
       const count = libc.splice(spool, null, this.fd, null, LARGEST_PIPE, SPLICE_F_NONBLOCK);

@@ -43,7 +43,7 @@ export class LinuxTree extends Tree<Stat> {
   }
 
   /** The members among those known and those born since. For frequent probes: it assumes that pids have not wrapped. */
-  glance(): Stat[] {
+  quickScan(): Stat[] {
     const last = lastPid();
     const born = pidsBetween(this.#seenUpTo, last);
     return unlessBlind(() => (born ? this.#select([...this.known.keys(), ...born], last) : this.scan())) ?? [];
@@ -53,7 +53,9 @@ export class LinuxTree extends Tree<Stat> {
     const finishing = (member: Stat): boolean =>
       isBusy(member) ? isNewborn(member) || readsEndedPipe(member) : super.isWindingDown() && readsEndedPipe(member);
     // Members are read one by one, so output may pass from one to the next meanwhile. The second look catches that.
-    return (unlessBlind(() => this.scan().some(finishing)) ?? super.isWindingDown()) || this.glance().some(finishing);
+    return (
+      (unlessBlind(() => this.scan().some(finishing)) ?? super.isWindingDown()) || this.quickScan().some(finishing)
+    );
   }
 
   protected scan(): Stat[] {

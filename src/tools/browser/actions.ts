@@ -60,7 +60,7 @@ export async function browse(
   });
 }
 
-export function photograph(tabs: Tabs, context: CallContext, settings: Settings): Promise<ToolResult> {
+export function screenshotPage(tabs: Tabs, context: CallContext, settings: Settings): Promise<ToolResult> {
   return reporting(settings, context, async (redact) => {
     const { page } = await tabs.current(context.conversationId);
     const mask = await elementsWithSecrets(page, redact);

@@ -44,7 +44,7 @@ export function screenshotTool(link: Link, tabs: Tabs, settings: Settings): Tool
     call: (input, context = {}) =>
       answering(async () => {
         const { jobId } = knownInput("screenshot", input, ["jobId"]);
-        if (jobId === undefined) return (await import("./actions.js")).photograph(tabs, context, settings);
+        if (jobId === undefined) return (await import("./actions.js")).screenshotPage(tabs, context, settings);
         return jobToolResult(await link.call("screen", { jobId: jobId as string, image: true }, context));
       }),
   };

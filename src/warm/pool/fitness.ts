@@ -23,7 +23,7 @@ export function aspectsOf({ tool }: WorkerPlan, { args, cwd, streams }: Invocati
 /** Whether a worker would still answer as a fresh process, going by what it has reported. */
 export class Fitness {
   /** Why it will serve no further command. */
-  spentBecause: string | undefined;
+  retiredBecause: string | undefined;
   readonly #limits: WorkerLimits;
   readonly #dependencies: Dependency[] = [];
   readonly #bound = new Map<Aspect, string>();
@@ -38,9 +38,9 @@ export class Fitness {
     for (const dependency of answer.dependencies) this.#dependencies.push(dependency);
     for (const aspect of answer.bound) this.#bound.set(aspect, command[aspect]);
     this.#served += 1;
-    this.spentBecause ??= answer.spentBecause;
-    if (this.#served >= commandLimit) this.spentBecause ??= `its worker has served ${commandLimit} commands`;
-    if (answer.residentBytes > residentLimitBytes) this.spentBecause ??= "its worker has grown too large";
+    this.retiredBecause ??= answer.retiredBecause;
+    if (this.#served >= commandLimit) this.retiredBecause ??= `its worker has served ${commandLimit} commands`;
+    if (answer.residentBytes > residentLimitBytes) this.retiredBecause ??= "its worker has grown too large";
   }
 
   suits(command: Aspects): boolean {
@@ -49,10 +49,11 @@ export class Fitness {
 
   /** Spends the worker if a file that it depends on has changed. */
   async checkFiles(cwd: string): Promise<void> {
-    for (let from = 0; from < this.#dependencies.length && !this.spentBecause; from += FILES_AT_ONCE) {
+    for (let from = 0; from < this.#dependencies.length && !this.retiredBecause; from += FILES_AT_ONCE) {
       if (from > 0) await setImmediate();
       const changed = this.#dependencies.slice(from, from + FILES_AT_ONCE).find(hasChanged);
-      if (changed) this.spentBecause = `${relative(cwd, changed.path) || "."} has changed, and loaded code had read it`;
+      if (changed)
+        this.retiredBecause = `${relative(cwd, changed.path) || "."} has changed, and loaded code had read it`;
     }
   }
 }

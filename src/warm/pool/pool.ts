@@ -52,7 +52,7 @@ export class WorkerPool {
     const worker = new WorkerProcess(plan, this.#limits);
     this.#reserve(worker, key);
     await vacated;
-    return { worker, newBecause: known?.spentBecause ?? FIRST_RUN };
+    return { worker, newBecause: known?.retiredBecause ?? FIRST_RUN };
   }
 
   release(worker: WorkerProcess): void {
@@ -71,8 +71,8 @@ export class WorkerPool {
   }
 
   #makeRoom(): Promise<unknown> {
-    const spent = this.idle.filter((worker) => worker.spentBecause);
-    const leaving = this.#workers.size - spent.length < this.#capacity ? spent : this.idle.slice(0, 1);
+    const retired = this.idle.filter((worker) => worker.retiredBecause);
+    const leaving = this.#workers.size - retired.length < this.#capacity ? retired : this.idle.slice(0, 1);
     return Promise.all(leaving.map((worker) => this.retire(worker)));
   }
 }

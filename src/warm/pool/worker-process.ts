@@ -39,8 +39,8 @@ export class WorkerProcess {
   }
 
   /** Why it will serve no further command. */
-  get spentBecause(): string | undefined {
-    return this.#fitness.spentBecause ?? (this.pid === undefined ? "its worker has ended" : undefined);
+  get retiredBecause(): string | undefined {
+    return this.#fitness.retiredBecause ?? (this.pid === undefined ? "its worker has ended" : undefined);
   }
 
   /** Whether its code has remembered nothing that sets this command apart from those before. */
@@ -51,9 +51,9 @@ export class WorkerProcess {
   /** Whether the files that it has read are as they were. */
   async isCurrent(cwd: string): Promise<boolean> {
     // Something that tidies the temporary directory may have taken them.
-    if (!existsSync(this.#pipes)) this.#spend("its worker has ended");
+    if (!existsSync(this.#pipes)) this.#markRetired("its worker has ended");
     await this.#fitness.checkFiles(cwd);
-    return !this.spentBecause;
+    return !this.retiredBecause;
   }
 
   /** Starts a command. The listener is never called before this returns. */
@@ -82,18 +82,18 @@ export class WorkerProcess {
 
   /** Ends it and all that it started, and resolves once it is gone. */
   async stop(): Promise<void> {
-    this.#spend("its worker was stopped");
+    this.#markRetired("its worker was stopped");
     await this.#child?.terminate();
   }
 
   /** Ends an idle worker unnoticed: no fresh process would have seen a signal, or lost the children that it left. */
   async retire(): Promise<void> {
-    this.#spend("its worker was stopped");
+    this.#markRetired("its worker was stopped");
     await this.#child?.kill();
   }
 
-  #spend(because: string): void {
-    this.#fitness.spentBecause ??= because;
+  #markRetired(because: string): void {
+    this.#fitness.retiredBecause ??= because;
   }
 
   #start({ cwd, env }: Invocation, command: WorkerCommand): void {
@@ -157,7 +157,7 @@ export class WorkerProcess {
     if (this.#loadOutput.length > 0) answer.bound.push("streams");
     this.#fitness.record(answer, command.aspects);
     const pipesAreFree = command.finish({ code: answer.exitCode });
-    if (!pipesAreFree) this.#spend("it leaves a process running");
+    if (!pipesAreFree) this.#markRetired("it leaves a process running");
     this.#child?.keepOwnerAlive(false);
   }
 

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { intercept } from "../worker/intercept.js";
 import { observePlugins, whilePluginsWork } from "../worker/observer.js";
-import { spendWorker } from "../worker/reuse.js";
+import { retireWorker } from "../worker/reuse.js";
 import { describe, Memo, memoKey } from "./memo.js";
 import { ROOT } from "./package-root.js";
 
@@ -54,7 +54,7 @@ function keyOf([text, configs, options]: VerifyArguments): string | undefined {
   if (!config) return undefined;
   const { project, projectService, programs } = config.languageOptions?.parserOptions ?? {};
   // Linting with types keeps a compiler that assumes it will see each file once.
-  if (project || projectService || programs) spendWorker("it lints with type information");
+  if (project || projectService || programs) retireWorker("it lints with type information");
   if (!descriptions.has(config)) descriptions.set(config, memoKey(describe({ ...config })));
   // A processor's blocks have configurations of their own, and `--fix-type` hides its meaning in a function.
   if (config.processor || typeof options.fix === "function") return undefined;

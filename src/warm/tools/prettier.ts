@@ -5,7 +5,7 @@ import { withSubstitute } from "../worker/import-hooks.js";
 import { beforeCalls, intercept } from "../worker/intercept.js";
 import { endOnceIdle } from "../worker/lifetime.js";
 import { observePlugins } from "../worker/observer.js";
-import { spendWorker } from "../worker/reuse.js";
+import { retireWorker } from "../worker/reuse.js";
 import { ROOT } from "./package-root.js";
 
 // Prettier's own CLI runs, on an API that remembers what it has formatted.
@@ -22,7 +22,7 @@ observePlugins((file) => file.startsWith(ROOT));
 beforeCalls(
   process.stderr,
   ["write"],
-  ([message]) => String(message).includes("deprecated") && spendWorker("an option is deprecated"),
+  ([message]) => String(message).includes("deprecated") && retireWorker("an option is deprecated"),
 );
 
 const apiUrl = pathToFileURL(join(ROOT, "index.mjs")).href;

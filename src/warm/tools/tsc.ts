@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { compileFunction } from "node:vm";
 import { dependOn } from "../worker/dependencies.js";
 import { beforeCalls } from "../worker/intercept.js";
-import { spendWorker } from "../worker/reuse.js";
+import { retireWorker } from "../worker/reuse.js";
 import { DiskLog, loggedFs } from "./disk-log.js";
 import { ROOT } from "./package-root.js";
 
@@ -38,7 +38,7 @@ beforeCalls(compiler.sys, ["write"], ([text]) => current.output.push(String(text
 beforeCalls(compiler.sys, ["exit"], ([code]) => {
   current.exitCode = Number(code ?? 0);
   // Such a report is of this run alone, and it leaves the compiler's clocks running.
-  if (current.output.some((text) => TIMINGS.test(text))) spendWorker("it reports on its own work");
+  if (current.output.some((text) => TIMINGS.test(text))) retireWorker("it reports on its own work");
 });
 
 export default function tsc(args: string[]): number | undefined {

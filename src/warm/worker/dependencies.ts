@@ -17,17 +17,17 @@ export function dependOn(path: string, detail: Detail = "content"): void {
 }
 
 export function takeDependencies(): Dependency[] {
-  hearLoaderThread();
+  drainLoaderThread();
   return unreported.splice(0);
 }
 
 /** The path of every dependency so far. */
 export function allDependencies(): ReadonlySet<string> {
-  hearLoaderThread();
+  drainLoaderThread();
   return paths;
 }
 
-function hearLoaderThread(): void {
+function drainLoaderThread(): void {
   while (loaderThread) {
     const dependency: Dependency | undefined = receiveMessageOnPort(loaderThread)?.message;
     if (!dependency) break;

@@ -5,7 +5,7 @@ import timers from "node:timers";
 import timerPromises from "node:timers/promises";
 import type { Worker } from "node:worker_threads";
 import { beforeCalls, intercept } from "./intercept.js";
-import { spendWorker } from "./reuse.js";
+import { retireWorker } from "./reuse.js";
 
 // What a command has under way dies with a fresh process. Here timers are cancelled, and anything else costs the worker.
 
@@ -32,11 +32,11 @@ export function prepareLeftovers(): void {
   }
   // Work that does not hold the event loop would run on into the next command.
   for (const { prototype } of [ChildProcess, Server, DatagramSocket]) {
-    beforeCalls(prototype, ["unref"], () => tracking && spendWorker(LEFT_RUNNING));
+    beforeCalls(prototype, ["unref"], () => tracking && retireWorker(LEFT_RUNNING));
   }
   process.on("worker", (thread) => tracking && threads.push(thread));
   beforeCalls(timerPromises, ["setTimeout", "setInterval"], ([, , options]) => {
-    if (tracking && Object(options).ref === false) spendWorker(LEFT_RUNNING);
+    if (tracking && Object(options).ref === false) retireWorker(LEFT_RUNNING);
   });
 }
 
@@ -55,7 +55,7 @@ export async function clearLeftovers(): Promise<void> {
   await new Promise(nextTurn);
   cancelTimers();
   // A thread that has ended has no id.
-  if (threads.splice(0).some(({ threadId }) => threadId !== -1)) spendWorker(LEFT_RUNNING);
+  if (threads.splice(0).some(({ threadId }) => threadId !== -1)) retireWorker(LEFT_RUNNING);
   tracking = false;
 }
 

@@ -7,7 +7,7 @@ import { type Handler, loadHandler } from "./handler.js";
 import { prepareLifetime, runToEnd } from "./lifetime.js";
 import { observeLoad } from "./observer.js";
 import { enter, ProcessState } from "./process-state.js";
-import { boundAspects, whySpent } from "./reuse.js";
+import { boundAspects, whyRetired } from "./reuse.js";
 import { endInput, prepareStdin } from "./stdin.js";
 import { attachStdio, prepareStdio } from "./stdio.js";
 
@@ -41,7 +41,7 @@ async function run({ stdio, context }: Request & { type: "run" }): Promise<void>
     type: "answer",
     exitCode,
     residentBytes: process.memoryUsage.rss(),
-    spentBecause: whySpent(),
+    retiredBecause: whyRetired(),
     dependencies: takeDependencies(),
     bound: [...boundAspects()],
   });

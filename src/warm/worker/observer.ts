@@ -10,7 +10,7 @@ import type { Detail } from "../fingerprint.js";
 import { callerOf, OWN_CODE } from "./caller.js";
 import { allDependencies, dependOn } from "./dependencies.js";
 import { beforeCalls, beforeLaunches, intercept } from "./intercept.js";
-import { bindWorker, boundAspects, spendWorker, whySpent } from "./reuse.js";
+import { bindWorker, boundAspects, retireWorker, whyRetired } from "./reuse.js";
 
 const withSync = (...names: string[]): string[] => names.flatMap((name) => [name, `${name}Sync`]);
 
@@ -58,12 +58,12 @@ export function observePlugins(trusted: (file: string) => boolean): void {
   isTrusted = trusted;
   // What another process or native code reads cannot be seen, and what is printed once would be missing next time.
   const spendIfForeign = (deed: string) => () =>
-    observe(() => isForeign(caller()) && spendWorker(`a plugin or its configuration ${deed}`));
+    observe(() => isForeign(caller()) && retireWorker(`a plugin or its configuration ${deed}`));
   beforeLaunches(spendIfForeign("starts a process"));
   for (const stream of [process.stdout, process.stderr]) beforeCalls(stream, ["write"], spendIfForeign("prints"));
-  beforeCalls(process, ["dlopen"], () => spendWorker("a plugin loads native code"));
-  process.on("worker", () => spendWorker("a plugin starts a thread"));
-  process.on("warning", () => spendWorker("Node prints a warning, once in each process"));
+  beforeCalls(process, ["dlopen"], () => retireWorker("a plugin loads native code"));
+  process.on("worker", () => retireWorker("a plugin starts a thread"));
+  process.on("warning", () => retireWorker("Node prints a warning, once in each process"));
   process.on("exit", () => mayHaveForeignCode() && bindWorker("configuration"));
   observeArguments();
   syncBuiltinESMExports();
@@ -86,7 +86,7 @@ export function isObserving(): boolean {
 
 /** The observer's own calls are not observed, and nothing is in a worker that has no next command. */
 function observe(note: () => void): void {
-  if (observing || !(loading || isTrusted) || whySpent()) return;
+  if (observing || !(loading || isTrusted) || whyRetired()) return;
   observing = true;
   try {
     note();
@@ -125,7 +125,7 @@ function observeStatus(stat: (...args: unknown[]) => unknown, self: unknown, arg
 }
 
 function noteListing(target: unknown, options: unknown): void {
-  if (Object(options).recursive && isPluginsRead()) spendWorker("loaded code lists a whole tree");
+  if (Object(options).recursive && isPluginsRead()) retireWorker("loaded code lists a whole tree");
   else noteRead(target, "entries");
 }
 

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Context, PER_COMMAND_VARIABLES } from "../messages.js";
 import { beforeCalls } from "./intercept.js";
 import { isObserving } from "./observer.js";
-import { spendWorker } from "./reuse.js";
+import { retireWorker } from "./reuse.js";
 
 /** Makes the process look as if it had been started for this command. */
 export function enter({ argv, cwd, umask, variables }: Context): void {
@@ -33,7 +33,7 @@ export class ProcessState {
     process.exitCode = this.#exitCode;
     process.env = this.#env;
     this.#restoreVariables();
-    if (this.#consoleChanged()) spendWorker("it leaves a group, timer or count on the console");
+    if (this.#consoleChanged()) retireWorker("it leaves a group, timer or count on the console");
     for (const { emitter, events } of this.#listeners) {
       for (const event of new Set([...emitter.eventNames(), ...events.keys()])) {
         const wanted = events.get(event) ?? [];
@@ -53,7 +53,7 @@ export class ProcessState {
     const current = lastingVariables();
     if (isDeepStrictEqual(current, this.#variables)) return;
     // A configuration file or plugin that set a variable as it loaded would not set it again.
-    if (isObserving()) spendWorker("a plugin or its configuration sets a variable");
+    if (isObserving()) retireWorker("a plugin or its configuration sets a variable");
     for (const name of Object.keys(current)) if (!(name in this.#variables)) delete process.env[name];
     Object.assign(process.env, this.#variables);
   }

@@ -1,15 +1,15 @@
 import type { Aspect } from "../messages.js";
 
-let spentBecause: string | undefined;
+let retiredBecause: string | undefined;
 const known = new Set<Aspect>();
 
 /** Makes this command the worker's last, because it has left something that the next one could notice. */
-export function spendWorker(because: string): void {
-  spentBecause ??= because;
+export function retireWorker(because: string): void {
+  retiredBecause ??= because;
 }
 
-export function whySpent(): string | undefined {
-  return spentBecause;
+export function whyRetired(): string | undefined {
+  return retiredBecause;
 }
 
 /** Loaded code may have remembered this about the command, so the worker serves only commands that share it. */

@@ -1,7 +1,7 @@
 import { closeSync, openSync } from "node:fs";
 import { devNull } from "node:os";
 import type { StdioPaths } from "../messages.js";
-import { spendWorker } from "./reuse.js";
+import { retireWorker } from "./reuse.js";
 import { resetStdin } from "./stdin.js";
 
 // Bound now, because the worker goes on to intercept these functions.
@@ -24,7 +24,7 @@ export function attachStdio(paths: StdioPaths): void {
 /** From now on nothing reaches the command's output. */
 export function detachStdio(): void {
   const unfit = (stream: NodeJS.WriteStream) => stream.writableEnded || stream.writableLength > 0;
-  if (unfit(process.stdout) || unfit(process.stderr)) spendWorker(DISTURBED);
+  if (unfit(process.stdout) || unfit(process.stderr)) retireWorker(DISTURBED);
   attachStdio([devNull, devNull, devNull]);
 }
 
@@ -35,5 +35,5 @@ function reopen(path: string, fd: number): void {
   } catch {
     // The command has closed it.
   }
-  if (descriptors.open(path, fd === 0 ? "r" : "w") !== fd) spendWorker(DISTURBED);
+  if (descriptors.open(path, fd === 0 ? "r" : "w") !== fd) retireWorker(DISTURBED);
 }
