@@ -162,7 +162,7 @@ export class Keeper implements Runtime {
 
   #open(peer: Peer, params: unknown): Session {
     const { protocol, version = "" } = (params ?? {}) as Partial<Opening>;
-    if (isNewer(version, this.#version) || this.#handover.installation.changed) this.#makeWayForNewer(peer, params);
+    if (isNewer(version, this.#version) || this.#handover.installation.changed) this.#retireForNewer(peer, params);
     if (protocol !== PROTOCOL_VERSION) {
       const fault = `The running keeper (${this.#version}) speaks protocol ${PROTOCOL_VERSION}, and this client (${version}) speaks ${protocol}.`;
       if (!(Number(protocol) > PROTOCOL_VERSION))
@@ -184,7 +184,7 @@ export class Keeper implements Runtime {
   }
 
   /** Only a client with the keeper's own rights may choose the next keeper. */
-  #makeWayForNewer(peer: Peer, params: unknown): void {
+  #retireForNewer(peer: Peer, params: unknown): void {
     const credentials = validateCredentials(params);
     if (!this.#fit.hasSameRights(credentials)) return;
     this.#handover.upgrade(peer, credentials.keeperProgram);
