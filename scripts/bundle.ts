@@ -4,8 +4,8 @@ import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
-/** Most of Zod is unused, and a bundle leaves that out. The other is an ES module, which a CommonJS bundle cannot load. */
-const BUNDLED = ["zod", "get-east-asian-width"];
+/** An ES module, which a CommonJS bundle cannot load. */
+const BUNDLED = ["get-east-asian-width"];
 const INSTALLED = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !BUNDLED.includes(name));
 
 /**

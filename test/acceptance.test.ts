@@ -26,7 +26,7 @@ testWith("vite")("an agent's day over MCP: a failing suite, a dev server, a rest
   const first = await startServer();
   const tests = await first.call("exec", { command: "node --test --test-reporter=tap" });
   expect(tests.exitCode).toBe(1);
-  expect(tests.output).not.toContain("walrus");
+  expect(tests.output).toContain("walrus");
   const { matches } = await first.call("process", { action: "search", jobId: tests.jobId, pattern: "not ok.*case" });
   const failure = await first.call("process", {
     action: "log",

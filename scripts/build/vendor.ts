@@ -1,15 +1,15 @@
-import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { build } from "esbuild";
 import { keepLicences } from "../bundle.js";
 
-// These ship as bundles. Installed, the first two take 7 MB, and Zod's many modules take 70 ms to load.
+// These ship as bundles. Installed they take 16 MB, and Zod's many modules take 70 ms to load.
 const BUNDLED = ["diff", "web-tree-sitter", "zod"];
 const IMPORT = RegExp(`(?<=from |import\\()"(${BUNDLED.join("|")})"`, "g");
 const outdir = "dist/vendor";
 
 for (const name of readdirSync("dist", { recursive: true, encoding: "utf8" })) {
-  if (name.endsWith(".js")) pointAtBundles(join("dist", name));
+  if (/\.(js|d\.ts)$/.test(name)) pointAtBundles(join("dist", name));
 }
 
 const { metafile } = await build({
@@ -23,6 +23,12 @@ const { metafile } = await build({
 });
 keepLicences(metafile);
 copyFileSync("node_modules/web-tree-sitter/web-tree-sitter.wasm", join(outdir, "web-tree-sitter.wasm"));
+
+// Public types are inferred from Zod's.
+const isTypes = (path: string): boolean =>
+  !/\/(mini|tests)$/.test(path) && !/(?<!\.d)\.[cm]?[jt]s$|\.d\.cts$|\.json$/.test(path);
+cpSync("node_modules/zod/v4", join(outdir, "v4"), { recursive: true, filter: isTypes });
+copyFileSync("node_modules/zod/index.d.ts", join(outdir, "zod.d.ts"));
 
 function pointAtBundles(file: string): void {
   const code = readFileSync(file, "utf8");

@@ -5,6 +5,7 @@ import type { Job } from "../jobs/job.js";
 import type { Holder } from "../process/backend.js";
 import { REPLACE_ME } from "../process/holder-protocol.js";
 import { HawserError } from "../protocol/errors.js";
+import { pace } from "../protocol/pace.js";
 import type { Peer } from "../protocol/peer.js";
 import type { DurableJobs } from "./durable-jobs.js";
 import type { Home } from "./home.js";
@@ -123,6 +124,7 @@ export class Departure {
     this.#parts.durable.trace.note(`keeper ${process.pid} is leaving: ${because}`);
     await Promise.all(
       this.dependents().map(async (job) => {
+        await pace();
         await job.kill(`It was killed, because ${because}.`);
         await waitUntil(job, () => job.released || (job.ended && !!job.unchecked), undefined, LAST_OUTCOMES_MS);
       }),

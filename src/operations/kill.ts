@@ -6,6 +6,7 @@ import { detachedOf } from "../jobs/local.js";
 import { OBSERVER } from "../jobs/readers.js";
 import { HawserError, messageOf } from "../protocol/errors.js";
 import type { Params } from "../protocol/operations.js";
+import { pace } from "../protocol/pace.js";
 import type { JobResult, JobSummary, Leftover, ListResult } from "../protocol/results.js";
 import { joinNotes } from "../protocol/text.js";
 import { type Call, callingJob } from "./call.js";
@@ -48,6 +49,7 @@ export async function killAll(call: Call, killOne: (job: Job) => unknown): Promi
   if (targets.size > 0) call.runtime.admitChange(call);
   const summaryOf = async (job: Job): Promise<JobSummary> => {
     try {
+      await pace();
       return { ...((await killOne(job)) as JobResult), command: job.title };
     } catch (error) {
       // One computer that is down must not cost the answers about the other jobs.

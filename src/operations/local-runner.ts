@@ -11,6 +11,7 @@ import { startJob } from "../jobs/local.js";
 import { DEFAULT_RETENTION } from "../jobs/retention.js";
 import type { Backend } from "../process/backend.js";
 import { shellArgv } from "../process/shell.js";
+import { pace } from "../protocol/pace.js";
 import { inSlices } from "../protocol/slices.js";
 import { durationLabel, joinNotes } from "../protocol/text.js";
 import { mayHoldMarker } from "../secrets/markers.js";
@@ -90,6 +91,7 @@ async function launch(
   const warm = handlers.length > 0 && !isSandboxed(session) ? await keeper?.warm() : undefined;
   const earlierListeners = watchesPorts(params, backend) ? await backend.listeners() : undefined;
 
+  await pace();
   // Much may have happened while the guards were asked.
   call.signal.throwIfAborted();
   call.relayed?.checkOwned();

@@ -7,7 +7,7 @@ export interface StoredService {
   jobId: string | null;
 }
 
-/** Made on first use, since a store of version 0.1 lacks it. */
+/** A store of version 0.1 lacks it. */
 const CREATE = `CREATE TABLE IF NOT EXISTS services (
   scope TEXT NOT NULL, name TEXT NOT NULL, port INTEGER UNIQUE, job_id TEXT, used_at INTEGER NOT NULL,
   PRIMARY KEY (scope, name)
@@ -18,6 +18,12 @@ export class ServiceTable {
 
   constructor(db: Database) {
     this.#db = db;
+    try {
+      // Later the disk may be full, and a `list` would then fail for want of this table.
+      db.run(CREATE);
+    } catch {
+      // It is full already. Each use tries again.
+    }
   }
 
   byName(scope: string, name: string): StoredService | undefined {

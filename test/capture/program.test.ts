@@ -22,6 +22,7 @@ test("with a fixture, the caller's variables make no difference", async () => {
   for (const [name, value] of Object.entries({ ...others, TMPDIR: scratch() })) vi.stubEnv(name, value);
   expect(compare(before, await run()).diff).toMatch(/^unchanged/);
   expect(before.transcript).toContain("\nTMPDIR=<tmp>/tmp\nTZ=UTC\n");
+  expect(before.transcript).not.toContain("GPG_TTY");
 });
 
 test("inheritEnv names more, hideEnv wins over it, and the home directory stays private", async () => {

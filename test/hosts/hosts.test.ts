@@ -16,7 +16,10 @@ async function masksAndDigests({ shell, model }, { log = true } = {}) {
   const short = await shell(`echo "it's" short | cat`);
   expect(short).toContain("it's short");
   expect(short).not.toContain("hawser");
-  expect(await shell("cat .env")).toMatch(/DB_PASSWORD=\[REDACTED:\w+\]\nPORT=1.*Never write the marker back/s);
+  // The remark is on stderr, which a host may show first.
+  const masked = await shell("cat .env");
+  expect(masked).toMatch(/DB_PASSWORD=\[REDACTED:\w+\]\nPORT=1/);
+  expect(masked).toContain("Never write the marker back");
 
   const long = await shell("sh failing.sh");
   expect(long).toContain("error: expected 1700, got 1699");

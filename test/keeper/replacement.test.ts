@@ -45,12 +45,12 @@ tunedTest(
     const place = await connected();
     const shell = await atPrompt(place.hawser, "PS1='$ ' bash --norc");
     await shell.submit({ data: "x=41" });
-    const job = await start(place.hawser, "read line; echo $line");
-    const polled = job.poll({ untilOutput: "hello" });
+    const job = await start(place.hawser, "until [ -e gate ]; do sleep 0.01; done; echo hello");
+    const polled = job.poll({ untilOutput: "hello", waitMs: 100_000 });
     expect((await execVia(place, installation("99.0.0").cli, "echo new")).output).toBe("new\n");
     expect((await place.keeper()).version).toBe("99.0.0");
     expect((await shell.submit({ data: "echo $((x + 1))" })).output).toContain("42");
-    await place.cli(["submit", job.jobId, "hello"]);
+    writeFileSync(join(place.dir, "gate"), "");
     expect((await polled).met).toBe(true);
   },
 );

@@ -28,9 +28,12 @@ export function planOfScenario(scenario: Scenario, workspace: Workspace, caller:
     // The capture redacts what it keeps, and the engine's log is never shown.
     { hideEnv, redact: false },
   );
+  // A job's `GPG_TTY` names its terminal, which is another in each run.
+  const isKept = ([name]: [string, string]): boolean =>
+    name in scenario.env ? scenario.env[name] !== null : name !== "GPG_TTY";
   return {
     ...plan,
-    env: Object.fromEntries(Object.entries(plan.env).filter(([name]) => scenario.env[name] !== null)),
+    env: Object.fromEntries(Object.entries(plan.env).filter(isKept)),
     io: terminal ? plan.io : { kind: "pipes", stdin: steps.some(isInput) ? "open" : "null", streams: "separate" },
   };
 }
