@@ -56,13 +56,18 @@ export function ownAttributes(): Attributes {
   const status = readOwn("status");
   jail ??= jailOf();
   return {
-    groups: process.getgroups?.() ?? [],
+    groups: ownGroups(),
     capabilities: status.match(/^Cap\w+:.*/gm)?.join(" ") ?? "",
     jail,
     limits: readOwn("limits"),
     nice: getPriority(),
     cpus: /^Cpus_allowed_list:\s*(.*)/m.exec(status)?.[1] ?? "",
   };
+}
+
+/** Node counts the effective group among them, and Bun does not. */
+function ownGroups(): number[] {
+  return [...new Set([...(process.getgroups?.() ?? []), process.getegid?.() ?? 0])].sort((a, b) => a - b);
 }
 
 function jailOf(): string {
