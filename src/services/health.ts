@@ -107,8 +107,7 @@ export class Health {
       }
       if (log.size === seen) failures.push(...this.#judge.flush());
       const count = failures.length + this.#judge.repeats - repeatsBefore;
-      noticed.failures += count;
-      if (count > 0) await this.#report(failures.slice(0, MOST_DISTINCT));
+      if (count > 0) await this.#report(failures.slice(0, MOST_DISTINCT), count);
     }
   }
 
@@ -132,10 +131,12 @@ export class Health {
     return failures;
   }
 
-  async #report(failures: Failure[]): Promise<void> {
+  async #report(failures: Failure[], count: number): Promise<void> {
     const { noticed } = this.#run;
     const { position } = noticed;
     if (failures.length > 0) await lookAtPorts([this.execution]);
+    // Only now, so that no list counts a failure whose notice is not there yet.
+    noticed.failures += count;
     if (this.#stopped.signal.aborted) return;
     this.#notePorts();
     // One notice tells of a failure and of the port that it closed.

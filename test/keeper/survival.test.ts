@@ -274,6 +274,7 @@ test("a caller that is suspended while its keeper is replaced keeps its job and 
     stdio: ["ignore", "pipe", "ignore"],
   });
   onTestFinished(() => void child.kill("SIGKILL"));
+  const finished = Promise.all([text(child.stdout), once(child, "exit")]);
   const host = place.host(`await (await connect()).exec({ command: "sleep 600" });`);
   const jobs = async () => (await place.hawser.list()).jobs;
   await expect.poll(async () => (await jobs()).filter(({ durationMs }) => durationMs > 100).length).toBe(2);
@@ -285,7 +286,7 @@ test("a caller that is suspended while its keeper is replaced keeps its job and 
   await expect.poll(async () => (await jobs()).some(({ status }) => status === "failed")).toBe(true);
   openGate(place.dir);
   child.kill("SIGCONT");
-  expect(await Promise.all([text(child.stdout), once(child, "exit")])).toEqual(["done\n", [0, null]]);
+  expect(await finished).toEqual(["done\n", [0, null]]);
 });
 
 test("a job whose caller went with the keeper is killed in the end", async () => {

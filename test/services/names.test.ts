@@ -202,9 +202,14 @@ describe("restart", () => {
   });
 
   test("by many callers at once starts one job", async () => {
-    const { hawser } = await connected();
-    await hawser.exec(SLEEP);
-    const results = await Promise.all(Array.from({ length: 5 }, () => hawser.job("web").restart()));
+    const { hawser, dir } = await connected();
+    const command = `trap '${GATE}; exit' TERM; echo up; sleep 600 & wait`;
+    await hawser.exec({ name: "web", command, untilOutput: "up", graceSec: 100 });
+    const restarts = Promise.all(Array.from({ length: 5 }, () => hawser.job("web").restart()));
+    // The first cannot finish before the keeper has them all.
+    await hawser.list();
+    openGate(dir);
+    const results = await restarts;
     expect(new Set(results.map(({ jobId }) => jobId)).size).toBe(1);
   });
 
