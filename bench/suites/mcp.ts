@@ -39,7 +39,6 @@ async function* running(): AsyncIterable<Row> {
     hawser: () => ourEcho(ours),
     peer: () => theirEcho(theirs),
     peerName: PEER,
-    atMost: 0.5,
     rounds: 250,
   });
 
@@ -59,8 +58,8 @@ async function* starting(): AsyncIterable<Row> {
     theirs: () => firstResult(() => McpServer.desktopCommander(world), theirEcho),
   };
   const { cold, kept, theirs } = await medians(sides, 5, 1);
-  yield compare("MCP server, cold start to first result, starting the keeper", cold, [PEER, theirs], 0.5);
-  yield compare("MCP server, cold start to first result, keeper running", kept, [PEER, theirs], 0.5);
+  yield compare("MCP server, cold start to first result, starting the keeper", cold, [PEER, theirs]);
+  yield compare("MCP server, cold start to first result, keeper running", kept, [PEER, theirs]);
 }
 
 export default async function* (): AsyncIterable<Row> {

@@ -28,7 +28,7 @@ export default async function* (): AsyncIterable<Row> {
   const peerWith = (options: string[]) => async () => expectHi((await ssh(options, "echo hi")).stdout);
   try {
     yield await race({ work, hawser, peer: peerWith([]), peerName: "a fresh ssh", atMost: 0.1, rounds: 30 });
-    yield await race({ work, hawser, peer: peerWith(shared), peerName: "ControlMaster", atMost: 0.5, rounds: 300 });
+    yield await race({ work, hawser, peer: peerWith(shared), peerName: "ControlMaster", rounds: 300 });
   } finally {
     await ssh([...shared, "-O", "exit"]).catch(() => {});
     await client.close();

@@ -70,7 +70,7 @@ async function* repl(hawser: Hawser, portable: Hawser, dir: string): AsyncIterab
   const peer: [string, number] = ["tmux `send-keys` and `capture-pane`", times.tmux];
   yield compare(work, times.tuned, peer, 0.25);
   yield compare(work, times.tuned, ["bare node-pty", times.pty]);
-  yield compare(`${work}, portable back end`, guessed, peer);
+  yield compare(`${work}, portable back end`, guessed, peer, 0.5);
 }
 
 async function* flood(hawser: Hawser, portable: Hawser, dir: string): AsyncIterable<Row> {

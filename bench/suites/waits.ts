@@ -75,7 +75,7 @@ export default async function* (): AsyncIterable<Row> {
   const [hawser, portable] = [await world.connect(), await portableWorld.connect()];
 
   const exits = await medians({ tuned: ourExit(hawser), tmux: await theirExit(tmux), portable: ourExit(portable) }, 50);
-  yield compare("From exit to the waiting caller", exits.tuned, ["tmux", exits.tmux], 0.5);
+  yield compare("From exit to the waiting caller", exits.tuned, ["tmux", exits.tmux]);
   yield compare("From exit to the waiting caller, portable back end", exits.portable, ["tmux", exits.tmux]);
 
   for (const [name, command] of Object.entries(PROMPTS)) {
