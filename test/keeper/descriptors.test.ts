@@ -1,6 +1,6 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { connected, gone, isAlive } from "../support/hawser.js";
 import { rawConnection } from "./support.js";
 
@@ -20,7 +20,13 @@ async function limited() {
     const { jobId, output, pid } = await place.hawser.exec({ command, background: true, untilOutput: "^\\d+\\n" });
     return { job: place.hawser.job(jobId), pid, daemon: Number(output) };
   };
-  return { ...place, setLimit, firstFree, withDaemon, blind: () => setLimit(0) };
+  const blind = () => {
+    setLimit(0);
+    // With no new process to look at, a scan may need no descriptor.
+    const stranger = spawn("sleep", ["600"], { stdio: "ignore" });
+    onTestFinished(() => void stranger.kill());
+  };
+  return { ...place, setLimit, firstFree, withDaemon, blind };
 }
 
 describe.runIf(process.platform === "linux")("short of descriptors", () => {
