@@ -1,6 +1,8 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { setTimeout as delay } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { NO_REUSE_MS } from "../../src/process/tree.js";
 import { connected, gone, isAlive } from "../support/hawser.js";
 import { rawConnection } from "./support.js";
 
@@ -20,11 +22,10 @@ async function limited() {
     const { jobId, output, pid } = await place.hawser.exec({ command, background: true, untilOutput: "^\\d+\\n" });
     return { job: place.hawser.job(jobId), pid, daemon: Number(output) };
   };
-  const blind = () => {
+  const blind = async () => {
     setLimit(0);
-    // With no new process to look at, a scan may need no descriptor.
-    const stranger = spawn("sleep", ["600"], { stdio: "ignore" });
-    onTestFinished(() => void stranger.kill());
+    // A young tree, or a recent list of processes, lets a scan do without a descriptor.
+    await delay(2 * NO_REUSE_MS);
   };
   return { ...place, setLimit, firstFree, withDaemon, blind };
 }
@@ -58,7 +59,7 @@ describe.runIf(process.platform === "linux")("short of descriptors", () => {
   test("when nothing can be looked at, kill signals what it can and says so, and the job is kept until a look", async () => {
     const { setLimit, blind, withDaemon, keeper } = await limited();
     const { job, pid } = await withDaemon(`${DAEMON}; exec sleep 600`);
-    blind();
+    await blind();
     expect(await job.kill()).toMatchObject({ status: "failed", note: expect.stringMatching(UNCHECKED) });
     expect(isAlive(pid)).toBe(false);
     await expect(job.remove()).rejects.toThrow(UNCHECKED);
@@ -70,7 +71,7 @@ describe.runIf(process.platform === "linux")("short of descriptors", () => {
   test("a job that ends while nothing can be looked at keeps its leftovers", async () => {
     const { setLimit, blind, withDaemon } = await limited();
     const { job, daemon } = await withDaemon(`${DAEMON}; read`);
-    blind();
+    await blind();
     await job.submit({ data: "", untilOutput: "never" }).catch(() => {});
     setLimit(1024);
     expect(await job.poll()).toMatchObject({ exitCode: 0, leftovers: [{ pid: daemon }] });
@@ -84,7 +85,7 @@ describe.runIf(process.platform === "linux")("short of descriptors", () => {
     await job.submit({ data: "", untilOutput: "never" });
     const { peer } = await rawConnection(place);
     await peer.call("status", {});
-    place.blind();
+    await place.blind();
     expect((await peer.call("stop", { force: true })).note).toMatch(UNCHECKED);
     await Promise.all([gone(pid), gone(daemon)]);
   });
